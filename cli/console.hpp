@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "jobs/job.hpp"
+
+namespace spdlog {
+class logger;
+}
+
+namespace pinpoly::cli {
+
+/// Everything that a person sees: data on standard output, and all else on standard error.
+/// Thread-safe.
+class Console {
+ public:
+  Console();
+
+  /// `quiet` leaves only errors.
+  void set_verbosity(bool quiet, bool verbose);
+  /// Leads a job's warnings, reasons and progress here.
+  Host host();
+
+  void print(std::string_view data);
+  void summary(std::string_view text);
+  void error(std::string_view text);
+
+ private:
+  void log(int level, std::string_view text);
+  void progress(uint64_t points, std::optional<double> fraction);
+
+  std::mutex mutex_;
+  std::shared_ptr<spdlog::logger> logger_;
+  bool terminal_;
+  bool bar_shown_ = false;
+  double last_drawn_ = 0;
+  std::optional<double> first_progress_;
+};
+
+}  // namespace pinpoly::cli

@@ -1,0 +1,30 @@
+#include "jobs/info.hpp"
+
+#include "cli/commands.hpp"
+
+namespace pinpoly::cli {
+
+void add_info(CLI::App& app, Console& console) {
+  const auto files = std::make_shared<std::vector<std::string>>();
+  CLI::App& command = *app.add_subcommand("info", "Describe point or polygon files");
+  command.footer("Example:\n  pinpoly info tile.laz buildings.gpkg");
+  command.add_option("FILE", *files, "LAS, LAZ, CSV, or anything that GDAL reads")
+      ->required()
+      ->option_text("...");
+  command.callback([files, &console] {
+    size_t failures = 0;
+    for (const std::string& file : *files) {
+      try {
+        console.print(describe_file(file, console.host()));
+      } catch (const Error& error) {
+        if (files->size() == 1) throw;
+        console.error(error.what());
+        ++failures;
+      }
+    }
+    if (failures > 0)
+      throw CLI::RuntimeError(failures == files->size() ? kFailed : kSomeFilesFailed);
+  });
+}
+
+}  // namespace pinpoly::cli

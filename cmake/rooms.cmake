@@ -1,0 +1,29 @@
+# A room is a folder of sources with one job, built as one library.
+#
+#   pinpoly_room(<name> [DIRECTORY <folder>] [SOURCES <file>...]
+#                [ROOMS <room>...] [PUBLIC <library>...] [PRIVATE <library>...])
+#
+# Code includes its headers as "<name>/file.hpp". Each room's include path shows that room alone,
+# by way of a link in the build tree, so including a room that is not among ROOMS, or theirs,
+# fails to compile. Without SOURCES it takes every .cpp file in the folder.
+function(pinpoly_room name)
+  cmake_parse_arguments(arg "" "DIRECTORY" "SOURCES;ROOMS;PUBLIC;PRIVATE" ${ARGN})
+  if(NOT arg_DIRECTORY)
+    set(arg_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/${name}")
+  endif()
+  if(NOT arg_SOURCES)
+    file(GLOB arg_SOURCES CONFIGURE_DEPENDS "${arg_DIRECTORY}/*.cpp")
+  endif()
+  string(REPLACE "/" "_" target "pinpoly_${name}")
+  list(TRANSFORM arg_ROOMS REPLACE "/" "_")
+  list(TRANSFORM arg_ROOMS PREPEND "pinpoly_")
+
+  set(view "${PROJECT_BINARY_DIR}/rooms/${target}")
+  cmake_path(GET name PARENT_PATH parent)
+  file(MAKE_DIRECTORY "${view}/${parent}")
+  file(CREATE_LINK "${arg_DIRECTORY}" "${view}/${name}" SYMBOLIC)
+
+  add_library(${target} STATIC ${arg_SOURCES})
+  target_include_directories(${target} PUBLIC "${view}")
+  target_link_libraries(${target} PUBLIC ${arg_ROOMS} ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+endfunction()

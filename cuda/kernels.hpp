@@ -1,0 +1,34 @@
+// Launchers for the kernels. Each returns the launch's status, and none waits.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <cstdint>
+
+#include "index/layout.hpp"
+
+namespace pinpoly::cuda {
+
+/// Where a kernel runs: on which stream, and in at most how many blocks. Kernels loop over their
+/// input, so any number of blocks gives the same result.
+struct Launch {
+  cudaStream_t stream;
+  int max_blocks;
+};
+
+/// Writes `locate`'s answer for each point. `points` and `ids` may be device or mapped memory:
+/// each is read or written once, by whole warps in sequence.
+template <class Reader>
+cudaError_t launch_locate(Launch launch, const IndexView& index, const Reader& reader,
+                          const typename Reader::Input* points, int32_t* ids, size_t count);
+
+/// Copies between device and mapped memory, in either direction, 16 bytes a thread at a time.
+/// `bytes` and both addresses must be multiples of 4, and the addresses equal modulo 16.
+cudaError_t launch_copy(Launch launch, void* to, const void* from, size_t bytes);
+
+/// CUDA loads a kernel at its first launch, and that can stall every stream. This loads them now.
+cudaError_t load_locate_kernels();
+cudaError_t load_copy_kernel();
+
+}  // namespace pinpoly::cuda

@@ -1,0 +1,133 @@
+#include "cuda/open_gpu.hpp"
+
+#include <nvtx3/nvToolsExt.h>
+
+#include <algorithm>
+
+#include "cuda/cuda_backend.hpp"
+#include "support/error.hpp"
+
+namespace pinpoly::cuda {
+namespace {
+
+std::string version_text(int version) {
+  return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+}
+
+void require_device() {
+  int driver = 0;
+  check(cudaDriverGetVersion(&driver), "read the NVIDIA driver's version");
+  if (driver == 0) throw GpuError("no NVIDIA driver is installed");
+  int devices = 0;
+  const cudaError_t status = cudaGetDeviceCount(&devices);
+  if (status == cudaErrorInsufficientDriver) {
+    throw GpuError("the NVIDIA driver supports CUDA {}, and this pinpoly needs {}",
+                   version_text(driver), version_text(CUDART_VERSION));
+  }
+  if (status == cudaErrorNoDevice) {
+    throw GpuError("the NVIDIA driver finds no GPU, or CUDA_VISIBLE_DEVICES hides them all");
+  }
+  check(status, "find a GPU");
+}
+
+GpuInfo describe_device() {
+  const auto attribute = [](cudaDeviceAttr which) {
+    int value = 0;
+    check(cudaDeviceGetAttribute(&value, which, 0), "read the GPU's properties");
+    return value;
+  };
+  cudaDeviceProp device{};
+  check(cudaGetDeviceProperties(&device, 0), "read the GPU's properties");
+  int driver = 0;
+  check(cudaDriverGetVersion(&driver), "read the NVIDIA driver's version");
+  return {.name = device.name,
+          .capability = fmt::format("{}.{}", device.major, device.minor),
+          .driver_version = version_text(driver),
+          .runtime_version = version_text(CUDART_VERSION),
+          .memory_bytes = device.totalGlobalMem,
+          .multiprocessors = device.multiProcessorCount,
+          .copy_engines = device.asyncEngineCount,
+          .fp64_ratio = attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio),
+          .concurrent_kernels = device.concurrentKernels != 0,
+          .integrated = device.integrated != 0};
+}
+
+/// The shortest of several runs of what `enqueue` puts on the stream, by the device's clock.
+template <class Enqueue>
+double best_seconds(const Stream& stream, Enqueue enqueue) {
+  const Event begin(Event::Kind::timed);
+  const Event end(Event::Kind::timed);
+  double best = Box::kFar;
+  for (int run = 0; run < 5; ++run) {
+    stream.record(begin);
+    enqueue();
+    stream.record(end);
+    end.wait();
+    best = std::min(best, end.seconds_since(begin));
+  }
+  return best;
+}
+
+class CudaGpu final : public Gpu {
+ public:
+  CudaGpu() {
+    require_device();
+    check(cudaSetDevice(0), "create a CUDA context");
+    info_ = describe_device();
+    const std::string action =
+        fmt::format("load the kernels on {} (compute capability {})", info_.name, info_.capability);
+    check(load_locate_kernels(), action);
+    check(load_copy_kernel(), action);
+  }
+
+  const GpuInfo& info() const noexcept override { return info_; }
+
+  std::unique_ptr<Backend> make_backend(const PolygonIndex& index, const Ring& ring,
+                                        const GpuOptions& options, Timeline& timeline) override {
+    return std::make_unique<CudaBackend>(info_, index, ring, options, timeline);
+  }
+
+  LinkRate measure_link() override {
+    constexpr size_t kBytes = size_t{256} << 20;
+    const PinnedBuffer host(kBytes);
+    const DeviceBuffer device(kBytes, "measuring the link");
+    const Stream stream;
+    const auto rate = [&](void* to, const void* from, cudaMemcpyKind direction) {
+      return kBytes / best_seconds(stream, [&] { stream.copy(to, from, kBytes, direction); });
+    };
+    return {.up = rate(device.as<void>(), host.host(), cudaMemcpyHostToDevice),
+            .down = rate(host.host(), device.as<void>(), cudaMemcpyDeviceToHost)};
+  }
+
+  double time_resident(const PolygonIndex& index, const PointCoding& coding, Slot slot,
+                       size_t count) override {
+    const DeviceIndex device_index(index, coding);
+    const DeviceBuffer points(count * bytes_per_point(coding), "the points");
+    const DeviceBuffer ids(count * sizeof(int32_t), "the ids");
+    const Slot device{points.as<void>(), ids.as<int32_t>()};
+    const Stream stream;
+    stream.copy(device.points, slot.points, count * bytes_per_point(coding),
+                cudaMemcpyHostToDevice);
+    const Launch launch{stream.get(), locate_blocks(info_.multiprocessors)};
+    const double seconds =
+        best_seconds(stream, [&] { device_index.locate(launch, device, count); });
+    stream.copy(slot.ids, device.ids, count * sizeof(int32_t), cudaMemcpyDeviceToHost);
+    stream.wait();
+    return seconds;
+  }
+
+ private:
+  GpuInfo info_;
+};
+
+}  // namespace
+
+std::unique_ptr<Gpu> open_gpu() { return std::make_unique<CudaGpu>(); }
+
+ProfilerRanges profiler_ranges() {
+  return {.push = [](const char* name) { nvtxRangePushA(name); }, .pop = [] { nvtxRangePop(); }};
+}
+
+std::string build_description() { return "CUDA " + version_text(CUDART_VERSION); }
+
+}  // namespace pinpoly::cuda

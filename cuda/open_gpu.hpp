@@ -1,0 +1,20 @@
+// The way into this room. A build without CUDA implements it in no_cuda.cpp.
+#pragma once
+
+#include <memory>
+
+#include "engine/gpu.hpp"
+#include "support/timeline.hpp"
+
+namespace pinpoly::cuda {
+
+/// A GpuOpener for the first device that CUDA_VISIBLE_DEVICES leaves visible.
+std::unique_ptr<Gpu> open_gpu();
+
+/// Shows each Stage as an NVTX range in Nsight Systems.
+ProfilerRanges profiler_ranges();
+
+/// "CUDA 13.0", or "no CUDA".
+std::string build_description();
+
+}  // namespace pinpoly::cuda

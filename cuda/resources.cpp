@@ -1,0 +1,87 @@
+#include "cuda/resources.hpp"
+
+#include <oneapi/tbb/parallel_for.h>
+
+#include <algorithm>
+
+#include "support/error.hpp"
+
+namespace pinpoly::cuda {
+namespace {
+
+size_t megabytes(size_t bytes) { return (bytes + 999'999) / 1'000'000; }
+
+}  // namespace
+
+void check(cudaError_t status, std::string_view action) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // Clears it, or the next launch check would report it again.
+  if (status == cudaErrorMemoryAllocation) {
+    throw GpuError(
+        "cannot {}: out of memory\n  Stop other programs on the GPU, lower --chunk-size, "
+        "--streams or --memory, or use --backend cpu.",
+        action);
+  }
+  throw GpuError("cannot {}: {}", action, cudaGetErrorString(status));
+}
+
+Event::Event(Kind kind) {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event,
+                                 kind == Kind::timed ? cudaEventDefault : cudaEventDisableTiming),
+        "create a CUDA event");
+  handle_.reset(event);
+}
+
+void Event::wait() const { check(cudaEventSynchronize(get()), "finish a chunk on the GPU"); }
+
+double Event::seconds_since(const Event& earlier) const {
+  float milliseconds = 0;
+  check(cudaEventElapsedTime(&milliseconds, earlier.get(), get()), "read a CUDA event's time");
+  return milliseconds / 1e3;
+}
+
+Stream::Stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a CUDA stream");
+  handle_.reset(stream);
+}
+
+void Stream::wait() const { check(cudaStreamSynchronize(get()), "finish queued GPU work"); }
+
+void Stream::record(const Event& event) const {
+  check(cudaEventRecord(event.get(), get()), "record a CUDA event");
+}
+
+void Stream::wait_for(const Event& event) const {
+  check(cudaStreamWaitEvent(get(), event.get(), cudaEventWaitDefault), "order two CUDA streams");
+}
+
+void Stream::copy(void* to, const void* from, size_t bytes, cudaMemcpyKind direction) const {
+  check(cudaMemcpyAsync(to, from, bytes, direction, get()),
+        direction == cudaMemcpyHostToDevice ? "copy to the GPU" : "copy from the GPU");
+}
+
+DeviceBuffer::DeviceBuffer(size_t bytes, std::string_view purpose) {
+  void* memory = nullptr;
+  check(cudaMalloc(&memory, std::max<size_t>(bytes, 1)),
+        fmt::format("allocate {} MB on the GPU for {}", megabytes(bytes), purpose));
+  memory_.reset(memory);
+}
+
+PinnedBuffer::PinnedBuffer(size_t bytes) : pages_(bytes) {
+  constexpr size_t kPage = 4096;
+  constexpr size_t kShare = size_t{2} << 20;
+  tbb::parallel_for(size_t{0}, pages_.size(), kShare, [&](size_t start) {
+    const size_t end = std::min(start + kShare, pages_.size());
+    for (size_t at = start; at < end; at += kPage) host()[at] = 0;
+  });
+  check(cudaHostRegister(host(), pages_.size(), cudaHostRegisterMapped),
+        fmt::format("pin {} MB of host memory", megabytes(bytes)));
+  registration_.reset(host());
+  void* mapped = nullptr;
+  check(cudaHostGetDevicePointer(&mapped, host(), 0), "map host memory for the GPU");
+  mapped_ = static_cast<uint8_t*>(mapped);
+}
+
+}  // namespace pinpoly::cuda

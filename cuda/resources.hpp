@@ -1,0 +1,104 @@
+// One owner for each CUDA resource. All are move-only, and none uses the default stream.
+//
+// Destructors may run while an exception unwinds, so they ignore errors. CUDA reports a failure of
+// queued work again at the next checked call, so none is lost.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "support/pages.hpp"
+
+namespace pinpoly::cuda {
+
+/// Throws a GpuError that says "cannot <action>", and why.
+void check(cudaError_t status, std::string_view action);
+
+/// A point in a stream that the host, or another stream, can wait for.
+class Event {
+ public:
+  /// Only a timed event has a time, and it costs more to record.
+  enum class Kind : uint8_t { ordering, timed };
+
+  explicit Event(Kind kind = Kind::ordering);
+  void wait() const;
+  /// Both events must be timed, and reached.
+  double seconds_since(const Event& earlier) const;
+  cudaEvent_t get() const noexcept { return handle_.get(); }
+
+ private:
+  struct Destroy {
+    void operator()(cudaEvent_t event) const noexcept { cudaEventDestroy(event); }
+  };
+  std::unique_ptr<CUevent_st, Destroy> handle_;
+};
+
+/// A stream that never waits for the default stream. Declare it after the buffers that it uses:
+/// it is then destroyed first, and drains before they are freed.
+class Stream {
+ public:
+  Stream();
+  void wait() const;
+  void record(const Event& event) const;
+  /// Holds back later work on this stream, not the host, until the event's last recording.
+  void wait_for(const Event& event) const;
+  /// Overlaps other streams only if the host side is pinned.
+  void copy(void* to, const void* from, size_t bytes, cudaMemcpyKind direction) const;
+  cudaStream_t get() const noexcept { return handle_.get(); }
+
+ private:
+  struct Destroy {
+    void operator()(cudaStream_t stream) const noexcept {
+      cudaStreamSynchronize(stream);
+      cudaStreamDestroy(stream);
+    }
+  };
+  std::unique_ptr<CUstream_st, Destroy> handle_;
+};
+
+/// Uninitialised device memory.
+class DeviceBuffer {
+ public:
+  DeviceBuffer() = default;
+  /// `purpose` completes "cannot allocate N MB on the GPU for ...".
+  DeviceBuffer(size_t bytes, std::string_view purpose);
+
+  template <class T>
+  T* as() const noexcept {
+    return static_cast<T*>(memory_.get());
+  }
+
+ private:
+  struct Free {
+    void operator()(void* memory) const noexcept { cudaFree(memory); }
+  };
+  std::unique_ptr<void, Free> memory_;
+};
+
+/// Host memory that is locked in place, so that copy engines reach it without staging, and mapped,
+/// so that kernels can read and write it too.
+///
+/// The pages are touched on all cores and then registered, which is several times faster than
+/// cudaHostAlloc. They are not write-combined: the CPU reads both arrays of a slot back.
+class PinnedBuffer {
+ public:
+  explicit PinnedBuffer(size_t bytes);
+
+  uint8_t* host() const noexcept { return pages_.as<uint8_t>(); }
+  /// The same bytes, at the address that kernels must use.
+  uint8_t* mapped() const noexcept { return mapped_; }
+
+ private:
+  struct Unregister {
+    void operator()(void* memory) const noexcept { cudaHostUnregister(memory); }
+  };
+  Pages pages_;
+  std::unique_ptr<void, Unregister> registration_;
+  uint8_t* mapped_ = nullptr;
+};
+
+}  // namespace pinpoly::cuda

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "geometry/point.hpp"
+#include "index/polygon_index.hpp"
+#include "support/timeline.hpp"
+
+namespace pinpoly {
+
+/// The shape of the ring of buffers through which all points pass.
+struct Ring {
+  size_t slots = 1;
+  size_t capacity = 1;  ///< Points in a slot.
+  PointCoding coding;
+
+  /// Sizes are rounded up, so that every array starts on a 256-byte line.
+  size_t point_bytes() const noexcept { return lines(capacity * bytes_per_point(coding)); }
+  size_t id_bytes() const noexcept { return lines(capacity * sizeof(int32_t)); }
+  size_t bytes() const noexcept { return slots * (point_bytes() + id_bytes()); }
+
+ private:
+  static size_t lines(size_t bytes) noexcept { return (bytes + 255) / 256 * 256; }
+};
+
+/// One slot's coordinates and answers. It owns nothing.
+struct Slot {
+  void* points;
+  int32_t* ids;
+
+  static Slot within(uint8_t* memory, const Ring& ring, size_t slot) noexcept {
+    uint8_t* start = memory + slot * (ring.point_bytes() + ring.id_bytes());
+    return {start, reinterpret_cast<int32_t*>(start + ring.point_bytes())};
+  }
+};
+
+/// A request to locate the first `count` points of a slot.
+struct Work {
+  size_t slot = 0;
+  size_t count = 0;
+  int64_t chunk = 0;  ///< Names the work in a trace.
+};
+
+/// Locates points that the caller puts in its slots. All memory is allocated at construction.
+class Backend {
+ public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  virtual Slot slot(size_t slot) const noexcept = 0;
+  /// How many further slots to start before finishing one, so that `finish` seldom has to wait.
+  virtual size_t lag() const noexcept = 0;
+  /// Returns at once. Unless `lag` is zero, calls must not be concurrent.
+  virtual void start(const Work& work) = 0;
+  /// Returns when the slot's ids are written. Any thread may call it.
+  virtual void finish(const Work& work) = 0;
+};
+
+/// Works inside `finish`, on the calling thread, while the coordinates are still in its cache.
+std::unique_ptr<Backend> make_cpu_backend(const PolygonIndex& index, const Ring& ring,
+                                          Timeline& timeline);
+
+}  // namespace pinpoly

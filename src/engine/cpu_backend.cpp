@@ -1,0 +1,48 @@
+#include "engine/backend.hpp"
+#include "engine/cpu_locate.hpp"
+#include "support/pages.hpp"
+
+namespace pinpoly {
+namespace {
+
+class CpuBackend final : public Backend {
+ public:
+  CpuBackend(const PolygonIndex& index, const Ring& ring, Timeline& timeline)
+      : index_(index.view()),
+        integers_(index.integer_reader(ring.coding.value_or(Scaling{}))),
+        ring_(ring),
+        memory_(ring.bytes()),
+        timeline_(&timeline) {}
+
+  Slot slot(size_t slot) const noexcept override {
+    return Slot::within(memory_.as<uint8_t>(), ring_, slot);
+  }
+  size_t lag() const noexcept override { return 0; }
+  void start(const Work& /*work*/) override {}
+
+  void finish(const Work& work) override {
+    const Stage stage(*timeline_, "locate", work.chunk);
+    const auto [points, ids] = slot(work.slot);
+    if (ring_.coding) {
+      locate_all(index_, integers_, {static_cast<const IntPoint*>(points), work.count}, ids);
+    } else {
+      locate_all(index_, {static_cast<const Point*>(points), work.count}, ids);
+    }
+  }
+
+ private:
+  IndexView index_;
+  IntegerReader integers_;
+  Ring ring_;
+  Pages memory_;
+  Timeline* timeline_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_cpu_backend(const PolygonIndex& index, const Ring& ring,
+                                          Timeline& timeline) {
+  return std::make_unique<CpuBackend>(index, ring, timeline);
+}
+
+}  // namespace pinpoly

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <optional>
+
+#include "geometry/portable.hpp"
+
+namespace pinpoly {
+
+/// Aligned so that a GPU thread loads it in one 16-byte access.
+struct alignas(16) Point {
+  double x;
+  double y;
+  friend bool operator==(const Point&, const Point&) = default;
+};
+
+/// A LAS position, as the file stores it.
+struct alignas(8) IntPoint {
+  int32_t x;
+  int32_t y;
+};
+
+/// What a LAS integer means along one axis.
+struct AxisScale {
+  double scale = 1;
+  double offset = 0;
+
+  /// Rounds twice, as every LAS reader does; the build forbids fusing the two steps.
+  PINPOLY_HOST_DEVICE double operator()(int32_t value) const noexcept {
+    return value * scale + offset;
+  }
+};
+
+struct Scaling {
+  AxisScale x;
+  AxisScale y;
+
+  PINPOLY_HOST_DEVICE Point operator()(IntPoint p) const noexcept { return {x(p.x), y(p.y)}; }
+};
+
+/// How a run of coordinates is stored: IntPoints with this scaling, or else Points.
+using PointCoding = std::optional<Scaling>;
+
+inline size_t bytes_per_point(const PointCoding& coding) noexcept {
+  return coding ? sizeof(IntPoint) : sizeof(Point);
+}
+
+/// Returns element `i` of a run of coordinates.
+inline Point point_at(const void* points, const PointCoding& coding, size_t i) noexcept {
+  return coding ? (*coding)(static_cast<const IntPoint*>(points)[i])
+                : static_cast<const Point*>(points)[i];
+}
+
+/// A closed rectangle. It starts empty, and ignores NaN.
+struct Box {
+  static constexpr double kFar = std::numeric_limits<double>::infinity();
+  Point min{kFar, kFar};
+  Point max{-kFar, -kFar};
+
+  bool empty() const noexcept { return !(min.x <= max.x && min.y <= max.y); }
+  double width() const noexcept { return max.x - min.x; }
+  double height() const noexcept { return max.y - min.y; }
+  bool contains(Point p) const noexcept {
+    return p.x >= min.x && p.x <= max.x && p.y >= min.y && p.y <= max.y;
+  }
+  bool meets(const Box& other) const noexcept {
+    return min.x <= other.max.x && other.min.x <= max.x && min.y <= other.max.y &&
+           other.min.y <= max.y;
+  }
+  /// The point at fractions `s` of the width and `t` of the height.
+  Point at(double s, double t) const noexcept {
+    return {min.x + s * width(), min.y + t * height()};
+  }
+  void add(Point p) noexcept {
+    min = {p.x < min.x ? p.x : min.x, p.y < min.y ? p.y : min.y};
+    max = {p.x > max.x ? p.x : max.x, p.y > max.y ? p.y : max.y};
+  }
+  void add(const Box& other) noexcept {
+    if (other.empty()) return;
+    add(other.min);
+    add(other.max);
+  }
+};
+
+PINPOLY_HOST_DEVICE inline uint64_t bits_of(double value) noexcept {
+  uint64_t bits = 0;
+  memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
+}  // namespace pinpoly

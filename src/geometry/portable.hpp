@@ -1,0 +1,11 @@
+// Marks for code that the host compiler and nvcc both build.
+#pragma once
+
+#ifdef __CUDACC__
+#define PINPOLY_HOST_DEVICE __host__ __device__
+/// For rare paths: keeps their code and registers out of the caller.
+#define PINPOLY_COLD __noinline__
+#else
+#define PINPOLY_HOST_DEVICE
+#define PINPOLY_COLD __attribute__((noinline, cold))
+#endif

@@ -1,0 +1,67 @@
+// A square of the lattice and the polygon parts that reach into it, while the index is built.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "geometry/polygon_set.hpp"
+#include "index/layout.hpp"
+#include "support/bytes.hpp"
+
+namespace pinpoly::detail {
+
+struct Square {
+  Site corner{};
+  uint32_t size_bits = 32;
+
+  double side() const noexcept { return static_cast<double>(uint64_t{1} << size_bits); }
+  /// In lattice units.
+  double padding() const noexcept { return steps::kPadding << steps::shift(size_bits); }
+  /// Quarters are numbered by rows, from the lower left.
+  Square quarter(uint32_t q) const noexcept {
+    const uint32_t bits = size_bits - 1;
+    return {{corner.u + ((q & 1) << bits), corner.v + ((q >> 1) << bits)}, bits};
+  }
+};
+
+/// One part's edges within a cell.
+struct Run {
+  int32_t polygon;
+  uint32_t end;  ///< Into Cell::edges. The run starts where the one before it ends.
+  bool holds_anchor;
+};
+
+/// Runs come in order of precedence. Only the last may lack edges: it then covers the cell, and
+/// hides whatever would follow.
+struct Cell {
+  Square square;
+  Point anchor{};
+  Buffer<uint32_t> edges;
+  Buffer<Run> runs;
+
+  /// Whether one answer holds throughout.
+  bool uniform() const noexcept { return edges.empty(); }
+  int32_t answer() const noexcept { return runs.empty() ? kNoPolygon : runs.front().polygon; }
+};
+
+/// The whole lattice, with every edge.
+Cell whole_layer(const PolygonSet& polygons, std::span<const int32_t> order,
+                 const Lattice& lattice);
+
+/// Shares a cell's edges among its quarters. Keep one for many cells, to reuse its memory.
+class Splitter {
+ public:
+  /// Looks at each edge of `cell` once. The cell must stay alive while `quarter` is called.
+  void split(const IndexView& index, const Cell& cell);
+  /// May be called from several threads at once.
+  void quarter(uint32_t q, Cell& out) const;
+
+ private:
+  const Cell* cell_ = nullptr;
+  Point centre_{};
+  Bytes reached_;       ///< For each edge, a bit for each quarter that it may touch.
+  Bytes holds_centre_;  ///< For each run.
+};
+
+}  // namespace pinpoly::detail

@@ -1,0 +1,22 @@
+// Turns a cell's edges into the words of a leaf.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "index/cell.hpp"
+
+namespace pinpoly::detail {
+
+inline size_t most_leaf_words(const Cell& cell) noexcept {
+  return cell.edges.size() + cell.runs.size();
+}
+
+/// Writes the leaf and returns its length. Both arrays need room for `most_leaf_words`.
+size_t write_leaf(const IndexView& index, const Cell& cell, LeafWord* words, uint32_t* word_edges);
+
+/// The edges' total length within the cell, along x plus along y, in cell sides. A table with n
+/// cells a side lists about n times this many edges more than the cell does.
+double length_within(const IndexView& index, const Cell& cell);
+
+}  // namespace pinpoly::detail

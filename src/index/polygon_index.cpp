@@ -1,0 +1,302 @@
+// Builds the index by halving cells as a quadtree would, but stores only every few levels, as
+// tables. Halving touches each edge once a level and splits freely among threads; the tables make
+// the look-up short.
+#include "index/polygon_index.hpp"
+
+#include <oneapi/tbb/enumerable_thread_specific.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <memory>
+#include <new>
+#include <stdexcept>
+
+#include "index/budget.hpp"
+#include "index/cell.hpp"
+#include "index/leaf.hpp"
+
+namespace pinpoly {
+namespace {
+
+using detail::Budget;
+using detail::Cell;
+using detail::Square;
+
+double knob(const char* name, double otherwise) {
+  const char* text = getenv(name);
+  return text != nullptr ? atof(text) : otherwise;
+}
+
+/// Below 2^6 units a side, a cell's padding outweighs the cell.
+constexpr uint32_t kMinCellBits = 6;
+/// A leaf this short costs no more than the extra look-up that would divide it.
+#define kShortLeaf short_leaf_
+/// The default budget: a floor that fits a GPU's L2 cache, and room for each edge to be listed
+/// about twice.
+#define kLeastBytes knob("K_BYTES", 32e6)
+#define kBytesPerEdge knob("K_BPE", 36)
+/// Every point reads the root table, so it stays near the size of a cache unless the layer has
+/// more edges than this.
+#define kRootCells knob("K_ROOT", 2.2e6)
+#define kRootCellsPerEdge knob("K_RCPE", 64)
+#define kCellsPerEdge cpe_
+
+/// An arena is full. The build starts again with larger ones.
+struct ArenaFull : std::exception {};
+
+/// Hands out ranges of an array to many threads. Each takes a block at a time, so that they do
+/// not queue on one counter.
+class Arena {
+ public:
+  static constexpr size_t kBlock = 2048;
+  struct Block {
+    size_t next = 0;
+    size_t end = 0;
+  };
+
+  Arena(size_t start, size_t capacity, size_t alignment)
+      : used_(aligned(start, alignment)), capacity_(capacity), alignment_(alignment) {}
+
+  /// Returns the start of at least `count` free elements. Follow it with `take`.
+  size_t reserve(Block& block, size_t count) {
+    if (block.next + count > block.end) {
+      const size_t size = aligned(std::max(count, kBlock), alignment_);
+      block.next = used_.fetch_add(size);
+      block.end = block.next + size;
+      if (block.end > capacity_) throw ArenaFull();
+    }
+    return block.next;
+  }
+  void take(Block& block, size_t count) const { block.next += aligned(count, alignment_); }
+  size_t used() const { return used_; }
+
+ private:
+  static size_t aligned(size_t n, size_t alignment) {
+    return (n + alignment - 1) & ~(alignment - 1);
+  }
+
+  std::atomic<size_t> used_;
+  size_t capacity_;
+  size_t alignment_;
+};
+
+/// A table being filled.
+struct Table {
+  int32_t* entries;
+  Site corner;
+  uint32_t columns;
+  uint32_t rows;
+  uint32_t cell_bits;
+  Budget budget;
+  detail::Division division;
+};
+
+/// Scratch memory for one task: a cell and a splitter for each size of square.
+struct Workspace {
+  std::array<Cell, 33> cells;
+  std::array<detail::Splitter, 33> splitters;
+  Arena::Block* entry_block;
+  Arena::Block* word_block;
+};
+
+class Builder {
+ public:
+  Builder(const IndexView& index, int32_t* entries, LeafWord* words, uint32_t* word_edges,
+          Arena& entry_arena, Arena& word_arena)
+      : index_(index),
+        entries_(entries),
+        words_(words),
+        word_edges_(word_edges),
+        entry_arena_(&entry_arena),
+        word_arena_(&word_arena) {}
+
+  /// A task stays on its thread, so it may keep that thread's blocks.
+  std::unique_ptr<Workspace> workspace() {
+    auto work = std::make_unique<Workspace>();
+    work->entry_block = &entry_blocks_.local();
+    work->word_block = &word_blocks_.local();
+    return work;
+  }
+
+  /// Writes the entries of `table` that `cell` covers.
+  void fill(const Table& table, const Cell& cell, Workspace& work) {
+    const uint32_t bits = cell.square.size_bits;
+    const uint32_t column = (cell.square.corner.u - table.corner.u) >> table.cell_bits;
+    const uint32_t row = (cell.square.corner.v - table.corner.v) >> table.cell_bits;
+    if (column >= table.columns || row >= table.rows) return;
+    int32_t* first = table.entries + size_t{row} * table.columns + column;
+    const uint32_t side = 1U << (bits - table.cell_bits);
+
+    if (cell.uniform()) {
+      for (size_t r = 0; r < std::min(side, table.rows - row); ++r) {
+        std::fill_n(first + r * table.columns, std::min(side, table.columns - column),
+                    cell.answer());
+      }
+    } else if (side == 1) {
+      const auto edges = static_cast<double>(cell.edges.size());
+      *first = table_or_leaf(cell, table.division.share(table.budget, edges), work);
+    } else {
+      fill_quarters(table, cell, side, work);
+    }
+  }
+
+ private:
+  void fill_quarters(const Table& table, const Cell& cell, uint32_t side, Workspace& work) {
+    const uint32_t bits = cell.square.size_bits;
+    detail::Splitter& splitter = work.splitters[bits];
+    splitter.split(index_, cell);
+    const auto fill_quarter = [&](uint32_t q, Workspace& own) {
+      splitter.quarter(q, own.cells[bits - 1]);
+      fill(table, own.cells[bits - 1], own);
+    };
+    // A task costs as much as a few hundred edges.
+    if (cell.edges.size() > 1024 || side >= 128) {
+      tbb::parallel_for(0U, 4U, [&](uint32_t q) { fill_quarter(q, *workspace()); });
+    } else {
+      for (uint32_t q = 0; q < 4; ++q) fill_quarter(q, work);
+    }
+  }
+
+  int32_t table_or_leaf(const Cell& cell, Budget budget, Workspace& work) {
+    const Square square = cell.square;
+    const detail::TableRule rule{std::min(entry::kMaxTableDepth, square.size_bits - kMinCellBits),
+                                 Box::kFar, kCellsPerEdge};
+    // Any edge is likely to span some of the cell. Ask with a guess before measuring.
+    detail::Crowd crowd{.edges = static_cast<double>(cell.edges.size()), .length = 1};
+    if (cell.edges.size() <= kShortLeaf || table_depth(crowd, budget, rule) == 0) {
+      return leaf(cell, work);
+    }
+    crowd.length = detail::length_within(index_, cell);
+    const uint32_t depth = table_depth(crowd, budget, rule);
+    if (depth == 0) return leaf(cell, work);
+
+    const uint32_t side = 1U << depth;
+    const size_t start = entry_arena_->reserve(*work.entry_block, size_t{side} * side);
+    entry_arena_->take(*work.entry_block, size_t{side} * side);
+    fill({entries_ + start, square.corner, side, side, square.size_bits - depth, budget,
+          crowd.divided(depth)},
+         cell, work);
+    return entry::table(static_cast<uint32_t>(start), depth);
+  }
+
+  int32_t leaf(const Cell& cell, Workspace& work) {
+    const size_t start = word_arena_->reserve(*work.word_block, detail::most_leaf_words(cell));
+    word_arena_->take(*work.word_block,
+                      detail::write_leaf(index_, cell, words_ + start, word_edges_ + start));
+    return entry::leaf(static_cast<uint32_t>(start >> index_.leaf_align_bits));
+  }
+
+  size_t short_leaf_ = knob("K_SHORT", 4);
+  double cpe_ = knob("K_CPE", 4);
+  IndexView index_;
+  int32_t* entries_;
+  LeafWord* words_;
+  uint32_t* word_edges_;
+  Arena* entry_arena_;
+  Arena* word_arena_;
+  tbb::enumerable_thread_specific<Arena::Block> entry_blocks_;
+  tbb::enumerable_thread_specific<Arena::Block> word_blocks_;
+};
+
+/// The root table covers only the part of the lattice that is in use.
+Table root_table(const IndexView& index, const Cell& layer, const IndexOptions& options) {
+  const auto edges = static_cast<double>(layer.edges.size());
+  const Site size = index.lattice.size;
+  const detail::Crowd crowd{edges, detail::length_within(index, layer), size.u * 0x1p-32,
+                            size.v * 0x1p-32};
+  const Budget budget{
+      options.bytes > 0 ? options.bytes : std::max(kLeastBytes, kBytesPerEdge * edges),
+      options.points};
+  const double max_cells = std::clamp(edges, kRootCells, entry::kMaxTablePlace * 2.0);
+  const uint32_t depth =
+      std::max(1U, table_depth(crowd, budget, {20, max_cells, kRootCellsPerEdge}));
+  const uint32_t bits = 32 - depth;
+  return {.columns = ((size.u - 1) >> bits) + 1,
+          .rows = ((size.v - 1) >> bits) + 1,
+          .cell_bits = bits,
+          .budget = budget,
+          .division = crowd.divided(depth)};
+}
+
+/// Whether every cell of a table that the sites from `low` to `high` reach holds no polygon.
+bool all_outside(const IndexView& index, const int32_t* table, uint32_t columns, uint32_t bits,
+                 Site low, Site high) {
+  const uint32_t last = (1U << bits) - 1;
+  for (uint32_t row = low.v >> bits; row <= high.v >> bits; ++row) {
+    for (uint32_t column = low.u >> bits; column <= high.u >> bits; ++column) {
+      const int32_t cell = table[size_t{row} * columns + column];
+      if (cell == kNoPolygon) continue;
+      if (!entry::is_table(cell)) return false;
+      const Site corner{column << bits, row << bits};
+      const uint32_t depth = entry::table_depth(cell);
+      if (!all_outside(index, index.entries + entry::table_start(cell), 1U << depth, bits - depth,
+                       {std::max(low.u, corner.u) - corner.u, std::max(low.v, corner.v) - corner.v},
+                       {std::min(high.u - corner.u, last), std::min(high.v - corner.v, last)})) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+PolygonIndex::PolygonIndex(const PolygonSet& polygons, std::span<const int32_t> order,
+                           const IndexOptions& options)
+    : bounds_(polygons.bounds()), vertex_count_(polygons.vertices.size()) {
+  view_.lattice = Lattice::covering(bounds_);
+  view_.vertices = polygons.vertices.data();
+  view_.boundary = options.boundary;
+  const Cell layer = detail::whole_layer(polygons, order, view_.lattice);
+  Table root = root_table(view_, layer, options);
+  view_.root_columns = root.columns;
+  view_.root_cell_bits = root.cell_bits;
+  const size_t root_size = size_t{root.columns} * root.rows;
+
+  // The budget is an estimate. Untouched pages cost nothing, so reserve well above it.
+  const size_t blocks = Arena::kBlock * tbb::this_task_arena::max_concurrency();
+  constexpr size_t kMostEntries = size_t{entry::kMaxTablePlace} * 4;
+  for (size_t room = static_cast<size_t>(root.budget.bytes / 4) + blocks;; room *= 4) {
+    view_.leaf_align_bits = options.leaf_align_bits;
+    while ((room >> view_.leaf_align_bits) > entry::kMaxLeafPlace) ++view_.leaf_align_bits;
+    const size_t entry_room = std::min(root_size + room, kMostEntries);
+    entries_ = Pages(entry_room * sizeof(int32_t));
+    words_ = Pages(room * sizeof(LeafWord));
+    word_edges_ = Pages(room * sizeof(uint32_t));
+    Arena entry_arena(root_size, entry_room, 4);
+    Arena word_arena(0, room, size_t{1} << view_.leaf_align_bits);
+    root.entries = entries_.as<int32_t>();
+    try {
+      Builder builder(view_, root.entries, words_.as<LeafWord>(), word_edges_.as<uint32_t>(),
+                      entry_arena, word_arena);
+      builder.fill(root, layer, *builder.workspace());
+    } catch (const ArenaFull&) {
+      if (entry_arena.used() > kMostEntries) root.budget.bytes /= 2;
+      continue;
+    }
+    entry_count_ = entry_arena.used();
+    word_count_ = word_arena.used();
+    break;
+  }
+  view_.entries = entries_.as<int32_t>();
+  view_.words = words_.as<LeafWord>();
+  view_.word_edges = word_edges_.as<uint32_t>();
+}
+
+bool PolygonIndex::may_touch(const Box& box) const noexcept {
+  if (!box.meets(bounds_)) return false;
+  // Rounding to sites keeps the order of coordinates, so the corners' sites bound all others.
+  Site low{};
+  Site high{};
+  DoubleReader::site(view_.lattice,
+                     {std::max(box.min.x, bounds_.min.x), std::max(box.min.y, bounds_.min.y)}, low);
+  DoubleReader::site(view_.lattice,
+                     {std::min(box.max.x, bounds_.max.x), std::min(box.max.y, bounds_.max.y)},
+                     high);
+  return !all_outside(view_, view_.entries, view_.root_columns, view_.root_cell_bits, low, high);
+}
+
+}  // namespace pinpoly

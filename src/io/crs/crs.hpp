@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+class OGRSpatialReference;
+
+namespace pinpoly {
+
+/// A geographic or projected coordinate reference system. X is always easting or longitude.
+/// Copies share their state, and must stay on one thread at a time.
+class Crs {
+ public:
+  /// Takes an authority code, WKT, PROJJSON, a PROJ string or the name of a file that holds one.
+  /// `origin` names the text in an error.
+  static Crs parse(const std::string& text, std::string_view origin);
+  // These give nothing for a CRS that cannot be placed on the Earth.
+  static std::optional<Crs> from_wkt(const std::string& wkt);
+  static std::optional<Crs> from_gdal(const OGRSpatialReference* crs);
+
+  /// As "EPSG:2263 (NAD83 / New York Long Island (ftUS))".
+  std::string description() const;
+  /// The whole CRS, in the first version of WKT if that can hold it, as LAS 1.4 asks.
+  std::string wkt() const;
+  /// The CRS without its heights.
+  std::string horizontal_wkt() const;
+  bool geographic() const;
+  /// The most ground that one unit of X or Y spans.
+  double metres_per_unit() const;
+  /// Whether a position has the same X and Y in both.
+  bool same_as(const Crs& other) const;
+
+ private:
+  std::shared_ptr<OGRSpatialReference> whole_;
+  std::shared_ptr<OGRSpatialReference> horizontal_;
+};
+
+}  // namespace pinpoly

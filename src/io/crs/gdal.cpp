@@ -1,0 +1,48 @@
+#include "io/crs/gdal.hpp"
+
+#include <cpl_conv.h>
+#include <cpl_error.h>
+#include <gdal.h>
+#include <ogr_srs_api.h>
+
+#include <algorithm>
+#include <mutex>
+
+namespace pinpoly {
+namespace {
+
+void collect(CPLErr level, CPLErrorNum /*number*/, const char* text) {
+  constexpr size_t kMostWarnings = 3;
+  auto& messages = *static_cast<GdalMessages*>(CPLGetErrorHandlerUserData());
+  auto& warnings = messages.warnings;
+  if (level >= CE_Failure && messages.failure.empty()) messages.failure = text;
+  if (level == CE_Warning && warnings.size() < kMostWarnings &&
+      std::ranges::find(warnings, text) == warnings.end()) {
+    warnings.emplace_back(text);
+  }
+}
+
+}  // namespace
+
+void start_gdal() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    // Activating a conda environment turns PROJ's network on without the user's asking.
+    OSRSetPROJEnableNetwork(0);
+    // Tell a shapefile's holes from its shells by nesting, since writers get the winding wrong.
+    CPLSetConfigOption("OGR_ORGANIZE_POLYGONS", "DEFAULT");
+    CPLSetConfigOption("OGR_GEOJSON_MAX_OBJ_SIZE", "0");
+    CPLSetConfigOption("OGR_GEOMETRY_ACCEPT_UNCLOSED_RING", "YES");
+    CPLSetConfigOption("GTIFF_REPORT_COMPD_CS", "YES");
+    GDALAllRegister();
+  });
+}
+
+GdalMessages::GdalMessages() {
+  start_gdal();
+  CPLPushErrorHandlerEx(collect, this);
+}
+
+GdalMessages::~GdalMessages() { CPLPopErrorHandler(); }
+
+}  // namespace pinpoly

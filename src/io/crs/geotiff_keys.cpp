@@ -1,0 +1,73 @@
+#include "io/crs/geotiff_keys.hpp"
+
+#include <cpl_vsi.h>
+#include <fmt/format.h>
+#include <gdal_priv.h>
+
+#include <algorithm>
+#include <array>
+
+#include "io/crs/gdal.hpp"
+
+namespace pinpoly {
+namespace {
+
+enum TiffType : uint8_t { kAscii = 2, kShort = 3, kLong = 4, kDouble = 12 };
+
+struct TiffTag {
+  uint16_t id;
+  uint16_t type;
+  uint32_t count;
+  uint32_t value;  ///< Or its offset, if it takes more than four bytes.
+};
+
+/// A TIFF of one pixel that carries the keys.
+Bytes tiff_with(ByteView keys, ByteView doubles, ByteView text) {
+  constexpr uint32_t kPixel = 8;
+  Bytes tiff{'I', 'I', 42, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
+  // Width, height, bits, photometric interpretation, and the strip's offset and size.
+  std::vector<TiffTag> tags{{256, kShort, 1, 1}, {257, kShort, 1, 1},     {258, kShort, 1, 8},
+                            {262, kShort, 1, 1}, {273, kLong, 1, kPixel}, {279, kLong, 1, 1}};
+  const auto add = [&](uint16_t id, TiffType type, ByteView values, size_t unit) {
+    if (values.size() < unit) return;
+    tags.push_back({id, type, static_cast<uint32_t>(values.size() / unit),
+                    static_cast<uint32_t>(tiff.size())});
+    append_bytes(tiff, values);
+    tiff.resize((tiff.size() + 7) / 8 * 8, 0);
+  };
+  add(34735, kShort, keys, 2);
+  add(34736, kDouble, doubles, 8);
+  add(34737, kAscii, text, 1);
+  store(&tiff[4], static_cast<uint32_t>(tiff.size()));
+  append(tiff, static_cast<uint16_t>(tags.size()));
+  for (const TiffTag tag : tags) append(tiff, tag);
+  append(tiff, uint32_t{0});
+  return tiff;
+}
+
+}  // namespace
+
+std::optional<Crs> crs_from_geotiff_keys(Bytes keys, Bytes doubles, Bytes text) {
+  constexpr size_t kKeySize = 8;
+  if (keys.size() < 2 * kKeySize) return std::nullopt;
+  // LAS writers miscount the keys, pad with empty ones, and end texts with NUL where TIFF has '|'.
+  size_t count = std::min<size_t>(load<uint16_t>(&keys[6]), keys.size() / kKeySize - 1);
+  while (count > 0 && load<uint16_t>(&keys[count * kKeySize]) == 0) --count;
+  store(&keys[6], static_cast<uint16_t>(count));
+  std::ranges::replace(text, '\0', '|');
+  text.resize(text.size() + 4, '|');  // A shorter text would have to lie within its tag.
+  text.push_back('\0');
+
+  const GdalMessages quiet;
+  Bytes tiff = tiff_with(keys, doubles, text);
+  const std::string name = fmt::format("/vsimem/pinpoly-{}.tif", fmt::ptr(tiff.data()));
+  VSIFCloseL(VSIFileFromMemBuffer(name.c_str(), tiff.data(), tiff.size(), FALSE));
+  const std::array<const char*, 2> drivers{"GTiff", nullptr};
+  GDALDatasetUniquePtr image(GDALDataset::Open(name.c_str(), GDAL_OF_RASTER, drivers.data()));
+  std::optional<Crs> crs = image ? Crs::from_gdal(image->GetSpatialRef()) : std::nullopt;
+  image.reset();
+  VSIUnlink(name.c_str());
+  return crs;
+}
+
+}  // namespace pinpoly

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "io/csv/header.hpp"
+#include "io/file/input_stream.hpp"
+#include "io/points/source.hpp"
+
+namespace pinpoly::csv {
+
+/// Whole rows, exactly as in the file.
+struct Rows final : Chunk {
+  struct Row {
+    uint32_t end;  ///< Into `text`, after the line end.
+    /// Zero for a blank line, which is no point. Set by `decode`.
+    uint32_t fields;
+  };
+
+  Bytes text;
+  Buffer<Row> rows;
+  uint64_t first_line = 0;
+
+  std::string_view row(size_t i) const noexcept {
+    const size_t start = i == 0 ? 0 : rows[i - 1].end;
+    return text_of(text).substr(start, rows[i].end - start);
+  }
+  /// The line of the file on which a row starts. It takes a pass over the text.
+  uint64_t line_of(size_t i, Dialect dialect) const noexcept;
+};
+
+/// The start of a table: enough to describe it.
+struct Opening {
+  explicit Opening(const std::string& path);
+
+  InputStream input;
+  Bytes rows;  ///< What has been read after the header.
+  Header header;
+};
+
+/// Reads delimited text with a header row.
+///
+/// Only a pass from the start can tell which line ends lie within quotes, so `claim` finds the
+/// rows, at the speed of memchr. Splitting fields and parsing numbers happen in parallel.
+class CsvSource final : public PointSource {
+ public:
+  /// A longer row almost always comes from a quote that is never closed.
+  static constexpr size_t kMaxRowBytes = size_t{64} << 20;
+
+  CsvSource(Opening opening, const ColumnChoice& choice);
+
+  const SourceInfo& info() const noexcept override { return info_; }
+  const Header& header() const noexcept { return header_; }
+  const CoordinateColumns& columns() const noexcept { return columns_; }
+
+  size_t plan(ChunkPlan plan) override;
+  std::unique_ptr<Chunk> make_chunk() const override { return std::make_unique<Rows>(); }
+  bool claim(Chunk& chunk) override;
+  void decode(Chunk& chunk, void* points) const override;
+
+ private:
+  size_t find_rows(Rows& chunk, bool at_end);
+
+  InputStream input_;
+  Header header_;
+  CoordinateColumns columns_;
+  SourceInfo info_;
+  Bytes held_;  ///< Read, and from `held_start_` on not yet in a chunk.
+  size_t held_start_ = 0;
+  uint64_t line_;
+  size_t row_bytes_ = 1;  ///< An estimate.
+  size_t most_rows_ = 1;
+};
+
+}  // namespace pinpoly::csv

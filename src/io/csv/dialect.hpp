@@ -1,0 +1,65 @@
+// The rules by which delimited text divides into rows and fields.
+//
+// A quote opens a quoted field only at the field's start; elsewhere it is an ordinary character.
+// Within a quoted field two quotes mean one, and separators and line breaks are text.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace pinpoly::csv {
+
+struct Dialect {
+  char separator = ',';
+  /// '\n', which covers CRLF, or '\r' in a file that has no other line end.
+  char line_end = '\n';
+  /// Numbers are written as 1,5.
+  bool decimal_comma = false;
+};
+
+/// Finds where rows end in a buffer that starts with a row.
+class RowFinder {
+ public:
+  RowFinder(std::string_view text, Dialect dialect) noexcept;
+
+  /// Returns the offset after the line end that closes the row at `start`, or nothing if the
+  /// text runs out first. Rows must be asked for in order.
+  std::optional<size_t> end_of_row(size_t start) noexcept;
+  /// Whether the last call ran out within a quoted field.
+  bool within_quotes() const noexcept { return within_quotes_; }
+  /// The line ends within the quoted fields of the rows found so far.
+  size_t quoted_line_ends() const noexcept { return quoted_line_ends_; }
+
+ private:
+  std::string_view text_;
+  Dialect dialect_;
+  size_t next_quote_;
+  size_t quoted_line_ends_ = 0;
+  bool within_quotes_ = false;
+};
+
+/// The row without its line end.
+std::string_view row_content(std::string_view row) noexcept;
+
+/// Returns the offset of the separator after the field at `start`, or the row's size.
+size_t end_of_field(std::string_view row, size_t start, char separator) noexcept;
+
+/// The number of fields from the one at `start` to the row's end.
+size_t count_fields(std::string_view row, size_t start, char separator) noexcept;
+
+/// The fields' values, without their quotes or the spaces around them.
+std::vector<std::string> split_row(std::string_view row, char separator);
+
+/// Reads a finite number that may be quoted or padded. Anything else gives NaN.
+double parse_number(std::string_view field, bool decimal_comma) noexcept;
+
+/// Quotes a value if it needs it.
+std::string quoted(std::string_view value, char separator);
+
+/// Puts an apostrophe before text that a spreadsheet would run as a formula.
+std::string guarded(std::string text);
+
+}  // namespace pinpoly::csv

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "io/file/descriptor.hpp"
+#include "support/bytes.hpp"
+
+namespace pinpoly {
+
+/// Bytes that can be read at any offset, from any number of threads.
+class RandomInput {
+ public:
+  RandomInput() = default;
+  RandomInput(const RandomInput&) = delete;
+  RandomInput& operator=(const RandomInput&) = delete;
+  virtual ~RandomInput() = default;
+
+  /// For messages.
+  virtual const std::string& name() const noexcept = 0;
+  virtual uint64_t size() const noexcept = 0;
+
+  /// Fills `into`, or throws.
+  void read(uint64_t offset, std::span<uint8_t> into) const;
+  /// Checks the range against the file before it allocates.
+  Bytes read(uint64_t offset, uint64_t count) const;
+  bool holds(uint64_t offset, uint64_t count) const noexcept {
+    return offset <= size() && count <= size() - offset;
+  }
+
+ private:
+  void require(uint64_t offset, uint64_t count) const;
+  virtual void read_within(uint64_t offset, std::span<uint8_t> into) const = 0;
+};
+
+/// A regular file.
+class InputFile final : public RandomInput {
+ public:
+  explicit InputFile(std::string path);
+
+  const std::string& name() const noexcept override { return path_; }
+  uint64_t size() const noexcept override { return size_; }
+
+ private:
+  void read_within(uint64_t offset, std::span<uint8_t> into) const override;
+
+  std::string path_;
+  Descriptor file_;
+  uint64_t size_ = 0;
+};
+
+}  // namespace pinpoly

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "io/las/las_file.hpp"
+
+namespace pinpoly::las {
+
+/// A COPC file's octree. Each node that has points is one chunk of the file.
+class Copc {
+ public:
+  /// Whether the file claims to be COPC.
+  static bool claimed_by(const LasFile& file);
+
+  /// Throws unless the hierarchy lists each chunk exactly once. `file` must outlive this.
+  explicit Copc(const LasFile& file);
+
+  /// The node's square, widened by what rounding may have cost its writer.
+  const Box& bounds(size_t chunk) const noexcept { return nodes_[chunk].bounds; }
+
+  const Vlr& hierarchy_record() const noexcept { return *record_; }
+  /// The payload of the info record, for a hierarchy whose payload has moved to `offset`.
+  Bytes moved_info(uint64_t offset) const;
+  /// That payload, for chunks that now lie at `chunks`.
+  Bytes moved_hierarchy(uint64_t offset, std::span<const laz::ChunkEntry> chunks) const;
+
+ private:
+  struct Node {
+    size_t entry = SIZE_MAX;  ///< Its place in `hierarchy_`.
+    Box bounds;
+  };
+
+  void read_entry(const LasFile& file, size_t entry);
+  void move_link(uint8_t* link, uint64_t offset) const noexcept;
+
+  const Vlr* record_;
+  Bytes info_;
+  Bytes hierarchy_;
+  std::vector<Node> nodes_;    ///< One for each chunk.
+  std::vector<size_t> links_;  ///< The entries that lead to further pages.
+};
+
+}  // namespace pinpoly::las

@@ -1,0 +1,244 @@
+#include "io/las/extra_bytes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <map>
+#include <numeric>
+
+#include "support/text.hpp"
+
+namespace pinpoly::las {
+namespace {
+
+constexpr size_t kDescriptorSize = 192;
+constexpr size_t kType = 2;
+constexpr size_t kOptions = 3;  // For a field without a type, its size.
+constexpr size_t kName = 4;
+constexpr size_t kNoData = 40;
+constexpr size_t kDescription = 160;
+constexpr size_t kTextSize = 32;
+constexpr uint8_t kHasNoData = 1;
+/// The description by which a later run knows that it may replace a field.
+constexpr std::string_view kOurs = "pinpoly";
+
+struct Type {
+  std::string_view name;
+  size_t size;
+};
+/// Types 1 to 10. Types 11 to 30 are pairs and then triples of them.
+constexpr std::array<Type, 10> kTypes{{{"uint8", 1},
+                                       {"int8", 1},
+                                       {"uint16", 2},
+                                       {"int16", 2},
+                                       {"uint32", 4},
+                                       {"int32", 4},
+                                       {"uint64", 8},
+                                       {"int64", 8},
+                                       {"float", 4},
+                                       {"double", 8}}};
+enum TypeNumber : uint8_t { kUntyped = 0, kInt32 = 6, kInt64 = 8, kDouble = 10, kLastType = 30 };
+
+/// Readers would confuse a field of one of these names with the standard one.
+constexpr std::array kStandardNames{"x",
+                                    "y",
+                                    "z",
+                                    "intensity",
+                                    "returnnumber",
+                                    "numberofreturns",
+                                    "scandirectionflag",
+                                    "edgeofflightline",
+                                    "classification",
+                                    "synthetic",
+                                    "keypoint",
+                                    "withheld",
+                                    "overlap",
+                                    "scanangle",
+                                    "scananglerank",
+                                    "userdata",
+                                    "pointsourceid",
+                                    "gpstime",
+                                    "red",
+                                    "green",
+                                    "blue",
+                                    "nir",
+                                    "infrared",
+                                    "scannerchannel"};
+
+Bytes descriptor(std::string_view name, uint8_t type, uint8_t options, std::string_view about) {
+  Bytes bytes(kDescriptorSize, 0);
+  bytes[kType] = type;
+  bytes[kOptions] = options;
+  std::ranges::copy(name, &bytes[kName]);
+  std::ranges::copy(about, &bytes[kDescription]);
+  return bytes;
+}
+
+/// A column in the type that it takes in a record. `values` starts with the one for no polygon.
+struct Stored {
+  Bytes descriptor;
+  Bytes values;
+  size_t size;
+};
+
+template <class T, class Value>
+Stored stored_as(const Column& column, const std::vector<Value>& values, TypeNumber type,
+                 Value none) {
+  Stored stored{descriptor(column.name, type, kHasNoData, kOurs), {}, sizeof(T)};
+  store(&stored.descriptor[kNoData], none);
+  append(stored.values, static_cast<T>(none));
+  for (size_t p = 0; p < values.size(); ++p) {
+    append(stored.values, static_cast<T>(column.nulls[p] ? none : values[p]));
+  }
+  return stored;
+}
+
+/// Takes 32 bits if they suffice. "None" is -1, or the type's least value if -1 is in use.
+Stored stored_integers(const Column& column, const Column::Integers& values) {
+  const auto [least, most] = std::ranges::minmax(values);
+  const bool minus_one = std::ranges::find(values, -1) != values.end();
+  if (least > INT32_MIN && most <= INT32_MAX) {
+    return stored_as<int32_t, int64_t>(column, values, kInt32, minus_one ? INT32_MIN : -1);
+  }
+  if (minus_one && least == INT64_MIN) {
+    throw Error("field '{}' leaves no value free to mean no polygon in LAS", column.name);
+  }
+  return stored_as<int64_t, int64_t>(column, values, kInt64, minus_one ? INT64_MIN : -1);
+}
+
+/// Numbers the distinct texts in byte order, so that one layer gives every tile the same codes.
+Column::Integers coded(const Column& column, std::vector<ExtraBytesPlan::Code>& legend) {
+  const auto& texts = std::get<Column::Texts>(column.values);
+  std::map<std::string_view, int64_t> codes;
+  for (size_t p = 0; p < texts.size(); ++p) {
+    if (!column.nulls[p]) codes[texts[p]];
+  }
+  int64_t next = 0;
+  for (auto& [text, code] : codes) {
+    code = next++;
+    legend.push_back({column.name, code, std::string(text)});
+  }
+  Column::Integers values(texts.size());
+  for (size_t p = 0; p < texts.size(); ++p) values[p] = column.nulls[p] ? 0 : codes[texts[p]];
+  return values;
+}
+
+Stored stored(const Column& column, bool is_id, std::vector<ExtraBytesPlan::Code>& legend) {
+  if (column.is_text()) return stored_integers(column, coded(column, legend));
+  const auto* integers = std::get_if<Column::Integers>(&column.values);
+  const auto* reals = std::get_if<Column::Reals>(&column.values);
+  const auto has_minus_one = [](const auto* all) {
+    return all && std::ranges::count(*all, -1) > 0;
+  };
+  if (is_id && (has_minus_one(integers) || has_minus_one(reals))) {
+    throw Error(
+        "a polygon has the id -1, which in LAS means no polygon\n  Choose another --id, or copy "
+        "this one with --field.");
+  }
+  if (integers != nullptr) return stored_integers(column, *integers);
+  return stored_as<double>(column, std::get<Column::Reals>(column.values), kDouble,
+                           is_id ? -1 : std::numeric_limits<double>::quiet_NaN());
+}
+
+void check_name(const std::string& name) {
+  if (name.size() > kTextSize) {
+    throw Error(
+        "field '{}' has a name of over {} bytes, which LAS cannot hold\n  Rename it in the polygon "
+        "layer.",
+        name, kTextSize);
+  }
+  std::string plain = lower_case(name);
+  std::erase(plain, '_');
+  if (std::ranges::find(kStandardNames, plain) != kStandardNames.end()) {
+    throw Error(
+        "LAS already has a standard field '{}'\n  Give the new fields other names with --prefix, "
+        "as in --prefix zone_.",
+        name);
+  }
+}
+
+}  // namespace
+
+std::string ExtraField::name() const {
+  return padded_text(ByteView(descriptor).subspan(kName, kTextSize));
+}
+
+std::string ExtraField::type_name() const {
+  if (descriptor[kType] == kUntyped) return counted(size, "byte");
+  const Type type = kTypes[(descriptor[kType] - 1) % kTypes.size()];
+  return size == type.size ? std::string(type.name)
+                           : fmt::format("{} x {}", size / type.size, type.name);
+}
+
+std::vector<ExtraField> read_extra_fields(const LasFile& file) {
+  std::vector<ExtraField> fields;
+  size_t left = file.layout.extra_bytes();
+  // The standard allows one such VLR, but some writers add another for each field.
+  for (const Vlr& vlr : file.vlrs) {
+    if (!vlr.is(kind::kExtraBytes) || left == 0) continue;
+    const Bytes payload = file.payload(vlr);
+    for (size_t at = 0; at + kDescriptorSize <= payload.size(); at += kDescriptorSize) {
+      ExtraField& field = fields.emplace_back();
+      append_bytes(field.descriptor, ByteView(payload).subspan(at, kDescriptorSize));
+      const size_t type = field.descriptor[kType];
+      field.size = type == kUntyped ? field.descriptor[kOptions]
+                                    : kTypes[(type - 1) % 10].size * ((type - 1) / 10 + 1);
+      if (type > kLastType || field.size > left) {
+        throw file.damage(
+            vlr.payload_offset() + at,
+            fmt::format("extra field '{}' has an unknown type, or does not fit in the records",
+                        field.name()));
+      }
+      left -= field.size;
+    }
+  }
+  // Readers take the size for option bits as well, and those from 8 up ask for scaling.
+  constexpr size_t kMostUntyped = 7;
+  while (left > 0) {
+    const size_t size = std::min(left, kMostUntyped);
+    const std::string name = fmt::format("undescribed_{}", file.layout.extra_bytes() - left);
+    fields.push_back({descriptor(name, kUntyped, static_cast<uint8_t>(size), ""), size});
+    left -= size;
+  }
+  return fields;
+}
+
+ExtraBytesPlan::ExtraBytesPlan(const LasFile& file, const std::vector<Column>& columns,
+                               std::string_view id_name) {
+  if (columns.empty()) {
+    kept.resize(file.layout.extra_bytes());
+    std::iota(kept.begin(), kept.end(), 0);
+    return;
+  }
+  size_t start = 0;
+  for (const ExtraField& field : read_extra_fields(file)) {
+    const auto same_name = [&](const Column& c) {
+      return lower_case(c.name) == lower_case(field.name());
+    };
+    if (std::ranges::none_of(columns, same_name)) {
+      append_bytes(descriptors, field.descriptor);
+      for (size_t i = 0; i < field.size; ++i) kept.push_back(static_cast<uint16_t>(start + i));
+    } else if (padded_text(ByteView(field.descriptor).subspan(kDescription)) != kOurs) {
+      throw Error(
+          "{}: it already has a field '{}', which pinpoly did not write\n  Give the new fields "
+          "other names with --prefix, as in --prefix zone_.",
+          file.name(), field.name());
+    }
+    start += field.size;
+  }
+
+  std::vector<Stored> fields;
+  for (const Column& column : columns) {
+    check_name(column.name);
+    fields.push_back(stored(column, column.name == id_name, legend));
+    append_bytes(descriptors, fields.back().descriptor);
+    added += fields.back().size;
+  }
+  for (size_t row = 0; row <= columns.front().size(); ++row) {
+    for (const Stored& field : fields) {
+      append_bytes(values, ByteView(field.values).subspan(row * field.size, field.size));
+    }
+  }
+}
+
+}  // namespace pinpoly::las

@@ -1,0 +1,50 @@
+// Fields that follow the standard ones in each record, and the VLR that describes them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "io/las/las_file.hpp"
+#include "io/points/column.hpp"
+
+namespace pinpoly::las {
+
+struct ExtraField {
+  Bytes descriptor;  ///< As in the VLR.
+  size_t size = 0;
+
+  std::string name() const;
+  /// As "int32", or "3 x uint16".
+  std::string type_name() const;
+};
+
+/// Returns fields that cover all of the file's extra bytes, in record order. Bytes that no VLR
+/// describes get fields without a type. Throws if the descriptions cannot fit the records.
+std::vector<ExtraField> read_extra_fields(const LasFile& file);
+
+/// The extra bytes of an output: the input's, less any that pinpoly wrote under the same names,
+/// and then one field for each column.
+struct ExtraBytesPlan {
+  /// One line of the table that explains the integer codes which stand for text.
+  struct Code {
+    std::string field;
+    int64_t code;
+    std::string text;
+  };
+
+  std::vector<uint16_t> kept;  ///< Which of the input's extra bytes stay, counted from the first.
+  size_t added = 0;            ///< Bytes in each record.
+  Bytes values;                ///< `added` bytes for no polygon, then for each polygon.
+  Bytes descriptors;           ///< The new VLR's payload, or nothing if there are no columns.
+  std::vector<Code> legend;
+
+  /// The column named `id_name` must keep -1 for "no polygon".
+  ExtraBytesPlan(const LasFile& file, const std::vector<Column>& columns, std::string_view id_name);
+
+  const uint8_t* values_for(int32_t polygon) const noexcept {
+    return values.data() + static_cast<size_t>(polygon + 1L) * added;
+  }
+};
+
+}  // namespace pinpoly::las

@@ -1,0 +1,181 @@
+#include "io/las/frame.hpp"
+
+#include <algorithm>
+
+#include "io/las/las_crs.hpp"
+
+namespace pinpoly::las {
+namespace {
+
+int least_minor_version(laz::PointFormat format) {
+  if (format.extended()) return 4;
+  if (format.wave != 0) return 3;
+  return format.colour != 0 ? 2 : 0;
+}
+
+}  // namespace
+
+Frame::Frame(const LasFile& file, const Changes& changes, OutputFile& out)
+    : file_(&file),
+      out_(&out),
+      layout_(changes.layout),
+      scheme_(changes.scheme),
+      replaces_descriptors_(!changes.extra_descriptors.empty()),
+      header_(file.header) {
+  if (changes.copc) copc_.emplace(file);
+  if (layout_.format.number != file.layout.format.number) raise_version();
+  out.append(header_.bytes);
+  write_vlrs(changes.extra_descriptors);
+  out.append(*file.input, file.vlrs_end, file.points_offset - file.vlrs_end);
+  if (out.size() > UINT32_MAX) throw Error("{}: its VLRs would exceed 4 GiB", out.name());
+
+  header_.set(field::kPointsOffset, out.size());
+  header_.set(field::kVlrCount, vlr_count_);
+  header_.set(field::kPointFormat, layout_.format.number | (scheme_ ? 0x80 : 0));
+  header_.set(field::kRecordSize, layout_.size);
+  if (file.count_corrected) {
+    header_.set(field::kCount, file.points);
+    header_.set(field::kLegacyCount,
+                layout_.format.extended() || file.points > UINT32_MAX ? 0 : file.points);
+  }
+  if (scheme_) out.reserve(sizeof(uint64_t));  // For the chunk table's offset.
+}
+
+/// Gives the header what the new point format requires of it.
+void Frame::raise_version() {
+  const int minor = least_minor_version(layout_.format);
+  if (minor > header_.minor_version()) {
+    const size_t old_size = header_.standard_bytes();
+    const size_t growth = Header::standard_size(minor) - old_size;
+    if (header_.bytes.size() + growth > UINT16_MAX) {
+      throw Error("{}: its header is too long to become LAS 1.{}", file_->name(), minor);
+    }
+    header_.bytes.insert(header_.bytes.begin() + static_cast<ptrdiff_t>(old_size), growth, 0);
+    header_.set(field::kMinorVersion, minor);
+    header_.set(field::kHeaderSize, header_.bytes.size());
+  }
+  if (!layout_.format.extended() || file_->layout.format.extended()) return;
+
+  // Formats 6 to 10 keep their counts in the 64-bit fields alone, and their CRS as WKT.
+  header_.set(field::kCount, file_->points);
+  header_.set(field::kLegacyCount, 0);
+  for (size_t i = 0; i < 5; ++i) header_.set(field::kLegacyCountByReturn, 0, i);
+  needs_return_counts_ = true;
+  const uint16_t encoding = header_.get(field::kGlobalEncoding);
+  if ((encoding & Header::kWktCrs) == 0 || file_->find(kind::kWkt) == nullptr) {
+    new_wkt_ = read_crs(*file_);
+  }
+  header_.set(field::kGlobalEncoding, encoding | Header::kWktCrs);
+}
+
+bool Frame::drops(const Vlr& vlr) const {
+  const auto among = [&](std::initializer_list<VlrKind> kinds) {
+    return std::ranges::any_of(kinds, [&](VlrKind kind) { return vlr.is(kind); });
+  };
+  if (among({kind::kLaszip, kind::kSpatialIndex})) return true;
+  if (among({kind::kCopcInfo, kind::kCopcHierarchy, kind::kCopcExtents})) return !copc_;
+  if (among({kind::kWkt, kind::kGeoKeys, kind::kGeoDoubles, kind::kGeoText}))
+    return !new_wkt_.empty();
+  return replaces_descriptors_ && vlr.is(kind::kExtraBytes);
+}
+
+void Frame::write_vlr(Bytes header, ByteView payload) {
+  if (payload.size() > UINT16_MAX) {
+    throw Error("{}: record '{}' would take {} bytes, and LAS allows {}", out_->name(),
+                Vlr{header}.user(), payload.size(), UINT16_MAX);
+  }
+  store(&header[Vlr::kLengthOffset], static_cast<uint16_t>(payload.size()));
+  append_bytes(header, payload);
+  out_->append(header);
+  ++vlr_count_;
+}
+
+void Frame::write_vlrs(ByteView extra_descriptors) {
+  struct Replacement {
+    VlrKind kind;
+    std::string_view description;
+    ByteView payload;  ///< Empty if there is none, or once it is written.
+  };
+  const Bytes scheme = scheme_ ? scheme_->payload() : Bytes();
+  const std::string wkt = new_wkt_.empty() ? "" : new_wkt_ + '\0';
+  std::array<Replacement, 3> replacements{{{kind::kWkt, "OGC WKT", bytes_of(wkt)},
+                                           {kind::kExtraBytes, "Extra bytes", extra_descriptors},
+                                           {kind::kLaszip, "LASzip", scheme}}};
+  // A record that is rewritten keeps its place and its description. New ones come last.
+  for (const Vlr& vlr : file_->vlrs) {
+    if (vlr.extended()) break;
+    if (copc_ && &vlr == &copc_->hierarchy_record())
+      hierarchy_offset_ = out_->size() + vlr.header.size();
+    if (!drops(vlr)) write_vlr(vlr.header, file_->payload(vlr));
+    for (Replacement& r : replacements) {
+      if (!r.payload.empty() && vlr.is(r.kind)) write_vlr(vlr.header, std::exchange(r.payload, {}));
+    }
+  }
+  for (const Replacement& r : replacements) {
+    if (r.payload.empty()) continue;
+    write_vlr(Vlr::new_header(r.kind, r.description, header_.minor_version()), r.payload);
+  }
+}
+
+/// Where a byte of the input's tail lies in the output.
+uint64_t Frame::moved(uint64_t tail_offset) const {
+  uint64_t offset = new_tail_offset_ + tail_offset - file_->tail_offset;
+  for (const Vlr& vlr : file_->vlrs) {
+    if (vlr.extended() && vlr.end() <= tail_offset && drops(vlr)) offset -= vlr.end() - vlr.offset;
+  }
+  return offset;
+}
+
+void Frame::write_tail() {
+  new_tail_offset_ = out_->size();
+  uint64_t from = file_->tail_offset;
+  uint32_t kept = 0;
+  for (const Vlr& vlr : file_->vlrs) {
+    if (!vlr.extended()) continue;
+    if (drops(vlr)) {
+      out_->append(*file_->input, from, vlr.offset - from);
+      from = vlr.end();
+    } else {
+      ++kept;
+    }
+  }
+  out_->append(*file_->input, from, file_->tail_end - from);
+
+  const auto in_tail = [&](uint64_t at) {
+    return at >= file_->tail_offset && at <= file_->tail_end;
+  };
+  const uint64_t evlrs = file_->header.get(field::kEvlrOffset);
+  const uint64_t waveforms = file_->header.get(field::kWaveformOffset);
+  const bool dropped_all = kept == 0 && file_->header.get(field::kEvlrCount) > 0;
+  if (in_tail(evlrs)) header_.set(field::kEvlrOffset, dropped_all ? 0 : moved(evlrs));
+  header_.set(field::kEvlrCount, kept);
+  if (!in_tail(waveforms)) return;
+  header_.set(field::kWaveformOffset, moved(waveforms));
+  if (!file_->header.has(field::kEvlrOffset) && waveforms < file_->tail_end) {
+    // LAS 1.4 counts the waveform record of LAS 1.3 among its EVLRs.
+    header_.set(field::kEvlrOffset, moved(waveforms));
+    header_.set(field::kEvlrCount, 1);
+  }
+}
+
+void Frame::finish(std::span<const laz::ChunkEntry> chunks, const ReturnCounts& returns) {
+  if (scheme_) {
+    Bytes table_offset;
+    append(table_offset, out_->size());
+    out_->write_at(header_.get(field::kPointsOffset), table_offset);
+    out_->append(laz::encode_chunk_table(chunks, scheme_->variable_chunks()));
+  }
+  write_tail();
+  if (copc_) {
+    const Vlr& record = copc_->hierarchy_record();
+    if (record.extended()) hierarchy_offset_ = moved(record.payload_offset());
+    out_->write_at(hierarchy_offset_, copc_->moved_hierarchy(hierarchy_offset_, chunks));
+    out_->write_at(header_.bytes.size() + Vlr::kHeaderSize, copc_->moved_info(hierarchy_offset_));
+  }
+  for (size_t i = 1; needs_return_counts_ && i < returns.size(); ++i) {
+    header_.set(field::kCountByReturn, returns[i], i - 1);
+  }
+  out_->write_at(0, header_.bytes);
+}
+
+}  // namespace pinpoly::las

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "io/file/output_file.hpp"
+#include "io/las/copc.hpp"
+#include "io/las/las_file.hpp"
+
+namespace pinpoly::las {
+
+/// Points with each return number, from 0 to 15.
+using ReturnCounts = std::array<uint64_t, 16>;
+
+/// How an output differs from its input.
+struct Changes {
+  laz::RecordLayout layout;
+  std::optional<laz::Scheme> scheme;
+  ByteView extra_descriptors;  ///< Empty to leave them as they are.
+  bool copc = false;
+};
+
+/// Writes everything around the points: header, VLRs, chunk table and tail. It changes only the
+/// bytes that the changes force it to.
+class Frame {
+ public:
+  /// Writes all that precedes the first point or chunk.
+  Frame(const LasFile& file, const Changes& changes, OutputFile& out);
+
+  /// Whether `finish` needs the return counts, for a header that has grown.
+  bool needs_return_counts() const noexcept { return needs_return_counts_; }
+  /// Writes all that follows the points, and then completes the header.
+  void finish(std::span<const laz::ChunkEntry> chunks, const ReturnCounts& returns);
+
+ private:
+  void raise_version();
+  bool drops(const Vlr& vlr) const;
+  void write_vlrs(ByteView extra_descriptors);
+  void write_vlr(Bytes header, ByteView payload);
+  void write_tail();
+  uint64_t moved(uint64_t tail_offset) const;
+
+  const LasFile* file_;
+  OutputFile* out_;
+  laz::RecordLayout layout_;
+  std::optional<laz::Scheme> scheme_;
+  std::optional<Copc> copc_;
+  bool replaces_descriptors_;
+  bool needs_return_counts_ = false;
+  Header header_;
+  std::string new_wkt_;  ///< Takes the place of the input's CRS records.
+  uint32_t vlr_count_ = 0;
+  uint64_t hierarchy_offset_ = 0;
+  uint64_t new_tail_offset_ = 0;
+};
+
+}  // namespace pinpoly::las

@@ -1,0 +1,26 @@
+#include "io/las/las_crs.hpp"
+
+#include "io/crs/crs.hpp"
+#include "io/crs/geotiff_keys.hpp"
+
+namespace pinpoly::las {
+
+std::string read_crs(const LasFile& file) {
+  const auto payload = [&](VlrKind kind) {
+    const Vlr* vlr = file.find(kind);
+    return vlr != nullptr ? file.payload(*vlr) : Bytes();
+  };
+  const auto from_wkt = [&](VlrKind kind) { return Crs::from_wkt(padded_text(payload(kind))); };
+  const auto from_keys = [&] {
+    return crs_from_geotiff_keys(payload(kind::kGeoKeys), payload(kind::kGeoDoubles),
+                                 payload(kind::kGeoText));
+  };
+  // The header says which kind counts. Writers often forget that bit, so the other kind follows.
+  const bool wkt_first = (file.header.get(field::kGlobalEncoding) & Header::kWktCrs) != 0;
+  std::optional<Crs> crs = wkt_first ? from_wkt(kind::kWkt) : from_keys();
+  if (!crs) crs = wkt_first ? from_keys() : from_wkt(kind::kWkt);
+  if (!crs) crs = from_wkt(kind::kLiblasWkt);
+  return crs ? crs->wkt() : "";
+}
+
+}  // namespace pinpoly::las

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "io/file/input_file.hpp"
+#include "io/las/header.hpp"
+#include "io/las/vlr.hpp"
+#include "io/laz/chunk_table.hpp"
+#include "io/laz/scheme.hpp"
+#include "support/error.hpp"
+#include "support/warnings.hpp"
+
+namespace pinpoly::las {
+
+/// A map of a LAS or LAZ file. Every offset and size in it has been checked against the file.
+///
+///     header | VLRs | spare bytes | points, or chunks and their table | tail: EVLRs, waveforms
+struct LasFile {
+  std::unique_ptr<const RandomInput> input;
+  Header header;
+  laz::RecordLayout layout;
+  uint64_t points = 0;
+  std::vector<Vlr> vlrs;  ///< The plain ones, then the extended ones.
+  uint64_t vlrs_end = 0;
+  uint64_t points_offset = 0;
+  uint64_t tail_offset = 0;
+  uint64_t tail_end = 0;
+  /// The header's counts are wrong, in a way whose meaning is certain. `points` is right.
+  bool count_corrected = false;
+
+  std::optional<laz::Scheme> scheme;  ///< Absent if the points are not compressed.
+  /// None is empty. If `chunks_known` is false there is one entry for all points, in which only
+  /// decoding from the start can find where chunks end.
+  std::vector<laz::ChunkEntry> chunks;
+  bool chunks_known = true;
+
+  /// Repairs what is certain, with a warning, and throws on any other damage.
+  static LasFile open(std::unique_ptr<const RandomInput> input, Warnings& warnings);
+
+  const std::string& name() const noexcept { return input->name(); }
+  /// The first record of a kind, or null.
+  const Vlr* find(VlrKind kind) const;
+  /// For records that describe the points. Refuses one too large to be such.
+  Bytes payload(const Vlr& vlr) const;
+
+  /// An error for damage at a place in this file.
+  Error damage(uint64_t offset, std::string_view cause) const;
+};
+
+bool has_las_signature(ByteView start) noexcept;
+
+}  // namespace pinpoly::las

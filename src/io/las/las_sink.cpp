@@ -1,0 +1,99 @@
+#include "io/las/las_sink.hpp"
+
+namespace pinpoly::las {
+namespace {
+
+uint16_t splice_version(const LasSource& source, Container container, laz::PointFormat format) {
+  const LasFile& file = source.file();
+  const bool possible = file.scheme && container != Container::las && source.keeps_chunks() &&
+                        format.number == file.layout.format.number;
+  return possible ? file.scheme->layer_version() : 0;
+}
+
+Changes plan_changes(const LasSource& source, Container container, const RecordEditor& editor,
+                     uint16_t splice_version) {
+  const LasFile& file = source.file();
+  Changes changes{.layout = editor.output(),
+                  .extra_descriptors = editor.extra().descriptors,
+                  .copc = container == Container::copc};
+  if (changes.copc && !Copc::claimed_by(file)) {
+    throw Error(
+        "{}: it is not COPC, and pinpoly builds no octree\n  Write plain .laz, or make the input "
+        "COPC first.",
+        file.name());
+  }
+  if (changes.copc && (!source.keeps_chunks() || changes.layout.format.wave != 0)) {
+    throw Error(
+        "{}: it cannot stay COPC with {}\n  Write plain .laz.", file.name(),
+        source.keeps_chunks() ? "a point format other than 6, 7 or 8" : "a node of over 256 MiB");
+  }
+  if (container == Container::las) return changes;
+
+  laz::Scheme& scheme = changes.scheme.emplace(laz::Scheme::usual(changes.layout));
+  if (file.scheme && source.keeps_chunks()) {
+    scheme.writer_version = file.scheme->writer_version;
+    scheme.options = file.scheme->options;
+    scheme.chunk_size = file.scheme->chunk_size;
+  }
+  if (splice_version != 0) {
+    for (auto& item : scheme.items) item.version = splice_version;
+  }
+  return changes;
+}
+
+bool same_coding(const LasSource& source, const Changes& changes) {
+  const auto& scheme = source.file().scheme;
+  return source.keeps_chunks() && scheme && changes.scheme &&
+         scheme->items == changes.scheme->items;
+}
+
+}  // namespace
+
+LasSink::LasSink(LasSource& source, Container container, laz::PointFormat format,
+                 const Edits& edits, OutputFile& out)
+    : editor_(source.file(), format, edits),
+      splice_version_(splice_version(source, container, format)),
+      changes_(plan_changes(source, container, editor_, splice_version_)),
+      may_copy_chunks_(same_coding(source, changes_)),
+      frame_(source.file(), changes_, out) {
+  if (splice_version_ != 0) source.decode_only(editor_.fields_to_splice());
+  if (changes_.scheme) source.fix_chunk_size(laz::Scheme::kUsualChunk);
+}
+
+void LasSink::encode(Chunk& chunk, std::span<const int32_t> ids) const {
+  auto& records = static_cast<Records&>(chunk);
+  if (splice_version_ != 0) {
+    editor_.splice(records.stored, splice_version_, records.labels, ids, chunk.output);
+    return;
+  }
+  if (!editor_.in_place()) {
+    editor_.rebuild(records.records, ids, chunk.output);
+    records.records.swap(chunk.output);
+  } else if (!editor_.relabel(records.records, ids) && may_copy_chunks_) {
+    chunk.output.swap(records.stored);
+    return;
+  }
+  if (frame_.needs_return_counts()) count_returns(records.records);
+  if (changes_.scheme) {
+    laz::encode_chunk(changes_.layout, records.records, chunk.output);
+  } else {
+    chunk.output.swap(records.records);
+  }
+}
+
+void LasSink::count_returns(ByteView records) const {
+  ReturnCounts counts{};
+  for (size_t at = laz::Labels::kOffset; at < records.size(); at += changes_.layout.size) {
+    ++counts[records[at] & 15];
+  }
+  const std::scoped_lock lock(returns_mutex_);
+  for (size_t i = 0; i < counts.size(); ++i) returns_[i] += counts[i];
+}
+
+void LasSink::placed(const Chunk& chunk) {
+  if (changes_.scheme) chunks_.push_back({chunk.output_offset, chunk.output.size(), chunk.points});
+}
+
+void LasSink::finish() { frame_.finish(chunks_, returns_); }
+
+}  // namespace pinpoly::las

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <mutex>
+#include <vector>
+
+#include "io/las/frame.hpp"
+#include "io/las/las_source.hpp"
+#include "io/las/record_editor.hpp"
+
+namespace pinpoly::las {
+
+enum class Container : uint8_t { las, laz, copc };
+
+/// Writes a LasSource's points again, edited, by the cheapest route that gives the right bytes:
+/// copy a chunk that did not change, splice the layers that did, or code whole records.
+class LasSink final : public PointSink {
+ public:
+  /// Tells `source` what to decode, and writes the header.
+  LasSink(LasSource& source, Container container, laz::PointFormat format, const Edits& edits,
+          OutputFile& out);
+
+  /// Empty unless a column holds text.
+  const std::vector<ExtraBytesPlan::Code>& legend() const noexcept {
+    return editor_.extra().legend;
+  }
+
+  void encode(Chunk& chunk, std::span<const int32_t> ids) const override;
+  void placed(const Chunk& chunk) override;
+  void finish() override;
+
+ private:
+  void count_returns(ByteView records) const;
+
+  RecordEditor editor_;
+  uint16_t splice_version_;  ///< 0 if chunks are not spliced.
+  Changes changes_;
+  bool may_copy_chunks_;
+  Frame frame_;
+  std::vector<laz::ChunkEntry> chunks_;
+  mutable std::mutex returns_mutex_;
+  mutable ReturnCounts returns_{};
+};
+
+}  // namespace pinpoly::las

@@ -1,0 +1,195 @@
+#include "io/las/las_source.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "io/las/las_crs.hpp"
+#include "io/laz/damage.hpp"
+#include "io/laz/layers.hpp"
+#include "support/text.hpp"
+
+namespace pinpoly::las {
+namespace {
+
+using laz::ChunkEntry;
+
+/// The most memory that one of the file's chunks may need, raw or compressed, to get a slot.
+constexpr uint64_t kMaxChunkBytes = uint64_t{48} << 20;
+/// A COPC node cannot be divided, so it may be larger.
+constexpr uint64_t kMaxNodeBytes = uint64_t{256} << 20;
+
+bool chunks_fit_slots(const LasFile& file) {
+  const uint64_t most = Copc::claimed_by(file) ? kMaxNodeBytes : kMaxChunkBytes;
+  return file.scheme && file.chunks_known &&
+         std::ranges::all_of(file.chunks, [&](const ChunkEntry& c) {
+           return c.bytes <= most && c.points <= most / file.layout.size;
+         });
+}
+
+/// LASzip trusts a layered chunk's head, and allocates what it says.
+void check_head(ByteView head, const ChunkEntry& entry, const laz::RecordLayout& layout) {
+  if (!layout.format.extended()) return;
+  if (head.size() < laz::LayeredChunk::head_size(layout)) throw laz::Damage("it is too short");
+  const auto [bytes, points] = laz::LayeredChunk::measure(head, layout);
+  if (bytes != entry.bytes) throw laz::Damage("its layers' sizes do not add up to its own");
+  if (points != entry.points) {
+    throw laz::Damage("wrong point count: it holds {}, where the header implies {}",
+                      with_commas(points), with_commas(entry.points));
+  }
+}
+
+/// LAZ has no checksum, but damage almost always throws the decoder off the encoder's last byte.
+void check_end(const laz::Decoder& decoder, const ChunkEntry& entry, uint64_t spare) {
+  if (decoder.bytes_read() + spare < entry.bytes) {
+    throw laz::Damage(
+        "its points end before its bytes do, so it is corrupt or the point count is wrong");
+  }
+}
+
+}  // namespace
+
+LasSource::LasSource(const std::string& path, Warnings& warnings)
+    : file_(LasFile::open(std::make_unique<InputFile>(path), warnings)),
+      info_{.name = path,
+            .crs = read_crs(file_),
+            .coding = file_.header.scaling(),
+            .points = file_.points,
+            .bytes_per_record = 3 * file_.layout.size},
+      keeps_chunks_(chunks_fit_slots(file_)) {}
+
+size_t LasSource::plan(ChunkPlan plan) {
+  plan_ = std::move(plan);
+  if (!fields_.others && plan_.may_match && Copc::claimed_by(file_)) {
+    try {
+      copc_.emplace(file_);
+    } catch (const Error&) {
+      copc_.reset();  // Here it is only a short cut. A COPC output reports the damage.
+    }
+  }
+  uint64_t most = 1;
+  if (keeps_chunks_) {
+    for (const ChunkEntry& chunk : file_.chunks) most = std::max(most, chunk.points);
+  } else {
+    most = std::clamp<uint64_t>(file_.points, 1, fixed_size_.value_or(plan_.points));
+  }
+  plan_.points = most;
+  return most;
+}
+
+bool LasSource::claim(Chunk& chunk) {
+  if (next_point_ == file_.points) return false;
+  auto& records = static_cast<Records&>(chunk);
+  records.first_point = next_point_;
+  if (keeps_chunks_) {
+    records.number = next_chunk_++;
+    records.points = file_.chunks[records.number].points;
+  } else {
+    records.points = std::min<uint64_t>(plan_.points, file_.points - next_point_);
+    records.records.resize(records.points * file_.layout.size);
+    if (file_.scheme) decode_in_order(records.records);
+  }
+  next_point_ += records.points;
+  records.progress = static_cast<double>(next_point_) / static_cast<double>(file_.points);
+  return true;
+}
+
+void LasSource::decode(Chunk& chunk, void* points) const {
+  auto& records = static_cast<Records&>(chunk);
+  auto* out = static_cast<IntPoint*>(points);
+  const size_t size = file_.layout.size;
+  if (keeps_chunks_) {
+    try {
+      decode_chunk(records, out);
+    } catch (const laz::Damage& damage) {
+      throw chunk_damage(records.number, damage);
+    }
+    if (!fields_.others) return;
+  } else if (!file_.scheme) {
+    file_.input->read(file_.points_offset + records.first_point * size, records.records);
+  }
+  for (size_t i = 0; i < records.points; ++i) out[i] = load<IntPoint>(&records.records[i * size]);
+}
+
+void LasSource::decode_chunk(Records& chunk, IntPoint* points) const {
+  const ChunkEntry& entry = file_.chunks[chunk.number];
+  chunk.stored.resize(entry.bytes);
+  file_.input->read(entry.offset, chunk.stored);
+  check_head(chunk.stored, entry, file_.layout);
+
+  chunk.labels.clear();
+  if (copc_) {
+    // The first point is stored raw, which gives a free check that the node is where it claims.
+    const Box& node = copc_->bounds(chunk.number);
+    const Point first = file_.header.scaling()(load<IntPoint>(chunk.stored.data()));
+    chunk.skipped =
+        node.contains(first) && !plan_.may_match(node) ? std::optional(node) : std::nullopt;
+    if (chunk.skipped) return;
+  }
+
+  laz::Decoder decoder(
+      scheme_for(entry), file_.layout, fields_,
+      [rest = ByteView(chunk.stored)]() mutable { return std::exchange(rest, {}); });
+  if (fields_.others) {
+    chunk.records.resize(chunk.points * file_.layout.size);
+    decoder.read(chunk.records);
+    check_end(decoder, entry, 0);
+  } else {
+    chunk.labels.resize(chunk.points);
+    decoder.read({points, chunk.points}, chunk.labels.data());
+  }
+}
+
+void LasSource::decode_in_order(std::span<uint8_t> records) {
+  const size_t size = file_.layout.size;
+  try {
+    while (!records.empty()) {
+      const ChunkEntry& entry = file_.chunks[next_chunk_];
+      if (!decoder_) {
+        const size_t head = laz::LayeredChunk::head_size(file_.layout);
+        check_head(file_.input->read(entry.offset, std::min(head, entry.bytes)), entry,
+                   file_.layout);
+        decoder_.emplace(scheme_for(entry), file_.layout, laz::Fields{},
+                         [this, rest = entry, block = Bytes()]() mutable {
+                           block = file_.input->read(rest.offset,
+                                                     std::min<uint64_t>(rest.bytes, 1 << 20));
+                           rest.offset += block.size();
+                           rest.bytes -= block.size();
+                           return ByteView(block);
+                         });
+        left_in_decoder_ = entry.points;
+      }
+      const size_t count = std::min<uint64_t>(left_in_decoder_, records.size() / size);
+      decoder_->read(records.first(count * size));
+      records = records.subspan(count * size);
+      left_in_decoder_ -= count;
+      if (left_in_decoder_ > 0) continue;
+      // Where the table is lost, a piece of it may still follow the points.
+      const uint64_t chunks = entry.points / std::max(scheme_for(entry).chunk_size, 1U) + 1;
+      const bool pointwise = scheme_for(entry).compressor == laz::Scheme::Compressor::pointwise;
+      check_end(*decoder_, entry,
+                file_.chunks_known ? 0 : laz::most_table_bytes(pointwise ? 0 : chunks));
+      decoder_.reset();
+      ++next_chunk_;
+    }
+  } catch (const laz::Damage& damage) {
+    throw chunk_damage(next_chunk_, damage);
+  }
+}
+
+laz::Scheme LasSource::scheme_for(const ChunkEntry& entry) const {
+  laz::Scheme scheme = file_.scheme.value_or(laz::Scheme{});
+  if (file_.chunks_known) {
+    scheme.chunk_size = static_cast<uint32_t>(std::min<uint64_t>(entry.points, UINT32_MAX - 1));
+  }
+  return scheme;
+}
+
+Error LasSource::chunk_damage(size_t number, const Error& cause) const {
+  const std::string what = file_.chunks_known
+                               ? fmt::format("chunk {} of {}", number + 1, file_.chunks.size())
+                               : "the compressed stream";
+  return file_.damage(file_.chunks[number].offset,
+                      fmt::format("{} is damaged: {}", what, cause.what()));
+}
+
+}  // namespace pinpoly::las

@@ -1,0 +1,170 @@
+#include "io/las/record_editor.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "io/laz/layers.hpp"
+
+namespace pinpoly::las {
+namespace {
+
+using laz::Labels;
+using laz::PointFormat;
+
+/// In formats 0 to 5, five bits of class and then three flags.
+constexpr size_t kLegacyClass = 15;
+
+/// Takes the 20 bytes that formats 0 to 5 start with to the 22 of formats 6 to 10.
+void extend(const uint8_t* from, uint8_t* to) noexcept {
+  const uint8_t returns = from[14];
+  std::memcpy(to, from, Labels::kOffset);
+  store(to + Labels::kOffset,
+        Labels{static_cast<uint8_t>((returns & 7) | (((returns >> 3) & 7) << 4)),
+               static_cast<uint8_t>((from[kLegacyClass] >> 5) | (returns & 0xC0)),
+               static_cast<uint8_t>(from[kLegacyClass] & 31)});
+  to[17] = from[17];  // User data.
+  constexpr double kDegreesPerStep = 0.006;
+  store(to + 18, static_cast<int16_t>(std::lround(load<int8_t>(from + 16) / kDegreesPerStep)));
+  std::memcpy(to + 20, from + 18, 2);  // Point source.
+}
+
+}  // namespace
+
+int extended_format_for(PointFormat format) {
+  return std::ranges::find_if(
+             laz::kPointFormats,
+             [&](const PointFormat& other) { return other.extended() && other.holds(format); })
+      ->number;
+}
+
+PointFormat output_format(const LasFile& file, std::optional<int> wanted) {
+  const PointFormat own = file.layout.format;
+  const PointFormat format = wanted ? laz::kPointFormats.at(*wanted) : own;
+  if (!format.holds(own)) {
+    throw Error(
+        "{}: point format {} would lose fields of its format {}\n  Use --point-format {}, which "
+        "holds them all.",
+        file.name(), format.number, own.number, extended_format_for(own));
+  }
+  return format;
+}
+
+RecordEditor::RecordEditor(const LasFile& file, PointFormat format, const Edits& edits)
+    : input_(file.layout),
+      extra_(file, edits.columns, edits.id_name),
+      output_{format, format.size + extra_.kept.size() + extra_.added},
+      classes_(edits.classes),
+      flags_(edits.flags) {
+  if (output_.size > UINT16_MAX) {
+    throw Error("{}: records would grow to {} bytes, and LAS allows {}", file.name(), output_.size,
+                UINT16_MAX);
+  }
+}
+
+Labels RecordEditor::relabelled(Labels labels, int32_t id) const noexcept {
+  const int16_t wanted = class_for(id);
+  labels.classification = wanted < 0 ? labels.classification : static_cast<uint8_t>(wanted);
+  labels.flags |= id >= 0 ? flags_ : 0;
+  return labels;
+}
+
+bool RecordEditor::relabel(std::span<uint8_t> records,
+                           std::span<const int32_t> ids) const noexcept {
+  if (classes_.empty() && flags_ == 0) return false;
+  bool changed = false;
+  uint8_t* record = records.data();
+  for (const int32_t id : ids) {
+    if (output_.format.extended()) {
+      const auto before = load<Labels>(record + Labels::kOffset);
+      const Labels after = relabelled(before, id);
+      changed |= after != before;
+      store(record + Labels::kOffset, after);
+    } else {
+      const uint8_t before = record[kLegacyClass];
+      const Labels after =
+          relabelled({0, static_cast<uint8_t>(before >> 5), static_cast<uint8_t>(before & 31)}, id);
+      const auto packed = static_cast<uint8_t>((after.flags << 5) | after.classification);
+      changed |= packed != before;
+      record[kLegacyClass] = packed;
+    }
+    record += output_.size;
+  }
+  return changed;
+}
+
+void RecordEditor::convert(const uint8_t* from, uint8_t* to) const noexcept {
+  const PointFormat a = input_.format;
+  const PointFormat b = output_.format;
+  std::memset(to, 0, b.size);
+  if (a.extended() == b.extended()) {
+    std::memcpy(to, from, a.extended() ? 22 : 20);
+  } else {
+    extend(from, to);
+  }
+  if (a.time != 0) std::memcpy(to + b.time, from + a.time, 8);
+  if (a.colour != 0) std::memcpy(to + b.colour, from + a.colour, 6);
+  if (a.infrared != 0) std::memcpy(to + b.infrared, from + a.infrared, 2);
+  if (a.wave != 0) std::memcpy(to + b.wave, from + a.wave, PointFormat::kWaveBytes);
+}
+
+void RecordEditor::rebuild(ByteView records, std::span<const int32_t> ids, Bytes& out) const {
+  out.resize(ids.size() * output_.size);
+  const bool same_format = input_.format.number == output_.format.number;
+  const bool keeps_start = extra_.kept.empty() || extra_.kept.back() + 1U == extra_.kept.size();
+  const size_t copied = output_.size - extra_.added;
+  const uint8_t* from = records.data();
+  uint8_t* to = out.data();
+  for (const int32_t id : ids) {
+    if (same_format && keeps_start) {
+      std::memcpy(to, from, copied);
+    } else {
+      convert(from, to);
+      uint8_t* extra = to + output_.format.size;
+      for (const uint16_t kept : extra_.kept) *extra++ = from[input_.format.size + kept];
+    }
+    if (extra_.added != 0) std::memcpy(to + copied, extra_.values_for(id), extra_.added);
+    from += input_.size;
+    to += output_.size;
+  }
+  relabel(out, ids);
+}
+
+void RecordEditor::splice(ByteView chunk, uint16_t version, std::span<Labels> labels,
+                          std::span<const int32_t> ids, Bytes& out) const {
+  auto parts = laz::LayeredChunk::parse(chunk, input_);
+  const int32_t first_id = ids.empty() ? -1 : ids.front();
+  Bytes first_record;
+  rebuild(parts.first_record, {&first_id, 1}, first_record);
+  parts.first_record = first_record;
+
+  bool class_changed = ids.empty() && class_for(-1) != Edits::kKeepClass;
+  bool flags_changed = false;
+  for (size_t i = 0; i < ids.size(); ++i) {
+    const Labels after = relabelled(labels[i], ids[i]);
+    class_changed |= after.classification != labels[i].classification;
+    flags_changed |= after.flags != labels[i].flags;
+    labels[i] = after;
+  }
+  std::vector<Bytes> coded;  // Moving a vector leaves its elements, and so the views, in place.
+  if (class_changed) {
+    parts.layers[laz::LayeredChunk::kClassLayer] =
+        coded.emplace_back(laz::encode_class_layer(labels));
+  }
+  if (flags_changed) {
+    parts.layers[laz::LayeredChunk::kFlagLayer] =
+        coded.emplace_back(laz::encode_flag_layer(labels));
+  }
+
+  const size_t first_extra = parts.layers.size() - input_.extra_bytes();
+  size_t end = first_extra;
+  for (const uint16_t kept : extra_.kept) parts.layers[end++] = parts.layers[first_extra + kept];
+  parts.layers.resize(end);
+  Bytes values(ids.size());
+  for (size_t byte = 0; byte < extra_.added; ++byte) {
+    for (size_t i = 0; i < ids.size(); ++i) values[i] = extra_.values_for(ids[i])[byte];
+    parts.layers.emplace_back(coded.emplace_back(laz::encode_byte_layer(labels, values, version)));
+  }
+  parts.write(out);
+}
+
+}  // namespace pinpoly::las

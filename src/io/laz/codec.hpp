@@ -1,0 +1,49 @@
+// LASzip, made to work on one chunk of raw records at a time. Each object has its own handle, so
+// threads share nothing.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "geometry/point.hpp"
+#include "io/laz/scheme.hpp"
+
+namespace pinpoly::laz {
+
+/// What to decode in point formats 6 to 10 beside X, Y, the returns and the channel. The older
+/// formats always decode everything.
+struct Fields {
+  bool classification = true;
+  bool flags = true;
+  bool others = true;
+};
+
+/// Decodes records in order. All methods throw Damage.
+class Decoder {
+ public:
+  /// Returns the next compressed bytes, which stay valid until the next call, or none at the end.
+  using Supply = std::function<ByteView()>;
+
+  /// The bytes start with a chunk, and further chunks of `scheme.chunk_size` points may follow.
+  Decoder(const Scheme& scheme, const RecordLayout& layout, Fields fields, Supply supply);
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+  ~Decoder();
+
+  /// Fills `records`, a whole number of them.
+  void read(std::span<uint8_t> records);
+  /// For formats 6 to 10. A label that was not asked for has no meaning.
+  void read(std::span<IntPoint> points, Labels* labels);
+  uint64_t bytes_read() const noexcept;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// Compresses one or more records as one chunk of `Scheme::usual(layout)`.
+void encode_chunk(const RecordLayout& layout, ByteView records, Bytes& out);
+
+}  // namespace pinpoly::laz

@@ -1,0 +1,40 @@
+// In point formats 6 to 10 a chunk is its first record, a point count, the size of each layer and
+// then the layers, one for each field. No other layer depends on the class, the flags or an extra
+// byte, so those can be replaced while the rest is copied unread.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "io/laz/point_format.hpp"
+#include "support/bytes.hpp"
+
+namespace pinpoly::laz {
+
+/// Views of a chunk's parts. An empty layer means that its field never changes within the chunk.
+struct LayeredChunk {
+  static constexpr size_t kClassLayer = 2;
+  static constexpr size_t kFlagLayer = 3;
+
+  ByteView first_record;
+  uint32_t points = 0;
+  std::vector<ByteView> layers;  ///< The extra bytes' come last, one each.
+
+  /// The bytes before the first layer.
+  static size_t head_size(const RecordLayout& layout) noexcept;
+  /// The whole chunk's size and point count, from its head alone.
+  static std::pair<uint64_t, uint32_t> measure(ByteView head, const RecordLayout& layout) noexcept;
+  /// Throws Damage unless the sizes add up to exactly `bytes`.
+  static LayeredChunk parse(ByteView bytes, const RecordLayout& layout);
+  void write(Bytes& out) const;
+};
+
+// Each of these gives the very bytes that a full encoding of the chunk would. `labels` has an
+// entry for each point, the first included.
+Bytes encode_class_layer(std::span<const Labels> labels);
+Bytes encode_flag_layer(std::span<const Labels> labels);
+/// `version` is that of the scheme's items.
+Bytes encode_byte_layer(std::span<const Labels> labels, ByteView values, uint16_t version);
+
+}  // namespace pinpoly::laz

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace pinpoly::laz {
+
+/// Where a LAS point format keeps its fields. An offset of zero means that it lacks the field.
+struct PointFormat {
+  static constexpr uint8_t kLast = 10;
+  static constexpr size_t kWaveBytes = 29;
+
+  uint8_t number;
+  uint8_t size;  ///< Without extra bytes.
+  uint8_t time;
+  uint8_t colour;
+  uint8_t infrared;
+  uint8_t wave;
+
+  /// Formats 6 to 10 have a whole byte for the class, and compress each field in its own layer.
+  constexpr bool extended() const noexcept { return number >= 6; }
+  constexpr int max_class() const noexcept { return extended() ? 255 : 31; }
+  /// Whether every field of `other` has a place here.
+  constexpr bool holds(const PointFormat& other) const noexcept {
+    return (extended() || !other.extended()) && (time != 0 || other.time == 0) &&
+           (colour != 0 || other.colour == 0) && (infrared != 0 || other.infrared == 0) &&
+           (wave != 0 || other.wave == 0);
+  }
+};
+
+constexpr std::array<PointFormat, PointFormat::kLast + 1> kPointFormats{{
+    {0, 20, 0, 0, 0, 0},
+    {1, 28, 20, 0, 0, 0},
+    {2, 26, 0, 20, 0, 0},
+    {3, 34, 20, 28, 0, 0},
+    {4, 57, 20, 0, 0, 28},
+    {5, 63, 20, 28, 0, 34},
+    {6, 30, 22, 0, 0, 0},
+    {7, 36, 22, 30, 0, 0},
+    {8, 38, 22, 30, 36, 0},
+    {9, 59, 22, 0, 0, 30},
+    {10, 67, 22, 30, 36, 38},
+}};
+
+struct RecordLayout {
+  PointFormat format = kPointFormats[0];
+  size_t size = 20;
+
+  size_t extra_bytes() const noexcept { return size - format.size; }
+};
+
+/// Bytes 14 to 16 of a record in formats 6 to 10: all that the class and flag layers depend on.
+struct Labels {
+  static constexpr size_t kOffset = 14;
+
+  uint8_t returns;  ///< The return's number, then the number of returns, 4 bits each.
+  uint8_t flags;    ///< Four class flags, two bits of channel, scan direction, edge of flight line.
+  uint8_t classification;
+
+  uint8_t channel() const noexcept { return (flags >> 4) & 3; }
+  friend bool operator==(const Labels&, const Labels&) = default;
+};
+
+}  // namespace pinpoly::laz

@@ -1,0 +1,91 @@
+// What every point format offers a job. A record stays the bytes that it arrived as: a source
+// shows only its coordinates, and a sink of the same family patches or extends it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "geometry/point.hpp"
+#include "support/bytes.hpp"
+
+namespace pinpoly {
+
+/// A run of records on its way from a source to a sink. Each format adds its own buffers.
+struct Chunk {
+  Chunk() = default;
+  Chunk(const Chunk&) = delete;
+  Chunk& operator=(const Chunk&) = delete;
+  virtual ~Chunk() = default;
+
+  size_t points = 0;
+  /// Set if the source knows that the points lie in this box, which no polygon touches. It then
+  /// gives no coordinates.
+  std::optional<Box> skipped;
+  /// Rows without usable coordinates, and the line on which the first starts.
+  size_t unusable = 0;
+  uint64_t first_unusable_line = 0;
+  /// The fraction of the input that ends with this chunk, if known.
+  std::optional<double> progress;
+
+  /// What the sink made of it, and where that goes in the output.
+  Bytes output;
+  uint64_t output_offset = 0;
+};
+
+struct SourceInfo {
+  std::string name;
+  /// Anything that `Crs::parse` takes, or empty if the file does not say.
+  std::string crs;
+  PointCoding coding;
+  /// Exact for LAS, an estimate for text, and absent for a pipe.
+  std::optional<uint64_t> points;
+  /// About what a point takes in a chunk's buffers.
+  size_t bytes_per_record = 0;
+};
+
+struct ChunkPlan {
+  /// A wish: a format whose own chunks cannot be divided rounds it.
+  size_t points = 0;
+  /// If set, false for a box in the source's coordinates means that none of its points matches.
+  std::function<bool(const Box&)> may_match;
+};
+
+class PointSource {
+ public:
+  PointSource() = default;
+  PointSource(const PointSource&) = delete;
+  PointSource& operator=(const PointSource&) = delete;
+  virtual ~PointSource() = default;
+
+  virtual const SourceInfo& info() const noexcept = 0;
+  /// Call once, before `claim`. Returns the most points that a chunk will hold.
+  virtual size_t plan(ChunkPlan plan) = 0;
+  virtual std::unique_ptr<Chunk> make_chunk() const = 0;
+  /// Takes the next records, doing only what must be done in order. Returns false at the end.
+  virtual bool claim(Chunk& chunk) = 0;
+  /// Writes the chunk's coordinates in `info().coding`; unusable ones are NaN. Thread-safe.
+  virtual void decode(Chunk& chunk, void* points) const = 0;
+};
+
+/// Writes one source's records again, with their results.
+class PointSink {
+ public:
+  PointSink() = default;
+  PointSink(const PointSink&) = delete;
+  PointSink& operator=(const PointSink&) = delete;
+  virtual ~PointSink() = default;
+
+  /// Fills `chunk.output`. `ids` holds a polygon's position, or -1, for each point; it is empty for
+  /// a skipped chunk. Thread-safe.
+  virtual void encode(Chunk& chunk, std::span<const int32_t> ids) const = 0;
+  /// Called for each chunk in order, once its `output_offset` is set.
+  virtual void placed(const Chunk& /*chunk*/) {}
+  /// Called after all chunks are written.
+  virtual void finish() {}
+};
+
+}  // namespace pinpoly

@@ -1,0 +1,119 @@
+#include "jobs/backend_chooser.hpp"
+
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "engine/cpu_locate.hpp"
+#include "jobs/workloads.hpp"
+#include "support/text.hpp"
+
+namespace pinpoly {
+namespace {
+
+/// What a job pays for using the GPU at all: the context, pinning, and tearing both down.
+constexpr double kGpuStartSeconds = 1.0;
+/// No ordinary layer costs a core more than this for a point. A job that is short even so never
+/// touches the driver.
+constexpr double kSlowestCpuSeconds = 60e-9;
+/// What reading and writing a point's record costs at best. One file takes writes from one thread
+/// at a time, so other cores can locate meanwhile for free.
+constexpr double kFileSeconds = 8e-9;
+
+size_t memory_budget(const EngineOptions& options) {
+  return options.memory != 0 ? options.memory : std::max<size_t>(thread_count(), 4) * (128 << 20);
+}
+
+/// Two chunks a thread let it go on while the one before waits for its turn to be placed.
+size_t slot_count(const EngineOptions& options, size_t in_gpu, size_t slot_bytes) {
+  return std::clamp<size_t>(memory_budget(options) / slot_bytes, 1, 2 * thread_count() + in_gpu);
+}
+
+double cpu_seconds_per_point(const PolygonIndex& index) {
+  std::vector<Point> sample(size_t{1} << 17);
+  scatter({index.bounds()}, 0, sample);
+  std::vector<int32_t> ids(sample.size());
+  const double start = now();
+  locate_all(index.view(), sample, ids.data());
+  return (now() - start) / static_cast<double>(sample.size());
+}
+
+}  // namespace
+
+size_t default_chunk_size(const EngineOptions& options, size_t bytes_per_record) {
+  const size_t fits = memory_budget(options) / thread_count() / (bytes_per_record + sizeof(Point));
+  return std::clamp<size_t>(fits, 1, 50'000);
+}
+
+bool runs_under_wsl() {
+  utsname system{};
+  return uname(&system) == 0 && lower_case(system.release).find("microsoft") != std::string::npos;
+}
+
+TransferAdvice usual_transfer(const GpuInfo& gpu) {
+  if (gpu.integrated) return {Transfer::mapped, "the GPU shares the host's memory"};
+  if (gpu.copy_engines == 0) return {Transfer::copy_kernel, "the GPU has no copy engine"};
+  if (runs_under_wsl()) return {Transfer::copy_kernel, "Windows' driver often serialises copies"};
+  return {Transfer::memcpy, "copy engines fill the link and leave the multiprocessors free"};
+}
+
+BackendChooser::BackendChooser(const EngineOptions& options, std::optional<uint64_t> points,
+                               const Host& host)
+    : options_(&options), host_(&host), points_(static_cast<double>(points.value_or(0))) {
+  if (options.backend == BackendChoice::cpu) return;
+  const double most_saved = points_ * (kSlowestCpuSeconds / static_cast<double>(thread_count()) -
+                                       (thread_count() > 2 ? kFileSeconds / 4 : 0));
+  if (options.backend == BackendChoice::cuda || most_saved > kGpuStartSeconds) {
+    gpu_ = std::async(std::launch::async, host.open_gpu);
+  } else if (points) {
+    host.explain(fmt::format("using the CPU: it locates {} sooner than a GPU starts",
+                             counted(*points, "point")));
+  } else {
+    host.explain("using the CPU: it keeps up with a pipe");
+  }
+}
+
+bool BackendChooser::gpu_is_faster(const PolygonIndex& index) const {
+  const double seconds =
+      points_ * cpu_seconds_per_point(index) / static_cast<double>(thread_count());
+  const bool faster = seconds > kGpuStartSeconds;
+  host_->explain(fmt::format(
+      "{}: the CPU would spend about {:.2f} s locating points, and a GPU takes about {} s to start",
+      faster ? "trying the GPU" : "using the CPU", seconds, kGpuStartSeconds));
+  return faster;
+}
+
+ChosenBackend BackendChooser::choose(const PolygonIndex& index, Ring ring, size_t slot_bytes,
+                                     Timeline& timeline) {
+  const EngineOptions& options = *options_;
+  const bool demanded = options.backend == BackendChoice::cuda;
+  slot_bytes += ring.point_bytes() + ring.id_bytes();
+  if (gpu_.valid() && (demanded || gpu_is_faster(index))) {
+    try {
+      ChosenBackend chosen{.gpu = gpu_.get(),
+                           .slots = slot_count(options, options.streams, slot_bytes)};
+      const TransferAdvice advice = options.transfer
+                                        ? TransferAdvice{*options.transfer, "it was asked for"}
+                                        : usual_transfer(chosen.gpu->info());
+      host_->explain(fmt::format("using {} with {}: {}", chosen.gpu->info().name,
+                                 name(advice.transfer), advice.reason));
+      chosen.transfer = advice.transfer;
+      ring.slots = chosen.slots;
+      const size_t chunk_size = options.chunk_size != 0 ? options.chunk_size : SIZE_MAX;
+      chosen.backend = chosen.gpu->make_backend(
+          index, ring, {advice.transfer, options.streams, chunk_size}, timeline);
+      return chosen;
+    } catch (const GpuError& error) {
+      const std::string_view text = error.what();
+      if (demanded && text.find('\n') != std::string_view::npos) throw;
+      if (demanded)
+        throw GpuError("cannot use a GPU: {}\n  Use --backend cpu, or see `pinpoly doctor`.", text);
+      host_->explain(fmt::format("using the CPU: {}", text));
+    }
+  }
+  ring.slots = slot_count(options, 0, slot_bytes);
+  return {.slots = ring.slots, .backend = make_cpu_backend(index, ring, timeline)};
+}
+
+}  // namespace pinpoly

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <future>
+#include <memory>
+#include <optional>
+
+#include "jobs/job.hpp"
+
+namespace pinpoly {
+
+struct ChosenBackend {
+  std::unique_ptr<Gpu> gpu;  ///< Null for the CPU.
+  std::optional<Transfer> transfer;
+  size_t slots = 1;
+  std::unique_ptr<Backend> backend;
+};
+
+/// Picks the backend that will finish first. If the GPU may be that one, its context is created on
+/// another thread from construction on, while the caller loads the polygons.
+class BackendChooser {
+ public:
+  /// `points` is absent for a pipe. `options` and `host` must outlive this.
+  BackendChooser(const EngineOptions& options, std::optional<uint64_t> points, const Host& host);
+
+  /// `ring.slots` is ignored. `slot_bytes` is what a chunk takes outside the ring.
+  ChosenBackend choose(const PolygonIndex& index, Ring ring, size_t slot_bytes, Timeline& timeline);
+
+ private:
+  bool gpu_is_faster(const PolygonIndex& index) const;
+
+  const EngineOptions* options_;
+  const Host* host_;
+  double points_;
+  std::future<std::unique_ptr<Gpu>> gpu_;
+};
+
+/// Points in a chunk when the user does not say: as many as stay in a core's cache, or fewer if
+/// `--memory` would not hold one for each thread.
+size_t default_chunk_size(const EngineOptions& options, size_t bytes_per_record);
+
+struct TransferAdvice {
+  Transfer transfer;
+  const char* reason;
+};
+
+/// The mode for a machine, from its description alone. `pinpoly doctor` measures instead.
+TransferAdvice usual_transfer(const GpuInfo& gpu);
+
+bool runs_under_wsl();
+
+}  // namespace pinpoly

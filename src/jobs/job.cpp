@@ -1,0 +1,21 @@
+#include "jobs/job.hpp"
+
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/info.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <algorithm>
+
+namespace pinpoly {
+
+void with_threads(size_t threads, const std::function<void()>& body) {
+  const auto cores = static_cast<size_t>(tbb::info::default_concurrency());
+  if (threads == 0) threads = cores;
+  const tbb::global_control limit(tbb::global_control::max_allowed_parallelism,
+                                  std::max(threads, cores));
+  tbb::task_arena(static_cast<int>(threads)).execute(body);
+}
+
+size_t thread_count() { return tbb::this_task_arena::max_concurrency(); }
+
+}  // namespace pinpoly

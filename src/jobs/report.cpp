@@ -1,0 +1,56 @@
+#include "jobs/report.hpp"
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+namespace pinpoly {
+
+std::string report_json(const Report& report, const Timeline& timeline) {
+  using Json = nlohmann::ordered_json;
+  const Json json{
+      {"version", kReportVersion},
+      {"output", report.output},
+      {"points", report.points},
+      {"matched", report.matched},
+      {"polygons", report.polygons},
+      {"chunks", report.chunks},
+      {"chunks_skipped", report.chunks_skipped},
+      {"backend", report.transfer ? "cuda" : "cpu"},
+      {"transfer", report.transfer ? Json(name(*report.transfer)) : Json()},
+      {"device", report.transfer ? Json(report.device) : Json()},
+      {"threads", report.threads},
+      {"seconds", report.seconds},
+      {"stages", timeline.totals()},
+      {"warnings", report.warnings},
+  };
+  // File names need not be UTF-8, and JSON must be.
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+std::string trace_json(const std::vector<Interval>& intervals) {
+  // Written by hand, as a long job has millions of events and no name here needs escaping.
+  std::string text = R"({"displayTimeUnit":"ms","traceEvents":[
+{"ph":"M","name":"process_name","pid":1,"args":{"name":"CPU"}},
+{"ph":"M","name":"process_name","pid":2,"args":{"name":"GPU"}})";
+  auto out = std::back_inserter(text);
+  std::set<int> tracks;
+  for (const Interval& i : intervals) {
+    const int process = i.on_gpu ? 2 : 1;
+    const int track = process * 10'000 + i.track;
+    if (tracks.insert(track).second) {
+      fmt::format_to(
+          out,
+          ",\n"
+          R"({{"ph":"M","name":"thread_name","pid":{},"tid":{},"args":{{"name":"{} {}"}}}})",
+          process, track, i.on_gpu ? "stream" : "thread", i.track);
+    }
+    fmt::format_to(
+        out,
+        ",\n"
+        R"({{"ph":"X","name":"{}","pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f},"args":{{"chunk":{}}}}})",
+        i.stage, process, track, i.begin * 1e6, (i.end - i.begin) * 1e6, i.chunk);
+  }
+  return text + "\n]}\n";
+}
+
+}  // namespace pinpoly

@@ -1,0 +1,18 @@
+# The unit tests. Those of the command line are in cli/, for pytest.
+find_package(GTest CONFIG REQUIRED)
+find_library(GMP_LIBRARY gmp REQUIRED)
+find_library(GMPXX_LIBRARY gmpxx REQUIRED)
+find_path(GMP_INCLUDE_DIR gmpxx.h REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS common/*.cpp engine/*.cpp geometry/*.cpp index/*.cpp io/*.cpp
+     jobs/*.cpp)
+if(PINPOLY_CUDA)
+  list(APPEND sources cuda/backend_test.cpp)
+endif()
+add_executable(pinpoly_tests ${sources})
+target_include_directories(pinpoly_tests PRIVATE .)
+target_include_directories(pinpoly_tests SYSTEM PRIVATE "${GMP_INCLUDE_DIR}")
+target_compile_options(pinpoly_tests PRIVATE -O1)
+target_link_libraries(pinpoly_tests PRIVATE pinpoly_jobs pinpoly_cuda GTest::gtest_main GDAL::GDAL
+                                            hwy::hwy "${GMPXX_LIBRARY}" "${GMP_LIBRARY}")
+add_test(NAME unit COMMAND pinpoly_tests)

@@ -1,0 +1,18 @@
+// The definition of the right answer, in GMP's exact rationals. It shares no code with pinpoly.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "geometry/polygon_set.hpp"
+
+namespace pinpoly::test {
+
+int rational_side(Point a, Point b, Point p);
+
+/// The first polygon in `order` that holds p, or -1, for each value of Boundary.
+std::array<int32_t, 3> rational_locate(const PolygonSet& polygons, std::span<const int32_t> order,
+                                       Point p);
+
+}  // namespace pinpoly::test

@@ -1,0 +1,49 @@
+// Seeded layers, with points placed where an index or a predicate would go wrong.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <array>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "index/polygon_index.hpp"
+
+namespace pinpoly::test {
+
+constexpr std::array kBoundaries{Boundary::inside, Boundary::outside, Boundary::unique};
+
+struct Scene {
+  std::string name;
+  PolygonSet polygons;
+  std::vector<int32_t> order;
+  std::vector<Point> points;
+  Scaling scaling;
+  std::vector<IntPoint> integers;
+  /// The oracle's answers, for each Boundary.
+  std::vector<std::array<int32_t, 3>> point_answers;
+  std::vector<std::array<int32_t, 3>> integer_answers;
+};
+
+/// Each kind of layer at each magnitude, made once.
+const std::vector<Scene>& scenes();
+
+/// The published cases under PINPOLY_TEST_DATA, or none if that is not set. They say nothing of
+/// Boundary::unique on an edge, so there the oracle answers.
+std::vector<Scene> conformance_scenes();
+
+/// Cells of a square whose corners are moved at random, so that they still tile it.
+PolygonSet tiling(Point corner, double step, size_t side, uint32_t seed);
+
+/// Points on, and one ulp off, the vertices, the edges and the index's cell borders.
+std::vector<Point> awkward_points(const PolygonSet& polygons, size_t rounds, uint32_t seed);
+
+/// One way of running the engine.
+using Locator = std::function<std::vector<int32_t>(const PolygonIndex&, const PointCoding&,
+                                                   const void* points, size_t count)>;
+
+/// Checks a locator under each boundary rule, for doubles and for integers.
+void expect_exact(const Scene& scene, const Locator& locator, IndexOptions options = {});
+
+}  // namespace pinpoly::test

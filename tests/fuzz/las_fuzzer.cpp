@@ -1,0 +1,92 @@
+// Gives arbitrary bytes to every parser that runs before LASzip does. Each may refuse them with an
+// Error. Whatever it accepts must lie within the file.
+#include <algorithm>
+#include <cstdlib>
+
+#include "io/las/copc.hpp"
+#include "io/las/extra_bytes.hpp"
+#include "io/las/las_file.hpp"
+#include "io/laz/layers.hpp"
+
+namespace pinpoly {
+namespace {
+
+class MemoryInput final : public RandomInput {
+ public:
+  explicit MemoryInput(ByteView bytes) : bytes_(bytes) {}
+
+  const std::string& name() const noexcept override { return name_; }
+  uint64_t size() const noexcept override { return bytes_.size(); }
+
+ private:
+  void read_within(uint64_t offset, std::span<uint8_t> into) const override {
+    std::ranges::copy(bytes_.subspan(offset, into.size()), into.begin());
+  }
+
+  std::string name_ = "fuzz";
+  ByteView bytes_;
+};
+
+void require(bool condition) {
+  if (!condition) std::abort();
+}
+
+template <class Parse>
+void attempt(Parse parse) {
+  try {
+    parse();
+  } catch (const Error& error) {
+    require(*error.what() != '\0');
+  }
+}
+
+void check_map(const las::LasFile& file) {
+  const RandomInput& input = *file.input;
+  require(file.vlrs_end <= file.points_offset && file.points_offset <= file.tail_offset);
+  require(file.tail_offset <= file.tail_end && file.tail_end <= input.size());
+  for (const las::Vlr& vlr : file.vlrs) {
+    require(input.holds(vlr.payload_offset(), vlr.payload_size()));
+    require(!vlr.extended() || (vlr.offset >= file.tail_offset && vlr.end() <= file.tail_end));
+  }
+  if (!file.scheme) {
+    require(file.points <= (input.size() - file.points_offset) / file.layout.size);
+    return;
+  }
+  uint64_t points = 0;
+  for (const laz::ChunkEntry& chunk : file.chunks) {
+    require(chunk.points > 0 && input.holds(chunk.offset, chunk.bytes));
+    points += chunk.points;
+  }
+  require(points == file.points);
+}
+
+void parse(ByteView bytes) {
+  Warnings warnings;
+  const auto file = las::LasFile::open(std::make_unique<MemoryInput>(bytes), warnings);
+  check_map(file);
+  attempt([&] {
+    const Column ids{"polygon_id", Column::Integers{7}, {false}};
+    require(las::ExtraBytesPlan(file, {ids}, ids.name).kept.size() <= file.layout.extra_bytes());
+  });
+  if (las::Copc::claimed_by(file)) {
+    attempt([&] { las::Copc(file).moved_hierarchy(1000, file.chunks); });
+  }
+  for (const laz::ChunkEntry& chunk : file.chunks) {
+    if (!file.layout.format.extended()) break;
+    attempt([&] {
+      const ByteView stored = bytes.subspan(chunk.offset, chunk.bytes);
+      Bytes again;
+      laz::LayeredChunk::parse(stored, file.layout).write(again);
+      require(std::ranges::equal(again, stored));
+    });
+  }
+}
+
+}  // namespace
+}  // namespace pinpoly
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  pinpoly::attempt([&] { pinpoly::parse({data, size}); });
+  return 0;
+}
