@@ -112,7 +112,8 @@ HWY_INLINE void read_root(const IndexView& index, const Reader& reader,
   const auto none = hn::Set(i32, kNoPolygon);
   for (size_t i = 0; i < kBlock; i += hn::Lanes(u32)) {
     const auto cell = hn::LoadU(i32, &cells[i]);
-    const auto entries = hn::GatherIndex(i32, index.entries, hn::ZeroIfNegative(cell));
+    // Not ZeroIfNegative: on AVX2, Highway 1.4 applies that to each byte of an integer.
+    const auto entries = hn::GatherIndex(i32, index.entries, hn::Max(cell, hn::Zero(i32)));
     hn::StoreU(hn::IfNegativeThenElse(cell, none, entries), i32, ids + i);
   }
   size_t count = 0;

@@ -1,12 +1,27 @@
 #include "jobs/report.hpp"
 
+#include <fstream>
 #include <nlohmann/json.hpp>
 #include <set>
 
 namespace pinpoly {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// The process's most resident bytes, or null. getrusage would count its parent's too.
+Json peak_memory() {
+  std::ifstream status("/proc/self/status");
+  uint64_t kibibytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:" && status >> kibibytes) return kibibytes * 1024;
+  }
+  return nullptr;
+}
+
+}  // namespace
 
 std::string report_json(const Report& report, const Timeline& timeline) {
-  using Json = nlohmann::ordered_json;
   const Json json{
       {"version", kReportVersion},
       {"output", report.output},
@@ -20,6 +35,7 @@ std::string report_json(const Report& report, const Timeline& timeline) {
       {"device", report.transfer ? Json(report.device) : Json()},
       {"threads", report.threads},
       {"seconds", report.seconds},
+      {"peak_memory", peak_memory()},
       {"stages", timeline.totals()},
       {"warnings", report.warnings},
   };
