@@ -1,17 +1,18 @@
 #include "cuda/cuda_backend.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace pinpoly::cuda {
 namespace {
 
-int knob(const char* name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
-/// Enough blocks to keep the bus full, and few enough to leave most multiprocessors free.
-const int kUpBlocks = knob("K_UP", 16);
-const int kDownBlocks = knob("K_DOWN", 8);
-const int kMappedBlocks = knob("K_MAPPED", 132);
-const int kChain = knob("K_CHAIN", 1);
+// Grids. docs/cuda.md gives the measurements behind them.
+/// Enough loads in flight to fill the bus, on few enough multiprocessors to leave most free.
+constexpr int kUpBlocks = 16;
+/// An upload's read requests queue behind a download's writes, so a fast download stalls it. One
+/// block spreads the ids over the next upload, which moves at least twice the bytes.
+constexpr int kDownBlocks = 1;
+/// On mapped memory the bus is the limit, and a small grid lets the next stream's kernel start.
+constexpr int kMappedBlocksPerMultiprocessor = 2;
 
 /// Shifts device memory to match a host address modulo 16, so that the copy kernel's vectors are
 /// aligned on both sides whatever the chunk size.
@@ -22,7 +23,7 @@ T* aligned_like(const DeviceBuffer& buffer, const T* host) {
 
 }  // namespace
 
-int locate_blocks(int multiprocessors) { return multiprocessors * knob("K_BLOCKS", 96); }
+int locate_blocks(int multiprocessors) { return multiprocessors * 96; }
 
 CudaBackend::CudaBackend(const GpuInfo& gpu, const PolygonIndex& index, const Ring& ring,
                          const GpuOptions& options, Timeline& timeline)
@@ -76,18 +77,19 @@ void CudaBackend::enqueue(const Lane& lane, const Work& work, size_t first, size
   const Slot host{static_cast<uint8_t*>(whole.points) + first * point_size, whole.ids + first};
 
   if (options_.transfer == Transfer::mapped) {
-    queue("kernel", [&] { index_.locate({lane.stream.get(), kMappedBlocks}, host, count); });
+    const int blocks = multiprocessors_ * kMappedBlocksPerMultiprocessor;
+    queue("kernel", [&] { index_.locate({lane.stream.get(), blocks}, host, count); });
     return;
   }
 
   // Uploads take turns. Side by side they would share the bus and all end late together, with
   // the kernels idle until then.
   const Slot device{aligned_like(lane.points, host.points), aligned_like(lane.ids, host.ids)};
-  if (kChain) lane.stream.wait_for(uploaded_);
+  lane.stream.wait_for(uploaded_);
   queue("upload", [&] {
     copy(lane, device.points, host.points, count * point_size, cudaMemcpyHostToDevice);
   });
-  if (kChain) lane.stream.record(uploaded_);
+  lane.stream.record(uploaded_);
   queue("kernel", [&] {
     index_.locate({lane.stream.get(), locate_blocks(multiprocessors_)}, device, count);
   });

@@ -57,7 +57,7 @@ class CudaBackend final : public Backend {
   std::vector<Lane> lanes_;  ///< Last, so that the streams drain before anything is freed.
 };
 
-/// Blocks for the classifying kernel, on device memory.
+/// Blocks for the classifying kernel on device memory: several waves, so that the last is short.
 int locate_blocks(int multiprocessors);
 
 }  // namespace pinpoly::cuda

@@ -25,24 +25,18 @@ using detail::Budget;
 using detail::Cell;
 using detail::Square;
 
-double knob(const char* name, double otherwise) {
-  const char* text = getenv(name);
-  return text != nullptr ? atof(text) : otherwise;
-}
-
 /// Below 2^6 units a side, a cell's padding outweighs the cell.
 constexpr uint32_t kMinCellBits = 6;
 /// A leaf this short costs no more than the extra look-up that would divide it.
-#define kShortLeaf short_leaf_
-/// The default budget: a floor that fits a GPU's L2 cache, and room for each edge to be listed
-/// about twice.
-#define kLeastBytes knob("K_BYTES", 32e6)
-#define kBytesPerEdge knob("K_BPE", 36)
+constexpr size_t kShortLeaf = 4;
+/// From this many points on, the index no longer grows with the job, and so neither does memory.
+constexpr double kLargeJob = 8e6;
 /// Every point reads the root table, so it stays near the size of a cache unless the layer has
 /// more edges than this.
-#define kRootCells knob("K_ROOT", 2.2e6)
-#define kRootCellsPerEdge knob("K_RCPE", 64)
-#define kCellsPerEdge cpe_
+constexpr double kRootCells = 2.2e6;
+/// A finer root spares most points a second look-up, so it may be emptier than the tables below.
+constexpr double kRootCellsPerEdge = 64;
+constexpr double kCellsPerEdge = 4;
 
 /// An arena is full. The build starts again with larger ones.
 struct ArenaFull : std::exception {};
@@ -189,8 +183,6 @@ class Builder {
     return entry::leaf(static_cast<uint32_t>(start >> index_.leaf_align_bits));
   }
 
-  size_t short_leaf_ = knob("K_SHORT", 4);
-  double cpe_ = knob("K_CPE", 4);
   IndexView index_;
   int32_t* entries_;
   LeafWord* words_;
@@ -201,15 +193,20 @@ class Builder {
   tbb::enumerable_thread_specific<Arena::Block> word_blocks_;
 };
 
+/// A small layer gets what fits a GPU's L2 cache, a middling one enough for short leaves, and a
+/// huge one room to list each edge about twice.
+double default_bytes(double edges) {
+  return std::max(std::clamp(200 * edges, 32e6, 140e6), 36 * edges);
+}
+
 /// The root table covers only the part of the lattice that is in use.
 Table root_table(const IndexView& index, const Cell& layer, const IndexOptions& options) {
   const auto edges = static_cast<double>(layer.edges.size());
   const Site size = index.lattice.size;
   const detail::Crowd crowd{edges, detail::length_within(index, layer), size.u * 0x1p-32,
                             size.v * 0x1p-32};
-  const Budget budget{
-      options.bytes > 0 ? options.bytes : std::max(kLeastBytes, kBytesPerEdge * edges),
-      options.points};
+  const Budget budget{options.bytes > 0 ? options.bytes : default_bytes(edges),
+                      options.points < kLargeJob ? options.points : IndexOptions().points};
   const double max_cells = std::clamp(edges, kRootCells, entry::kMaxTablePlace * 2.0);
   const uint32_t depth =
       std::max(1U, table_depth(crowd, budget, {20, max_cells, kRootCellsPerEdge}));

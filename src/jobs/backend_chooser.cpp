@@ -13,13 +13,12 @@ namespace pinpoly {
 namespace {
 
 /// What a job pays for using the GPU at all: the context, pinning, and tearing both down.
-constexpr double kGpuStartSeconds = 1.0;
+constexpr double kGpuStartSeconds = 0.4;
 /// No ordinary layer costs a core more than this for a point. A job that is short even so never
 /// touches the driver.
 constexpr double kSlowestCpuSeconds = 60e-9;
-/// What reading and writing a point's record costs at best. One file takes writes from one thread
-/// at a time, so other cores can locate meanwhile for free.
-constexpr double kFileSeconds = 8e-9;
+/// What writing an uncompressed record costs at best. Reading and editing it cost as much again.
+constexpr double kWriteSeconds = 10e-9;
 
 size_t memory_budget(const EngineOptions& options) {
   return options.memory != 0 ? options.memory : std::max<size_t>(thread_count(), 4) * (128 << 20);
@@ -30,9 +29,17 @@ size_t slot_count(const EngineOptions& options, size_t in_gpu, size_t slot_bytes
   return std::clamp<size_t>(memory_budget(options) / slot_bytes, 1, 2 * thread_count() + in_gpu);
 }
 
+/// Real points gather where polygons do, so every second one of the sample lies near a vertex.
 double cpu_seconds_per_point(const PolygonIndex& index) {
-  std::vector<Point> sample(size_t{1} << 17);
+  std::vector<Point> sample(size_t{1} << 16);
   scatter({index.bounds()}, 0, sample);
+  const std::span vertices(index.view().vertices, index.vertex_count());
+  for (size_t i = 0; i < sample.size(); i += 2) {
+    const size_t at = i * vertices.size() / sample.size();
+    Box near;
+    for (const Point p : vertices.subspan(at, std::min<size_t>(8, vertices.size() - at))) near.add(p);
+    scatter({near}, i, {&sample[i], 1});
+  }
   std::vector<int32_t> ids(sample.size());
   const double start = now();
   locate_all(index.view(), sample, ids.data());
@@ -58,29 +65,33 @@ TransferAdvice usual_transfer(const GpuInfo& gpu) {
   return {Transfer::memcpy, "copy engines fill the link and leave the multiprocessors free"};
 }
 
-BackendChooser::BackendChooser(const EngineOptions& options, std::optional<uint64_t> points,
+BackendChooser::BackendChooser(const EngineOptions& options, const SourceInfo& source,
                                const Host& host)
-    : options_(&options), host_(&host), points_(static_cast<double>(points.value_or(0))) {
+    : options_(&options), source_(&source), host_(&host) {
   if (options.backend == BackendChoice::cpu) return;
-  const double most_saved = points_ * (kSlowestCpuSeconds / static_cast<double>(thread_count()) -
-                                       (thread_count() > 2 ? kFileSeconds / 4 : 0));
-  if (options.backend == BackendChoice::cuda || most_saved > kGpuStartSeconds) {
+  if (options.backend == BackendChoice::cuda || seconds_saved(kSlowestCpuSeconds) > kGpuStartSeconds) {
     gpu_ = std::async(std::launch::async, host.open_gpu);
-  } else if (points) {
-    host.explain(fmt::format("using the CPU: it locates {} sooner than a GPU starts",
-                             counted(*points, "point")));
+  } else if (source.points) {
+    host.explain(fmt::format("using the CPU: on {} and {}, a GPU would save less than it takes to start",
+                             counted(*source.points, "point"), counted(thread_count(), "thread")));
   } else {
     host.explain("using the CPU: it keeps up with a pipe");
   }
 }
 
+double BackendChooser::seconds_saved(double cpu_seconds) const {
+  const auto threads = static_cast<double>(thread_count());
+  // One file takes writes from one thread at a time, so the others locate meanwhile for free.
+  const double write = source_->compressed ? 0 : kWriteSeconds;
+  const auto pace = [&](double locate) { return std::max(write, (2 * write + locate) / threads); };
+  return static_cast<double>(source_->points.value_or(0)) * (pace(cpu_seconds) - pace(0));
+}
+
 bool BackendChooser::gpu_is_faster(const PolygonIndex& index) const {
-  const double seconds =
-      points_ * cpu_seconds_per_point(index) / static_cast<double>(thread_count());
-  const bool faster = seconds > kGpuStartSeconds;
-  host_->explain(fmt::format(
-      "{}: the CPU would spend about {:.2f} s locating points, and a GPU takes about {} s to start",
-      faster ? "trying the GPU" : "using the CPU", seconds, kGpuStartSeconds));
+  const double saved = seconds_saved(cpu_seconds_per_point(index));
+  const bool faster = saved > kGpuStartSeconds;
+  host_->explain(fmt::format("{}: a GPU would save about {:.2f} s on this layer, and takes about {} s to start",
+                             faster ? "trying the GPU" : "using the CPU", saved, kGpuStartSeconds));
   return faster;
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "io/points/source.hpp"
 #include "jobs/job.hpp"
 
 namespace pinpoly {
@@ -19,18 +20,20 @@ struct ChosenBackend {
 /// another thread from construction on, while the caller loads the polygons.
 class BackendChooser {
  public:
-  /// `points` is absent for a pipe. `options` and `host` must outlive this.
-  BackendChooser(const EngineOptions& options, std::optional<uint64_t> points, const Host& host);
+  /// All three must outlive this.
+  BackendChooser(const EngineOptions& options, const SourceInfo& source, const Host& host);
 
   /// `ring.slots` is ignored. `slot_bytes` is what a chunk takes outside the ring.
   ChosenBackend choose(const PolygonIndex& index, Ring ring, size_t slot_bytes, Timeline& timeline);
 
  private:
+  /// What the job gains if no core spends `cpu_seconds` on locating each point.
+  double seconds_saved(double cpu_seconds) const;
   bool gpu_is_faster(const PolygonIndex& index) const;
 
   const EngineOptions* options_;
+  const SourceInfo* source_;
   const Host* host_;
-  double points_;
   std::future<std::unique_ptr<Gpu>> gpu_;
 };
 

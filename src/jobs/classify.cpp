@@ -48,7 +48,7 @@ Report run(const ClassifyPlan& plan, const Host& host) {
       timed(timeline, "open", [&] { return Conversion::open(plan, output.format, warnings); });
   PointSource& source = conversion->source();
   const SourceInfo& info = source.info();
-  BackendChooser chooser(plan.engine, info.points, host);
+  BackendChooser chooser(plan.engine, info, host);
 
   const PolygonLayer layer =
       timed(timeline, "polygons", [&] { return read_polygons(layer_query(plan), warnings); });

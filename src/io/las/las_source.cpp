@@ -54,7 +54,8 @@ LasSource::LasSource(const std::string& path, Warnings& warnings)
             .crs = read_crs(file_),
             .coding = file_.header.scaling(),
             .points = file_.points,
-            .bytes_per_record = 3 * file_.layout.size},
+            .bytes_per_record = 3 * file_.layout.size,
+            .compressed = file_.scheme.has_value()},
       keeps_chunks_(chunks_fit_slots(file_)) {}
 
 size_t LasSource::plan(ChunkPlan plan) {

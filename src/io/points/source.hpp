@@ -45,6 +45,8 @@ struct SourceInfo {
   std::optional<uint64_t> points;
   /// About what a point takes in a chunk's buffers.
   size_t bytes_per_record = 0;
+  /// Decoding keeps every core busy, so the file system does not set the pace.
+  bool compressed = false;
 };
 
 struct ChunkPlan {
