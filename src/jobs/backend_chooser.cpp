@@ -37,7 +37,8 @@ double cpu_seconds_per_point(const PolygonIndex& index) {
   for (size_t i = 0; i < sample.size(); i += 2) {
     const size_t at = i * vertices.size() / sample.size();
     Box near;
-    for (const Point p : vertices.subspan(at, std::min<size_t>(8, vertices.size() - at))) near.add(p);
+    for (const Point p : vertices.subspan(at, std::min<size_t>(8, vertices.size() - at)))
+      near.add(p);
     scatter({near}, i, {&sample[i], 1});
   }
   std::vector<int32_t> ids(sample.size());
@@ -69,11 +70,13 @@ BackendChooser::BackendChooser(const EngineOptions& options, const SourceInfo& s
                                const Host& host)
     : options_(&options), source_(&source), host_(&host) {
   if (options.backend == BackendChoice::cpu) return;
-  if (options.backend == BackendChoice::cuda || seconds_saved(kSlowestCpuSeconds) > kGpuStartSeconds) {
+  if (options.backend == BackendChoice::cuda ||
+      seconds_saved(kSlowestCpuSeconds) > kGpuStartSeconds) {
     gpu_ = std::async(std::launch::async, host.open_gpu);
   } else if (source.points) {
-    host.explain(fmt::format("using the CPU: on {} and {}, a GPU would save less than it takes to start",
-                             counted(*source.points, "point"), counted(thread_count(), "thread")));
+    host.explain(
+        fmt::format("using the CPU: on {} and {}, a GPU would save less than it takes to start",
+                    counted(*source.points, "point"), counted(thread_count(), "thread")));
   } else {
     host.explain("using the CPU: it keeps up with a pipe");
   }
@@ -90,8 +93,9 @@ double BackendChooser::seconds_saved(double cpu_seconds) const {
 bool BackendChooser::gpu_is_faster(const PolygonIndex& index) const {
   const double saved = seconds_saved(cpu_seconds_per_point(index));
   const bool faster = saved > kGpuStartSeconds;
-  host_->explain(fmt::format("{}: a GPU would save about {:.2f} s on this layer, and takes about {} s to start",
-                             faster ? "trying the GPU" : "using the CPU", saved, kGpuStartSeconds));
+  host_->explain(fmt::format(
+      "{}: a GPU would save about {:.2f} s on this layer, and takes about {} s to start",
+      faster ? "trying the GPU" : "using the CPU", saved, kGpuStartSeconds));
   return faster;
 }
 

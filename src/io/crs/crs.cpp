@@ -54,10 +54,13 @@ std::optional<Crs> Crs::from_gdal(const OGRSpatialReference* crs) {
 std::string Crs::description() const {
   const GdalMessages quiet;
   const char* name = whole_->GetName() != nullptr ? whole_->GetName() : "unnamed";
-  const char* authority = horizontal_->GetAuthorityName(nullptr);
-  const char* code = horizontal_->GetAuthorityCode(nullptr);
-  if (authority == nullptr || code == nullptr) return name;
-  return fmt::format("{}:{} ({})", authority, code, name);
+  for (const auto& crs : {whole_, horizontal_}) {
+    const char* authority = crs->GetAuthorityName(nullptr);
+    const char* code = crs->GetAuthorityCode(nullptr);
+    if (authority != nullptr && code != nullptr)
+      return fmt::format("{}:{} ({})", authority, code, name);
+  }
+  return name;
 }
 
 std::string Crs::wkt() const {

@@ -68,7 +68,9 @@ Scheme Scheme::parse(ByteView payload, const RecordLayout& layout) {
                 .special_records = load<int64_t>(at + 16),
                 .special_records_offset = load<int64_t>(at + 24)};
   for (size_t i = 0; i < load<uint16_t>(at + 32); ++i) {
-    scheme.items.push_back(load<Item>(at + kItemsOffset + i * kItemBytes));
+    Item& item = scheme.items.emplace_back(load<Item>(at + kItemsOffset + i * kItemBytes));
+    // This item has one coding. laz-rs, and so laspy, calls it version 2, which LASzip refuses.
+    if (item.type == kWave13 && item.version == 2) item.version = 1;
   }
   const auto same_field = [](Item a, Item b) { return a.type == b.type && a.size == b.size; };
   if (!std::ranges::equal(scheme.items, usual(layout).items, same_field)) {

@@ -1,0 +1,72 @@
+"""Real points against real polygons: the published count, and GEOS's answer for every point."""
+
+import geopandas
+import laspy
+import numpy as np
+import pandas
+import pytest
+from clouds import first_holder
+from pyproj import Transformer
+
+from support import warned
+
+YELLOW = ("nyc_yellow_2016.csv", "startLon", "startLat")
+GREEN = ("nyc_green_2016.csv.gz", "pickupLongitude", "pickupLatitude")
+
+
+def by_geos(x, y, crs, path):
+    layer = geopandas.read_file(path, fid_as_index=True)
+    if crs is not None:
+        x, y = Transformer.from_crs(crs, layer.crs, always_xy=True).transform(x, y)
+    found = first_holder(x, y, layer.geometry)
+    return np.where(found < 0, -1, layer.index[found])
+
+
+@pytest.mark.parametrize(
+    ("table", "layer", "matched"),
+    [
+        (YELLOW, "nybb.shp", 4910),
+        (YELLOW, "taxi_zones.shp", 4910),
+        (YELLOW, "nyc_blocks_2010.shp.zip", 4615),
+        (GREEN, "nybb.shp", 4991),
+        (GREEN, "taxi_zones.shp", 4991),
+        (GREEN, "nyc_blocks_2010.shp.zip", 3629),
+        (("us_airports.csv", "longitude", "latitude"), "us_counties.shp.zip", 3340),
+        (("earthquakes.csv", "Longitude", "Latitude"), "ne_50m_countries.gpkg", 4920),
+    ],
+)
+def test_tables(pinpoly, data, table, layer, matched):
+    name, x, y = table
+    points, polygons = data / "points" / name, data / "polygons" / layer
+    assert pinpoly.classify(points, polygons, "out.csv", "--x", x, "--y", y)["matched"] == matched
+    rows = pandas.read_csv("out.csv", float_precision="round_trip")
+    expected = by_geos(rows[x].to_numpy(), rows[y].to_numpy(), 4326, polygons)
+    np.testing.assert_array_equal(rows.pop("polygon_id").fillna(-1), expected)
+    assert rows.equals(pandas.read_csv(points, float_precision="round_trip"))
+
+
+@pytest.mark.parametrize(
+    ("cloud", "layer", "epsg", "matched"),
+    [
+        ("delft_ahn3_1.laz", "delft_bgt.gpkg", None, 239_597),
+        ("delft_ahn3_2.laz", "delft_bgt.gpkg", None, 98_641),
+        ("Megaplot.laz", "lake_polygons_UTM17.shp", None, 7038),
+        ("autzen-dd.las", "autzen_attributes.shp", None, 86),
+        ("autzen-thin-srs.las", "autzen_attributes.shp", 2994, 818),
+        ("autzen.copc.laz", "autzen_attributes.shp", 2994, 89),
+    ],
+)
+def test_lidar(pinpoly, data, cloud, layer, epsg, matched):
+    points, polygons = data / "lidar" / cloud, data / "lidar" / layer
+    flags = ["--points-crs", f"EPSG:{epsg}"] if epsg else []
+    assert pinpoly.classify(points, polygons, cloud, *flags)["matched"] == matched
+    out = laspy.read(cloud)
+    expected = by_geos(np.array(out.x), np.array(out.y), epsg, polygons)
+    np.testing.assert_array_equal(out.polygon_id, expected)
+
+
+def test_a_wrong_crs_matches_nothing_and_says_so(pinpoly, data):
+    lidar = data / "lidar"
+    report = pinpoly.classify(lidar / "autzen.copc.laz", lidar / "autzen_attributes.shp", "out.laz")
+    assert report["matched"] == 0
+    assert warned(report, "CRS is wrong")
