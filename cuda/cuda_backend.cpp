@@ -7,7 +7,7 @@ namespace {
 
 // Grids. docs/cuda.md gives the measurements behind them.
 /// Enough loads in flight to fill the bus, on few enough multiprocessors to leave most free.
-constexpr int kUpBlocks = 16;
+constexpr int kUpBlocks = 32;
 /// An upload's read requests queue behind a download's writes, so a fast download stalls it. One
 /// block spreads the ids over the next upload, which moves at least twice the bytes.
 constexpr int kDownBlocks = 1;
@@ -51,50 +51,79 @@ Slot CudaBackend::slot(size_t slot) const noexcept {
 }
 
 void CudaBackend::start(const Work& work) {
+  const std::scoped_lock lock(mutex_);
   const Lane& lane = lanes_[turn_++ % lanes_.size()];
+  const size_t point_size = bytes_per_point(ring_.coding);
+  uint8_t* ring = options_.transfer == Transfer::memcpy ? slots_.host() : slots_.mapped();
+  const Slot whole = Slot::within(ring, ring_, work.slot);
   for (size_t first = 0; first < work.count;) {
     const size_t count = std::min(work.count - first, options_.chunk_size);
-    enqueue(lane, work, first, count);
+    const Slot host{static_cast<uint8_t*>(whole.points) + first * point_size, whole.ids + first};
+    const Piece piece{&lane, work, host, count};
+    if (options_.transfer == Transfer::mapped) {
+      classify_in_place(piece);
+    } else {
+      upload_and_classify(piece);
+    }
     first += count;
   }
-  lane.stream.record(finished_[work.slot]);
 }
 
 void CudaBackend::finish(const Work& work) {
   const Stage stage(*timeline_, "wait", work.chunk);
+  {
+    const std::scoped_lock lock(mutex_);
+    if (held_ && held_->work.slot == work.slot) download_held();  // No upload has followed it.
+  }
   finished_[work.slot].wait();
   clock_.collect(work.slot);
 }
 
-void CudaBackend::enqueue(const Lane& lane, const Work& work, size_t first, size_t count) {
-  const auto queue = [&](const char* stage, auto operation) {
-    const ProfilerRange range(stage);
-    clock_.time(stage, work, lane.stream, lane.number, operation);
-  };
-  const size_t point_size = bytes_per_point(ring_.coding);
-  uint8_t* ring = options_.transfer == Transfer::memcpy ? slots_.host() : slots_.mapped();
-  const Slot whole = Slot::within(ring, ring_, work.slot);
-  const Slot host{static_cast<uint8_t*>(whole.points) + first * point_size, whole.ids + first};
+template <class Operation>
+void CudaBackend::queue(const char* stage, const Piece& piece, Operation operation) {
+  const ProfilerRange range(stage);
+  clock_.time(stage, piece.work, piece.lane->stream, piece.lane->number, operation);
+}
 
-  if (options_.transfer == Transfer::mapped) {
-    const int blocks = multiprocessors_ * kMappedBlocksPerMultiprocessor;
-    queue("kernel", [&] { index_.locate({lane.stream.get(), blocks}, host, count); });
-    return;
-  }
+void CudaBackend::classify_in_place(const Piece& piece) {
+  const Stream& stream = piece.lane->stream;
+  const Launch launch{stream.get(), multiprocessors_ * kMappedBlocksPerMultiprocessor};
+  queue("kernel", piece, [&] { index_.locate(launch, piece.host, piece.count); });
+  stream.record(finished_[piece.work.slot]);
+}
 
+void CudaBackend::upload_and_classify(const Piece& piece) {
+  const Lane& lane = *piece.lane;
+  const Slot device{aligned_like(lane.points, piece.host.points),
+                    aligned_like(lane.ids, piece.host.ids)};
   // Uploads take turns. Side by side they would share the bus and all end late together, with
   // the kernels idle until then.
-  const Slot device{aligned_like(lane.points, host.points), aligned_like(lane.ids, host.ids)};
   lane.stream.wait_for(uploaded_);
-  queue("upload", [&] {
-    copy(lane, device.points, host.points, count * point_size, cudaMemcpyHostToDevice);
+  queue("upload", piece, [&] {
+    copy(lane, device.points, piece.host.points, piece.count * bytes_per_point(ring_.coding),
+         cudaMemcpyHostToDevice);
   });
   lane.stream.record(uploaded_);
-  queue("kernel", [&] {
-    index_.locate({lane.stream.get(), locate_blocks(multiprocessors_)}, device, count);
+
+  // The chunk before goes down while this one is classified and the next comes up. With two
+  // streams the next would queue behind that download, so there it must not wait.
+  if (held_ && lanes_.size() > 2) held_->lane->stream.wait_for(uploaded_);
+  download_held();
+  const Launch launch{lane.stream.get(), locate_blocks(multiprocessors_)};
+  queue("kernel", piece, [&] { index_.locate(launch, device, piece.count); });
+  held_ = piece;
+}
+
+void CudaBackend::download_held() {
+  if (!held_) return;
+  const Piece piece = *held_;
+  const Lane& lane = *piece.lane;
+  held_.reset();
+  queue("download", piece, [&] {
+    copy(lane, piece.host.ids, aligned_like(lane.ids, piece.host.ids),
+         piece.count * sizeof(int32_t), cudaMemcpyDeviceToHost);
   });
-  queue("download",
-        [&] { copy(lane, host.ids, device.ids, count * sizeof(int32_t), cudaMemcpyDeviceToHost); });
+  lane.stream.record(finished_[piece.work.slot]);
 }
 
 void CudaBackend::copy(const Lane& lane, void* to, const void* from, size_t bytes,

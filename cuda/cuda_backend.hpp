@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mutex>
+#include <optional>
 #include <vector>
 
 #include "cuda/device_index.hpp"
@@ -14,9 +16,12 @@ namespace pinpoly::cuda {
 /// The slots are one pinned, mapped allocation that the decoders write straight into. Chunks take
 /// the streams in turn, and each goes up, through the kernel and down again on its stream:
 ///
-///     stream 0   [ upload 0 ][k][down]               [ upload 3 ][k][down]
-///     stream 1               [ upload 1 ][k][down]               [ upload 4 ]
-///     stream 2                           [ upload 2 ][k][down]
+///     stream 0   [ upload 0 ][k]         [down]      [ upload 3 ][k]
+///     stream 1               [ upload 1 ][k]         [down]      [ upload 4 ]
+///     stream 2                           [ upload 2 ][k]         [down]
+///
+/// A download is held back until the next upload has been queued. Where copies share one engine
+/// or one queue, that upload would otherwise stand behind a download that waits for its kernel.
 ///
 /// Everything is allocated in the constructor, since an allocation between two operations can
 /// make the driver serialise them.
@@ -40,7 +45,20 @@ class CudaBackend final : public Backend {
     Stream stream;
   };
 
-  void enqueue(const Lane& lane, const Work& work, size_t first, size_t count);
+  /// The points of a slot that travel together: all of them, unless they exceed the chunk size.
+  struct Piece {
+    const Lane* lane;
+    Work work;
+    Slot host;
+    size_t count;
+  };
+
+  /// Calls `operation`, which queues one step of the piece, within a profiler range and a timer.
+  template <class Operation>
+  void queue(const char* stage, const Piece& piece, Operation operation);
+  void classify_in_place(const Piece& piece);
+  void upload_and_classify(const Piece& piece);
+  void download_held();
   void copy(const Lane& lane, void* to, const void* from, size_t bytes,
             cudaMemcpyKind direction) const;
 
@@ -53,8 +71,10 @@ class CudaBackend final : public Backend {
   std::vector<Event> finished_;  ///< One for each slot.
   Event uploaded_;               ///< The end of the latest upload, on whichever stream.
   StreamClock clock_;
+  std::mutex mutex_;  ///< Held while work is queued.
   size_t turn_ = 0;
-  std::vector<Lane> lanes_;  ///< Last, so that the streams drain before anything is freed.
+  std::optional<Piece> held_;  ///< Its kernel is queued, and its download is not.
+  std::vector<Lane> lanes_;    ///< Last, so that the streams drain before anything is freed.
 };
 
 /// Blocks for the classifying kernel on device memory: several waves, so that the last is short.

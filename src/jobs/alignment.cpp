@@ -57,6 +57,8 @@ Alignment::Alignment(const SourceInfo& source, const std::string& points_crs,
   std::vector<std::string> grids;
   tbb::parallel_invoke(
       [&] {
+        // With fewer points than vertices, moving the points is less work.
+        if (source.points.value_or(UINT64_MAX) < layer.polygons.vertices.size()) return;
         moved_ = reproject(layer.polygons, *to_polygons_, metres_per_unit,
                            most_added_vertices(source.points));
       },

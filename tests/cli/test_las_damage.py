@@ -1,4 +1,4 @@
-"""Damage is repaired where its meaning is certain. Otherwise it is named, and nothing is written."""
+"""Damage is repaired where its meaning is certain, and otherwise named, with nothing written."""
 
 import random
 from pathlib import Path

@@ -1,5 +1,7 @@
 """Real points against real polygons: the published count, and GEOS's answer for every point."""
 
+from pathlib import Path
+
 import geopandas
 import laspy
 import numpy as np
@@ -43,6 +45,9 @@ def test_tables(pinpoly, data, table, layer, matched):
     expected = by_geos(rows[x].to_numpy(), rows[y].to_numpy(), 4326, polygons)
     np.testing.assert_array_equal(rows.pop("polygon_id").fillna(-1), expected)
     assert rows.equals(pandas.read_csv(points, float_precision="round_trip"))
+    # A pipe may be long, so for it the polygons are reprojected instead of the points.
+    words = ("classify", "-", "-p", polygons, "-o", "-", "--x", x, "--y", y)
+    assert pinpoly.run(*words, input=points.read_bytes()).stdout == Path("out.csv").read_bytes()
 
 
 @pytest.mark.parametrize(

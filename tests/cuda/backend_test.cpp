@@ -51,7 +51,7 @@ TEST_F(CudaBackend, MeetsThePublishedCases) {
 
 TEST_F(CudaBackend, DoesNotDependOnStreamsOrChunkSize) {
   for (const Transfer transfer : kTransfers) {
-    for (const size_t streams : {1, 3, 8}) {
+    for (const size_t streams : {1, 2, 3, 8}) {
       for (const size_t chunk_size : {7, 333, 1'000'000}) {
         SCOPED_TRACE(
             fmt::format("{}, {} streams, chunks of {}", name(transfer), streams, chunk_size));

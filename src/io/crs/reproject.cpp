@@ -141,10 +141,11 @@ std::optional<PolygonSet> reproject(const PolygonSet& polygons, const Transforma
       if (i + 1 == *ring_end) {
         ring_ends.push_back(before);
         ++ring_end;
-      } else if (!reprojector.densify(here, next, vertices) ||
-                 (vertices.size() > before && (added += vertices.size() - before) > most_added)) {
+      } else if (!reprojector.densify(here, next, vertices)) {
         failed = true;
       }
+      if (vertices.size() > before) added += vertices.size() - before;
+      if (added > most_added) failed = true;
       here = next;
     }
   });

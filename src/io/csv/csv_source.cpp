@@ -19,7 +19,8 @@ constexpr size_t kChunkBytes = size_t{2} << 20;
 }  // namespace
 
 uint64_t Rows::line_of(size_t i, Dialect dialect) const noexcept {
-  return first_line + std::count(text_of(text).data(), row(i).data(), dialect.line_end);
+  const size_t start = i == 0 ? 0 : rows[i - 1].end;
+  return first_line + std::ranges::count(text_of(text).substr(0, start), dialect.line_end);
 }
 
 Opening::Opening(const std::string& path) : input(path), rows(kOpeningBytes) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace pinpoly::las {
 namespace {
@@ -70,8 +71,8 @@ void Copc::read_entry(const LasFile& file, size_t entry) {
   const auto offset = load<uint64_t>(at + kEntryOffset);
   const auto chunk = std::ranges::lower_bound(file.chunks, offset, {}, &laz::ChunkEntry::offset);
   const auto level = load<int32_t>(at);
-  if (chunk == file.chunks.end() || chunk->offset != offset || level < 0 || points < 0 ||
-      chunk->points != static_cast<uint64_t>(points) ||
+  if (chunk == file.chunks.end() || chunk->offset != offset || level < 0 ||
+      std::cmp_not_equal(chunk->points, points) ||
       nodes_[chunk - file.chunks.begin()].entry != SIZE_MAX) {
     throw broken(file, fmt::format("the node at byte {} matches no chunk",
                                    record_->payload_offset() + entry));

@@ -50,7 +50,7 @@ void read_header(LasFile& file) {
 }
 
 void read_layout(LasFile& file) {
-  const int number = file.header.get(field::kPointFormat) & ~Header::kCompressedBits;
+  const uint8_t number = file.header.get(field::kPointFormat) & ~Header::kCompressedBits;
   if (number > laz::PointFormat::kLast) {
     throw file.damage(field::kPointFormat.offset,
                       fmt::format("point format {} is unknown", number));
@@ -116,9 +116,9 @@ laz::Scheme read_scheme(const LasFile& file) {
 }
 
 /// LAStools appends its spatial index where only the LASzip VLR knows of it.
-void drop_appended_index(LasFile& file) {
-  const auto at = static_cast<uint64_t>(file.scheme->special_records_offset);
-  if (file.scheme->special_records <= 0 || at < file.tail_offset ||
+void drop_appended_index(LasFile& file, const laz::Scheme& scheme) {
+  const auto at = static_cast<uint64_t>(scheme.special_records_offset);
+  if (scheme.special_records <= 0 || at < file.tail_offset ||
       !file.input->holds(at, Vlr::kExtendedHeaderSize) || at < file.vlrs.back().end()) {
     return;
   }
@@ -142,7 +142,7 @@ LasFile LasFile::open(std::unique_ptr<const RandomInput> input, Warnings& warnin
   if ((file.header.get(field::kPointFormat) & Header::kCompressedBits) != 0) {
     file.scheme = read_scheme(file);
     map_chunks(file, *file.scheme, limit, warnings);
-    drop_appended_index(file);
+    drop_appended_index(file, *file.scheme);
   } else {
     map_records(file, limit, warnings);
   }

@@ -80,7 +80,7 @@ void check_validity(const PolygonLayer& layer, Warnings& warnings) {
     }
   });
   if (faults.empty()) return;
-  std::sort(faults.begin(), faults.end());
+  std::ranges::sort(faults);
   std::vector<std::string> names;
   for (const auto& [fid, fault] : faults) names.push_back(fmt::format("{} ({})", fid, fault));
   warnings.add(
