@@ -18,6 +18,11 @@ dependencies:
   - libgdal-arrow-parquet
   - proj
   - zlib
+  - zstd
+  - libiconv
+  - libutf8proc
+  - libarrow>=21
+  - libparquet
   - laszip
   - cli11>=2.6
   - spdlog>=1.15
@@ -38,6 +43,8 @@ dependencies:
   - geopandas-base
   - pyogrio
   - pyproj
+  - pyarrow-core
+  - python-duckdb
   - libpdal-core
   # Linters, and the fuzzer's compiler
   - clang-tools=22.1

@@ -6,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "io/csv/dialect.hpp"
 #include "io/las/record_editor.hpp"
+#include "jobs/formats.hpp"
 #include "support/text.hpp"
 
 namespace pinpoly::cli {
@@ -18,7 +19,9 @@ constexpr const char* kExamples = R"(Examples:
     pinpoly classify tile.laz -p land.shp --class-from kind \
         --class-map 'building=6,water=9' --backend cuda -o out.laz
   Add polygon_id and the zone's name to each row of a table:
-    pinpoly classify trips.csv --x lon --y lat -p zones.shp --field zone -o out.csv)";
+    pinpoly classify trips.csv --x lon --y lat -p zones.shp --field zone -o out.csv
+  Give a row for every polygon that holds the point, as a GeoPackage:
+    pinpoly classify fixes.parquet -p areas.gpkg --overlap all -o out.gpkg)";
 
 /// Always in base ten: classes are often written with a leading zero.
 int parse_integer(std::string_view flag, const std::string& text, int most) {
@@ -61,23 +64,69 @@ void add_input_flags(CLI::App& command, ClassifyPlan& plan) {
       ->option_text("NAME");
   command.add_option("--where", plan.where, "Use only the polygons that meet this condition")
       ->option_text("SQL");
-  command.add_option("--x", plan.x, "A table's x or longitude, by name or by number from 1")
-      ->option_text("COLUMN");
-  command.add_option("--y", plan.y, "Its y or latitude")->option_text("COLUMN");
+  command
+      .add_option("--points-layer", plan.points_layer,
+                  "The layer of points, if their file has several")
+      ->option_text("NAME");
+  command.add_flag("--wrap-longitude", plan.wrap_longitude,
+                   "Let polygons cross longitude 180, and longitudes run to 360");
   command.add_option("--points-crs", plan.points_crs, "Supply or override the points' CRS")
       ->option_text("CRS");
   command.add_option("--polygons-crs", plan.polygons_crs, "Supply or override the polygons' CRS")
       ->option_text("CRS");
 }
 
+char parse_delimiter(const std::string& text) {
+  if (text == "tab" || text == "\\t") return '\t';
+  if (text == "space") return ' ';
+  if (text.size() == 1 && text.find_first_of("\"\r\n") == std::string::npos) return text.front();
+  throw UsageError("--delimiter: '{}' is not one character, tab or space", text);
+}
+
+void add_table_flags(CLI::App& command, ClassifyPlan& plan) {
+  command.option_defaults()->group("Tables (each overrides a guess)");
+  ColumnChoice& columns = plan.columns;
+  csv::TextOptions& text = plan.text;
+  auto* x = command.add_option("--x", columns.x, "The x or longitude, by name or by number from 1")
+                ->option_text("COLUMN");
+  auto* y = command.add_option("--y", columns.y, "The y or latitude")->option_text("COLUMN");
+  command.add_option("--geometry", columns.geometry, "One column of points: WKT, WKB or pairs")
+      ->option_text("COLUMN")
+      ->excludes(x, y);
+  add_choice(
+      command, "--pair-order", {"lat-lon", "lon-lat"},
+      [&](size_t i) { columns.pair_order = static_cast<PairOrder>(i); },
+      "The order within such a pair");
+  command
+      .add_option_function<std::string>(
+          "--delimiter", [&](const std::string& word) { text.separator = parse_delimiter(word); },
+          "One character, tab or space")
+      ->option_text("CHAR");
+  add_choice(
+      command, "--decimal", {"point", "comma"}, [&](size_t i) { text.decimal_comma = i == 1; },
+      "The decimal mark");
+  add_choice(
+      command, "--encoding", {csv::kEncodingNames.begin(), csv::kEncodingNames.end()},
+      [&](size_t i) { text.encoding = static_cast<csv::Encoding>(i); }, "The text's encoding");
+  command.add_option("--skip-lines", text.skip_lines, "Lines above the table, which are copied")
+      ->option_text("N");
+  auto* header = command.add_flag_callback(
+      "--header", [&] { text.header = true; }, "The table's first row has the names");
+  command.add_flag_callback(
+             "--no-header", [&] { text.header = false; }, "It is data")
+      ->excludes(header)
+      ->option_text(" ");
+  command.add_flag("--ragged", text.ragged, "Accept rows with more fields than the header");
+}
+
 void add_result_flags(CLI::App& command, ClassifyPlan& plan) {
   command.option_defaults()->group("Result");
   command
       .add_option("-o,--output", plan.output,
-                  "A .las, .laz, .copc.laz or .csv file, a folder/, or - for CSV")
+                  "A file, whose extension picks the format, a folder/, or -")
       ->required()
       ->option_text("OUT");
-  const std::vector<std::string> formats{"las", "laz", "copc", "csv"};
+  const std::vector<std::string> formats(kFormatNames.begin(), kFormatNames.end());
   add_choice(
       command, "--format", formats, [&plan, formats](size_t i) { plan.format = formats[i]; },
       "The output's format, whatever its extension");
@@ -90,8 +139,8 @@ void add_result_flags(CLI::App& command, ClassifyPlan& plan) {
       ->option_text("TEXT");
   add_enum(command, "--boundary", {"inside", "outside", "unique"}, plan.boundary,
            "A point exactly on an edge (default: inside)");
-  add_enum(command, "--overlap", {"first", "last", "smallest"}, plan.overlap,
-           "A point in several polygons (default: first)");
+  add_enum(command, "--overlap", {"first", "last", "smallest", "all"}, plan.overlap,
+           "A point in several polygons (default: first); all repeats its row");
   command.add_flag_callback(
       "--no-formula-guard", [&plan] { plan.formula_guard = false; },
       "In CSV, leave text that a spreadsheet would run as it is");
@@ -133,8 +182,10 @@ std::string summary(const Report& report) {
   const std::string engine = report.transfer
                                  ? fmt::format("{} ({})", report.device, name(*report.transfer))
                                  : counted(report.threads, "CPU thread");
-  return fmt::format("{} of {} matched ({:.1f}%) in {:.2f} s on {}", with_commas(report.matched),
-                     counted(report.points, "point"), share, report.seconds, engine);
+  const std::string rows =
+      report.rows == report.points ? "" : ", giving " + counted(report.rows, "row") + ',';
+  return fmt::format("{} of {} matched ({:.1f}%){} in {:.2f} s on {}", with_commas(report.matched),
+                     counted(report.points, "point"), share, rows, report.seconds, engine);
 }
 
 }  // namespace
@@ -150,7 +201,9 @@ void add_classify(CLI::App& app, Console& console) {
   CLI::App& command =
       *app.add_subcommand("classify", "Tag each point with the polygon that it lies in");
   command.footer(kExamples);
-  command.add_option("POINTS", flags->points, "A LAS, LAZ or CSV file, or - for CSV")
+  command
+      .add_option("POINTS", flags->points,
+                  "LAS, LAZ, text, Parquet, Arrow, a GDAL layer, or - for a pipe")
       ->required()
       ->option_text(" ");
   add_report_flag(command, flags->plan.files);
@@ -160,6 +213,7 @@ void add_classify(CLI::App& app, Console& console) {
   command.add_flag("-v,--verbose", flags->verbose, "Explain each choice");
   add_input_flags(command, flags->plan);
   add_result_flags(command, flags->plan);
+  add_table_flags(command, flags->plan);
   add_lidar_flags(command, flags->plan);
   add_engine_flags(command, flags->plan.engine);
 

@@ -68,7 +68,8 @@ void add_engine_flags(CLI::App& command, EngineOptions& engine) {
                         .add_flag_callback(
                             "--zero-copy", [&engine] { engine.transfer = Transfer::copy_kernel; },
                             "Short for --transfer copy-kernel")
-                        ->excludes(transfer);
+                        ->excludes(transfer)
+                        ->option_text(" ");
   for (CLI::Option* option :
        {backend, transfer, zero_copy,
         add_count(command, "--streams", engine.streams, 64, "CUDA streams (default 3)"),

@@ -8,7 +8,7 @@ void add_info(CLI::App& app, Console& console) {
   const auto files = std::make_shared<std::vector<std::string>>();
   CLI::App& command = *app.add_subcommand("info", "Describe point or polygon files");
   command.footer("Example:\n  pinpoly info tile.laz buildings.gpkg");
-  command.add_option("FILE", *files, "LAS, LAZ, CSV, or anything that GDAL reads")
+  command.add_option("FILE", *files, "Any file that classify reads")
       ->required()
       ->option_text("...");
   command.callback([files, &console] {

@@ -41,10 +41,10 @@ struct PolygonSet {
 };
 
 /// Which polygon a point gets when several hold it.
-enum class Overlap : uint8_t { first, last, smallest };
+enum class Overlap : uint8_t { first, last, smallest, all };
 
 /// Returns the polygons' positions, the winner of any overlap first. `fids` has one entry for
-/// each polygon. Among equal areas the lowest FID wins.
+/// each polygon. Among equal areas the lowest FID wins. Overlap::all goes by FID.
 std::vector<int32_t> precedence(const PolygonSet& polygons, std::span<const int64_t> fids,
                                 Overlap rule);
 

@@ -5,7 +5,10 @@
 #define PINPOLY_HOST_DEVICE __host__ __device__
 /// For rare paths: keeps their code and registers out of the caller.
 #define PINPOLY_COLD __noinline__
+/// The same, for a path that some jobs take all the time.
+#define PINPOLY_APART __noinline__
 #else
 #define PINPOLY_HOST_DEVICE
 #define PINPOLY_COLD __attribute__((noinline, cold))
+#define PINPOLY_APART __attribute__((noinline))
 #endif

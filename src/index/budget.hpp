@@ -19,7 +19,7 @@ struct Division {
   static constexpr double kBytesPerEdge = 12 * 1.4;
 
   double cells;
-  double edges;  ///< Listed by all cells together.
+  double edges;  ///< Listed by all cells together, with any hidden polygons that they list.
 
   double table_bytes() const noexcept { return cells * sizeof(int32_t); }
   double bytes() const noexcept { return table_bytes() + edges * kBytesPerEdge; }
@@ -39,10 +39,13 @@ struct Crowd {
   /// The fractions of the cell's width and height that its table will cover.
   double width = 1;
   double height = 1;
+  /// How many hidden polygons cover an average spot. Each cell of a table has to list them.
+  double hidden = 0;
 
   Division divided(uint32_t depth) const noexcept {
     const auto side = static_cast<double>(1U << depth);
-    return {std::ceil(side * width) * std::ceil(side * height), edges + length * side};
+    const double cells = std::ceil(side * width) * std::ceil(side * height);
+    return {cells, edges + length * side + cells * hidden};
   }
 };
 

@@ -82,6 +82,7 @@ Cell whole_layer(const PolygonSet& polygons, std::span<const int32_t> order,
 void Splitter::split(const IndexView& index, const Cell& cell) {
   const QuarterTest quarters(index.lattice, cell.square);
   cell_ = &cell;
+  all_holders_ = index.all_holders;
   centre_ = quarters.centre();
   reached_.resize(cell.edges.size());
   const auto look_at = [&](size_t begin, size_t end) {
@@ -123,7 +124,7 @@ void Splitter::quarter(uint32_t q, Cell& out) const {
     }
     const bool holds = holds_centre_[r] != 0;
     if (kept > before || holds) out.runs.push_back({cell.runs[r].polygon, kept, holds});
-    if (kept == before && holds) break;
+    if (kept == before && holds && !all_holders_) break;
   }
   out.edges.resize(kept);
 }

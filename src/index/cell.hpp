@@ -32,8 +32,8 @@ struct Run {
   bool holds_anchor;
 };
 
-/// Runs come in order of precedence. Only the last may lack edges: it then covers the cell, and
-/// hides whatever would follow.
+/// Runs come in order of precedence. One that lacks edges covers the cell. Unless the index keeps
+/// all holders, it hides whatever would follow, and so is the last.
 struct Cell {
   Square square;
   Point anchor{};
@@ -41,7 +41,7 @@ struct Cell {
   Buffer<Run> runs;
 
   /// Whether one answer holds throughout.
-  bool uniform() const noexcept { return edges.empty(); }
+  bool uniform() const noexcept { return edges.empty() && runs.size() <= 1; }
   int32_t answer() const noexcept { return runs.empty() ? kNoPolygon : runs.front().polygon; }
 };
 
@@ -59,6 +59,7 @@ class Splitter {
 
  private:
   const Cell* cell_ = nullptr;
+  bool all_holders_ = false;
   Point centre_{};
   Bytes reached_;       ///< For each edge, a bit for each quarter that it may touch.
   Bytes holds_centre_;  ///< For each run.

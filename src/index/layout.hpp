@@ -14,6 +14,8 @@ namespace pinpoly {
 
 /// The answer for a point that no polygon holds. Other answers are positions in the PolygonSet.
 constexpr int32_t kNoPolygon = -1;
+/// The answer of an index with `all_holders` for a point that more than one polygon holds.
+constexpr int32_t kSeveralPolygons = -3;
 
 /// An entry of kNoPolygon or more is an answer. Otherwise its top bits are 10 for a leaf, with a
 /// 30-bit place, or 11 for a table, with 3 bits of depth and a 27-bit place.
@@ -87,6 +89,7 @@ struct IndexView {
   uint32_t root_cell_bits;   ///< A root cell has 2^root_cell_bits units a side.
   uint32_t leaf_align_bits;  ///< A leaf starts at word `place << leaf_align_bits`.
   Boundary boundary;
+  bool all_holders;  ///< Leaves list the polygons that others hide, too.
 };
 
 }  // namespace pinpoly

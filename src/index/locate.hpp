@@ -112,41 +112,71 @@ PINPOLY_HOST_DEVICE inline int32_t scan_rounded(const IndexView& index, Cursor l
   }
 }
 
-/// Answers from the true edges, by walking from the leaf's anchor to the point.
-PINPOLY_HOST_DEVICE PINPOLY_COLD inline int32_t scan_exact(const IndexView& index, Cursor leaf,
-                                                           Site site, Point p) noexcept {
-  const Point from = anchor(index.lattice, site, leaf.size_bits);
+/// Whether the part whose run starts at word `i` holds the point: from the true edges, by walking
+/// to the point from the leaf's anchor.
+PINPOLY_HOST_DEVICE PINPOLY_COLD inline bool holds_exactly(const IndexView& index, size_t i,
+                                                           Point anchor, Point p) noexcept {
   bool crossed = false;
-  bool on_edge = false;
-  for (size_t i = first_word(index, leaf);; ++i) {
+  for (; (index.words[i].high & LeafWord::kEndOfRun) == 0; ++i) {
+    const Point* edge = index.vertices + index.word_edges[i];
+    if (index.boundary != Boundary::unique && on_segment(edge[0], edge[1], p)) {
+      return index.boundary == Boundary::inside;
+    }
+    crossed = crossed != path_crosses(edge[0], edge[1], anchor, p);
+  }
+  return crossed != ((index.words[i].high & LeafWord::kHoldsAnchor) != 0);
+}
+
+/// Gives `visit` each polygon of a leaf that holds the point, once and in order of precedence,
+/// until it returns false. The answers are exact.
+template <class Visit>
+PINPOLY_HOST_DEVICE void visit_holders(const IndexView& index, Cursor leaf, Site site, Point p,
+                                       Visit visit) {
+  RoundedScan scan(site, leaf.size_bits);
+  int32_t latest = kNoPolygon;  // A polygon's parts follow each other.
+  for (size_t run = first_word(index, leaf), i = run;; ++i) {
     const LeafWord word = index.words[i];
     if ((word.high & LeafWord::kEndOfRun) == 0) {
-      const Point* edge = index.vertices + index.word_edges[i];
-      crossed = crossed != path_crosses(edge[0], edge[1], from, p);
-      on_edge = on_edge || (index.boundary != Boundary::unique && on_segment(edge[0], edge[1], p));
+      scan.add(word);
       continue;
     }
-    const bool inside = on_edge ? index.boundary == Boundary::inside
-                                : crossed != ((word.high & LeafWord::kHoldsAnchor) != 0);
-    if (inside) return static_cast<int32_t>(word.low);
-    if ((word.high & LeafWord::kEndOfLeaf) != 0) return kNoPolygon;
-    crossed = on_edge = false;
+    const bool holds =
+        (scan.in_doubt | (word.high & LeafWord::kAlwaysInDoubt)) != 0
+            ? holds_exactly(index, run, anchor(index.lattice, site, leaf.size_bits), p)
+            : ((scan.toggles ^ word.high) & LeafWord::kToggle) != 0;
+    if (holds && static_cast<int32_t>(word.low) != latest) {
+      latest = static_cast<int32_t>(word.low);
+      if (!visit(latest)) return;
+    }
+    if ((word.high & LeafWord::kEndOfLeaf) != 0) return;
+    scan.toggles = scan.in_doubt = 0;
+    run = i + 1;
   }
+}
+
+/// What `scan_rounded` leaves open: a point in doubt, or whether a second polygon holds it.
+PINPOLY_HOST_DEVICE PINPOLY_APART inline int32_t scan_fully(const IndexView& index, Cursor leaf,
+                                                            Site site, Point p) noexcept {
+  int32_t answer = kNoPolygon;
+  visit_holders(index, leaf, site, p, [&](int32_t polygon) {
+    answer = answer == kNoPolygon ? polygon : kSeveralPolygons;
+    return index.all_holders && answer != kSeveralPolygons;
+  });
+  return answer;
 }
 
 template <class Reader>
 PINPOLY_HOST_DEVICE int32_t scan_leaf(const IndexView& index, const Reader& reader, Cursor leaf,
                                       Site site, const typename Reader::Input& point) noexcept {
-  const int32_t answer = scan_rounded(index, leaf, site);
-  return answer != kInDoubt ? answer : scan_exact(index, leaf, site, reader.exact(point));
+  const int32_t answer = index.all_holders ? kInDoubt : scan_rounded(index, leaf, site);
+  return answer != kInDoubt ? answer : scan_fully(index, leaf, site, reader.exact(point));
 }
 
-/// Goes on from any cell that holds the point's site to the answer.
-template <class Reader>
-PINPOLY_HOST_DEVICE int32_t resolve(const IndexView& index, const Reader& reader, Cursor cell,
-                                    Site site, const typename Reader::Input& point) noexcept {
+/// The cell without a table that holds the site.
+PINPOLY_HOST_DEVICE inline Cursor finest_cell(const IndexView& index, Site site) noexcept {
+  Cursor cell = root_cell(index, site);
   while (entry::is_table(cell.entry)) cell = child_cell(index, cell, site);
-  return entry::is_leaf(cell.entry) ? scan_leaf(index, reader, cell, site, point) : cell.entry;
+  return cell;
 }
 
 /// Returns the polygon of highest precedence that holds the point, or kNoPolygon. The answer is
@@ -156,7 +186,22 @@ PINPOLY_HOST_DEVICE int32_t locate(const IndexView& index, const Reader& reader,
                                    const typename Reader::Input& point) noexcept {
   Site site{};
   if (!reader.site(index.lattice, point, site)) return kNoPolygon;
-  return resolve(index, reader, root_cell(index, site), site, point);
+  const Cursor cell = finest_cell(index, site);
+  return entry::is_leaf(cell.entry) ? scan_leaf(index, reader, cell, site, point) : cell.entry;
+}
+
+/// Gives `visit` every polygon that holds the point. The index needs `all_holders`.
+template <class Visit>
+void for_each_holder(const IndexView& index, Point p, Visit visit) {
+  Site site{};
+  if (!DoubleReader::site(index.lattice, p, site)) return;
+  const Cursor cell = finest_cell(index, site);
+  if (cell.entry >= 0) visit(cell.entry);
+  if (!entry::is_leaf(cell.entry)) return;
+  visit_holders(index, cell, site, p, [&](int32_t polygon) {
+    visit(polygon);
+    return true;
+  });
 }
 
 }  // namespace pinpoly

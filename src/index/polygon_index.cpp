@@ -124,10 +124,10 @@ class Builder {
     int32_t* first = table.entries + size_t{row} * table.columns + column;
     const uint32_t side = 1U << (bits - table.cell_bits);
 
-    if (cell.uniform()) {
+    if (cell.edges.empty()) {
+      const int32_t entry = cell.uniform() ? cell.answer() : leaf(cell, work);
       for (size_t r = 0; r < std::min(side, table.rows - row); ++r) {
-        std::fill_n(first + r * table.columns, std::min(side, table.columns - column),
-                    cell.answer());
+        std::fill_n(first + r * table.columns, std::min(side, table.columns - column), entry);
       }
     } else if (side == 1) {
       const auto edges = static_cast<double>(cell.edges.size());
@@ -160,6 +160,10 @@ class Builder {
                                  Box::kFar, kCellsPerEdge};
     // Any edge is likely to span some of the cell. Ask with a guess before measuring.
     detail::Crowd crowd{.edges = static_cast<double>(cell.edges.size()), .length = 1};
+    if (index_.all_holders) {
+      const auto covers = std::ranges::count(cell.runs, true, &detail::Run::holds_anchor);
+      crowd.hidden = std::max(static_cast<double>(covers) - 1, 0.0);
+    }
     if (cell.edges.size() <= kShortLeaf || table_depth(crowd, budget, rule) == 0) {
       return leaf(cell, work);
     }
@@ -199,12 +203,21 @@ double default_bytes(double edges) {
   return std::max(std::clamp(200 * edges, 32e6, 140e6), 36 * edges);
 }
 
+/// How many polygons beyond one cover an average spot of the lattice.
+double hidden_depth(const PolygonSet& polygons, const Lattice& lattice) {
+  double area = 0;
+  for (size_t p = 0; p < polygons.size(); ++p) area += polygons.area(p);
+  const double depth = area * lattice.per_unit / lattice.size.u * lattice.per_unit / lattice.size.v;
+  return std::clamp(depth - 1, 0.0, static_cast<double>(polygons.size()));
+}
+
 /// The root table covers only the part of the lattice that is in use.
-Table root_table(const IndexView& index, const Cell& layer, const IndexOptions& options) {
+Table root_table(const IndexView& index, const Cell& layer, double hidden,
+                 const IndexOptions& options) {
   const auto edges = static_cast<double>(layer.edges.size());
   const Site size = index.lattice.size;
   const detail::Crowd crowd{edges, detail::length_within(index, layer), size.u * 0x1p-32,
-                            size.v * 0x1p-32};
+                            size.v * 0x1p-32, hidden};
   const Budget budget{options.bytes > 0 ? options.bytes : default_bytes(edges),
                       options.points < kLargeJob ? options.points : IndexOptions().points};
   const double max_cells = std::clamp(edges, kRootCells, entry::kMaxTablePlace * 2.0);
@@ -247,8 +260,10 @@ PolygonIndex::PolygonIndex(const PolygonSet& polygons, std::span<const int32_t> 
   view_.lattice = Lattice::covering(bounds_);
   view_.vertices = polygons.vertices.data();
   view_.boundary = options.boundary;
+  view_.all_holders = options.all_holders;
   const Cell layer = detail::whole_layer(polygons, order, view_.lattice);
-  Table root = root_table(view_, layer, options);
+  const double hidden = options.all_holders ? hidden_depth(polygons, view_.lattice) : 0;
+  Table root = root_table(view_, layer, hidden, options);
   view_.root_columns = root.columns;
   view_.root_cell_bits = root.cell_bits;
   const size_t root_size = size_t{root.columns} * root.rows;

@@ -11,6 +11,8 @@ namespace pinpoly {
 
 struct IndexOptions {
   Boundary boundary = Boundary::inside;
+  /// Keep overlapped polygons, for `for_each_holder`.
+  bool all_holders = false;
   /// About how many points will be located. Fewer points get a coarser index that is built
   /// sooner. No answer depends on it.
   double points = 1e12;

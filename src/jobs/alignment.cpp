@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "index/locate.hpp"
+#include "io/crs/longitude.hpp"
 #include "io/crs/reproject.hpp"
 #include "support/text.hpp"
 
@@ -31,14 +33,47 @@ std::string describe(const Box& box) {
                      box.max.y);
 }
 
-Alignment::Alignment(const SourceInfo& source, const std::string& points_crs,
-                     const PolygonLayer& layer, Warnings& warnings, const Host& host)
+void mind_the_seam(PolygonLayer& layer, bool wrap, Warnings& warnings) {
+  if (layer.crs ? !layer.crs->geographic() : !wrap) return;
+  if (wrap) {
+    if (!could_be_degrees(layer.polygons.bounds())) {
+      throw Error(
+          "{}: --wrap-longitude is for degrees, but it covers {}\n  Name its CRS with "
+          "--polygons-crs.",
+          layer.path, describe(layer.polygons.bounds()));
+    }
+    layer.polygons = unwrapped(layer.polygons);
+    return;
+  }
+  std::vector<std::string> fids;
+  for (const size_t p : across_the_seam(layer.polygons))
+    fids.push_back(std::to_string(layer.fids[p]));
+  if (fids.empty() || !could_be_degrees(layer.polygons.bounds())) return;
+  warnings.add(
+      "{}: longitude 180 seems to be crossed by {}: FID {}\n  They are taken as drawn on a flat "
+      "map. --wrap-longitude takes each edge the short way round.",
+      layer.path, counted(fids.size(), "polygon"), listed(fids, 5));
+}
+
+Alignment::Alignment(const SourceInfo& source, const ClassifyPlan& plan, const PolygonLayer& layer,
+                     Warnings& warnings, const Host& host)
     : layer_(&layer), source_name_(source.name), source_coding_(source.coding) {
-  if (!points_crs.empty()) {
-    points_crs_ = Crs::parse(points_crs, "--points-crs");
+  if (!plan.points_crs.empty()) {
+    points_crs_ = Crs::parse(plan.points_crs, "--points-crs");
   } else if (!source.crs.empty()) {
     points_crs_ = Crs::parse(source.crs, source.name);
   }
+  choose_route(source, plan, warnings, host);
+  moves_points_ = to_polygons_ && !moved_;
+  if (plan.wrap_longitude && (!layer.crs || layer.crs->geographic()))
+    moved_ = repeated(layer.polygons);
+  watches_seam_ = !plan.wrap_longitude && points_crs_ && points_crs_->geographic() &&
+                  polygons().bounds().max.x < 180.001;
+}
+
+void Alignment::choose_route(const SourceInfo& source, const ClassifyPlan& plan, Warnings& warnings,
+                             const Host& host) {
+  const PolygonLayer& layer = *layer_;
   if (!points_crs_ || !layer.crs) {
     if (points_crs_ || layer.crs) {
       warnings.add(
@@ -57,6 +92,7 @@ Alignment::Alignment(const SourceInfo& source, const std::string& points_crs,
   std::vector<std::string> grids;
   tbb::parallel_invoke(
       [&] {
+        if (plan.wrap_longitude) return;  // PROJ wraps each point.
         // With fewer points than vertices, moving the points is less work.
         if (source.points.value_or(UINT64_MAX) < layer.polygons.vertices.size()) return;
         moved_ = reproject(layer.polygons, *to_polygons_, metres_per_unit,
@@ -78,9 +114,15 @@ Alignment::Alignment(const SourceInfo& source, const std::string& points_crs,
                 crs_text(layer.crs)));
 }
 
-size_t Alignment::align(void* points, size_t count) const {
-  if (!moves_points()) return 0;
-  size_t failures = 0;
+Doubts Alignment::align(void* points, size_t count) const {
+  Doubts doubts;
+  if (!moves_points()) {
+    for (size_t i = 0; watches_seam_ && i < count; ++i) {
+      const double x = point_at(points, source_coding_, i).x;
+      doubts.beyond_seam += x > 180.001 && x <= 360 ? 1 : 0;
+    }
+    return doubts;
+  }
   auto* bytes = static_cast<uint8_t*>(points);
   // Backwards, as a Point takes the room of two IntPoints.
   for (size_t i = count; i-- > 0;) {
@@ -88,11 +130,11 @@ size_t Alignment::align(void* points, size_t count) const {
                              : load<Point>(bytes + i * sizeof(Point));
     if (!std::isnan(p.x)) {
       p = to_polygons_->forward(p);
-      failures += std::isfinite(p.x) && std::isfinite(p.y) ? 0 : 1;
+      doubts.untransformed += std::isfinite(p.x) && std::isfinite(p.y) ? 0 : 1;
     }
     store(bytes + i * sizeof(Point), p);
   }
-  return failures;
+  return doubts;
 }
 
 const char* Alignment::likely_cause(const Box& extent) const {
@@ -106,25 +148,31 @@ const char* Alignment::likely_cause(const Box& extent) const {
            "--polygons-crs.";
   }
   const Box bounds = polygons().bounds();
-  if (!moves_points()) {
-    if (extent.meets(bounds))
-      return "The extents overlap, so the points may simply miss every polygon.";
-    if (bounds.meets({{extent.min.y, extent.min.x}, {extent.max.y, extent.max.x}})) {
-      return "They would overlap with x and y swapped.";
-    }
-  }
+  if (!moves_points() && extent.meets(bounds))
+    return "The extents overlap, so the points may simply miss every polygon.";
   return "They cover different places, or a CRS is wrong or missing: see --points-crs and "
          "--polygons-crs.";
 }
 
-std::string Alignment::no_match_text(const Box& extent) const {
+std::string Alignment::no_match_text(const Box& extent, std::span<const Point> sample,
+                                     const IndexView& index) const {
   std::string text = fmt::format(
       "no point of {} lies in any polygon of {}\n  points:   {}; {}\n  polygons: {}; {}\n",
       source_name_, layer_->path, describe(extent), crs_text(points_crs_),
       describe(layer_->polygons.bounds()), crs_text(layer_->crs));
-  if (moved_)
+  if (moved_ && to_polygons_ && !moves_points())
     text += fmt::format("            {} in the points' CRS\n", describe(moved_->bounds()));
-  return text + "  " + likely_cause(extent);
+  const auto swapped = std::ranges::count_if(sample, [&](Point p) {
+    const Point other{p.y, p.x};
+    return locate(index, DoubleReader{}, moves_points() ? to_polygons_->forward(other) : other) !=
+           kNoPolygon;
+  });
+  if (swapped == 0)
+    return fmt::format("{}  {} Swapping x and y would not help.", text, likely_cause(extent));
+  return fmt::format(
+      "{}  With x and y swapped, {} of a sample of {} would match. Exchange the columns with --x "
+      "and --y.",
+      text, with_commas(swapped), with_commas(sample.size()));
 }
 
 }  // namespace pinpoly

@@ -7,6 +7,7 @@
 
 #include "geometry/polygon_set.hpp"
 #include "geometry/predicates.hpp"
+#include "io/csv/sample.hpp"
 #include "jobs/job.hpp"
 
 namespace pinpoly {
@@ -15,8 +16,9 @@ namespace pinpoly {
 struct ClassifyPlan {
   std::string points;
   std::string points_crs;
-  std::string x;
-  std::string y;
+  std::string points_layer;
+  ColumnChoice columns;
+  csv::TextOptions text;
 
   std::string polygons;
   std::string layer;
@@ -24,6 +26,7 @@ struct ClassifyPlan {
   std::string polygons_crs;
   Boundary boundary = Boundary::inside;
   Overlap overlap = Overlap::first;
+  bool wrap_longitude = false;
 
   std::string output;
   std::string format;
@@ -51,6 +54,7 @@ struct Report {
   std::string output;
   uint64_t points = 0;
   uint64_t matched = 0;
+  uint64_t rows = 0;
   uint64_t polygons = 0;
   uint64_t chunks = 0;
   uint64_t chunks_skipped = 0;

@@ -1,9 +1,13 @@
 #include "jobs/info.hpp"
 
+#include <arrow/type.h>
+
 #include "io/csv/csv_source.hpp"
+#include "io/ipc/ipc.hpp"
 #include "io/las/copc.hpp"
 #include "io/las/extra_bytes.hpp"
 #include "io/las/las_crs.hpp"
+#include "io/parquet/parquet_source.hpp"
 #include "io/polygons/layer.hpp"
 #include "jobs/alignment.hpp"
 #include "jobs/formats.hpp"
@@ -43,24 +47,47 @@ std::string describe_lidar(const std::string& path, const Host& host) {
   return text;
 }
 
-std::string describe_table(const std::string& path) {
-  csv::Opening opening(path);
-  const csv::Header header = opening.header;
-  const char separator = header.dialect.separator;
+std::string points_fact(const Reading& reading, const std::vector<std::string>& names,
+                        const std::string& crs) {
+  return fact("coordinates", reading.x == reading.y ? names[reading.x]
+                                                    : names[reading.x] + ", " + names[reading.y]) +
+         crs_fact(crs.empty() ? std::nullopt : std::optional(Crs::parse(crs, "the points")));
+}
+
+std::string describe_text(InputStream stream, const Host& host) {
+  csv::Opening opening(std::move(stream), {}, {});
+  const char separator = opening.layout.dialect.separator;
+  const std::vector<std::string> names = opening.layout.names();
   std::string text =
-      fact("format", fmt::format("text, separated by {}",
-                                 separator == '\t' ? "tabs" : fmt::format("'{}'", separator)));
-  text += fact("columns", listed(header.names, 100));
+      fact("format",
+           fmt::format("{} text, separated by {}, with {} header", name(opening.layout.encoding),
+                       separator == '\t' ? "tabs" : fmt::format("'{}'", separator),
+                       opening.sample.header ? "a" : "no"));
+  text += fact("columns", listed(names, 100));
   try {
-    const csv::CsvSource source(std::move(opening), {});
-    text += fact("coordinates", fmt::format("{}, {}", header.names[source.columns().x],
-                                            header.names[source.columns().y]));
-    text += fact(
-        "CRS", source.info().crs.empty() ? "none" : source.info().crs + ", by the columns' names");
+    Warnings warnings(false, host.warn);
+    const csv::CsvSource source(std::move(opening), {}, warnings);
+    text += points_fact(source.layout().reading, names, source.info().crs);
     if (const auto rows = source.info().points) text += fact("rows", "about " + with_commas(*rows));
   } catch (const Error&) {
-    text += fact("coordinates", "not certain: name them with --x and --y");
+    text += fact("coordinates", "not certain: name them with --x and --y, or --geometry");
   }
+  return text;
+}
+
+/// `open` gives the source for a choice of columns.
+template <class Open>
+std::string describe_table(std::string_view format, Open open) {
+  const std::unique_ptr<table::BatchSource> source = open(ColumnChoice{.optional = true});
+  const table::Description& table = source->description();
+  std::vector<std::string> columns;
+  for (const auto& field : table.schema->fields())
+    columns.push_back(fmt::format("{} ({})", field->name(), field->type()->ToString()));
+  std::string text = fact("format", format) + fact("columns", listed(columns, 100));
+  text += table.reading.content == Content::other
+              ? fact("coordinates", "not certain: name them with --x and --y, or --geometry")
+              : points_fact(table.reading, table.schema->field_names(), table.crs);
+  if (const auto rows = source->info().points) text += fact("rows", with_commas(*rows));
   return text;
 }
 
@@ -83,9 +110,23 @@ std::string fact(std::string_view label, std::string_view value) {
 }
 
 std::string describe_file(const std::string& path, const Host& host) {
-  if (is_lidar_file(path)) return path + '\n' + describe_lidar(path, host);
-  return path + '\n' +
-         (path == "-" || is_table_name(path) ? describe_table(path) : describe_layers(path));
+  Input input = Input::open(path);
+  if (input.kind == Input::Kind::lidar) return path + '\n' + describe_lidar(path, host);
+  if (input.kind == Input::Kind::layer) return path + '\n' + describe_layers(path);
+  if (!input.stream) {
+    Warnings warnings(false, host.warn);
+    const auto dataset = parquet::Dataset::find(path, warnings);
+    const std::string format =
+        dataset.is_folder ? "Parquet, " + counted(dataset.files.size(), "file") : "Parquet";
+    return path + '\n' + describe_table(format, [&](const auto& choice) {
+             return parquet::open_rows(dataset, choice);
+           });
+  }
+  InputStream& stream = *input.stream;
+  if (input.kind == Input::Kind::text) return path + '\n' + describe_text(std::move(stream), host);
+  return path + '\n' + describe_table("Arrow IPC", [&](const auto& choice) {
+           return ipc::open(path, std::move(stream), choice);
+         });
 }
 
 }  // namespace pinpoly

@@ -27,6 +27,7 @@ std::string report_json(const Report& report, const Timeline& timeline) {
       {"output", report.output},
       {"points", report.points},
       {"matched", report.matched},
+      {"rows", report.rows},
       {"polygons", report.polygons},
       {"chunks", report.chunks},
       {"chunks_skipped", report.chunks_skipped},

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "io/csv/dialect.hpp"
+#include "io/points/parse.hpp"
 #include "support/text.hpp"
 
 namespace pinpoly {
@@ -56,7 +56,7 @@ void read_classes(const ClassifyPlan& plan, const PolygonLayer& layer, const Cla
       if (mapped != plan.class_map.end()) classes[p] = check(mapped->second, origin);
       continue;
     }
-    const double value = csv::parse_number(text, false);
+    const double value = parse_number(text, false);
     if (std::isnan(value)) {
       throw Error(
           "{}: field '{}' holds '{}', which is not a class\n  Give texts their classes with "

@@ -48,7 +48,6 @@ def test_the_reference_names_every_flag(pinpoly):
         "--memory lots",
         "--zero-copy --backend cpu",
         "--x 1",
-        "--format csv",
         "--report out.laz",
     ],
 )

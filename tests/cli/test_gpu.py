@@ -69,3 +69,17 @@ def test_doctor_measures_each_mode_and_names_obstacles(pinpoly):
         assert part in diagnosis()
     blocked = pinpoly.run("doctor", env={**os.environ, "CUDA_LAUNCH_BLOCKING": "1"})
     assert b"CUDA_LAUNCH_BLOCKING makes every launch wait" in blocked.stdout
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_overlap_all(pinpoly, mode):
+    job = (TOWN, TOWN_LAYER, "out.parquet", "--overlap", "all")
+    report = check_same_file(pinpoly, job, mode, "--transfer", mode)
+    assert report["rows"] > report["points"]  # The two roads cross.
+
+
+def test_parquet(pinpoly):
+    pinpoly.classify(STOPS, TOWN_LAYER, "in.parquet", "--prefix", "earlier_")
+    check_same_file(
+        pinpoly, ("in.parquet", TOWN_LAYER, "out.parquet"), "memcpy", "--backend", "cuda"
+    )

@@ -163,3 +163,57 @@ def test_layers_without_polygons(pinpoly):
     pinpoly.refuses(points, "notes.bin", "out.csv", saying="cannot open")
     pinpoly.refuses(points, write_layer(), "out.csv", saying="no polygons")
     pinpoly.refuses(points, save("a.shp", [shapely.Point(1, 1)]), "out.csv", saying="no polygons")
+
+
+FIJI = "POLYGON ((170 -20,-170 -20,-170 -10,170 -10,170 -20),(-178 -16,178 -16,178 -14,-178 -14,-178 -16))"
+DEGREES = ("--polygons-crs", "EPSG:4326", "--points-crs", "EPSG:4326")
+
+
+def test_a_polygon_across_longitude_180(pinpoly):
+    points = [(175, -12), (-175, -12), (185, -12), (180, -12), (-180, -12), (179, -15), (0, -12)]
+    layer = write_wkt(FIJI)
+    assert ids(pinpoly, points, layer, *DEGREES) == [-1] * 6 + [1]
+    assert warned(pinpoly.report, "180 seems to be crossed by 1 polygon")
+    assert warned(pinpoly.report, "1 point with a longitude over 180")
+    assert (
+        ids(pinpoly, points, layer, *DEGREES, "--wrap-longitude", "--strict") == [1] * 5 + [-1] * 2
+    )
+    x, y = Transformer.from_crs(4326, 32760, always_xy=True).transform(
+        *zip(*points[:6], strict=True)
+    )
+    flags = (*DEGREES[:3], "EPSG:32760", "--wrap-longitude")
+    assert ids(pinpoly, zip(x, y, strict=True), layer, *flags) == [1] * 5 + [-1]
+
+
+def test_wrapping_the_pole_the_whole_map_and_longitudes_to_360(pinpoly):
+    cap = "POLYGON ((0 80,120 80,-120 80,0 80))"
+    band = "POLYGON ((-180 0,180 0,180 5,-180 5,-180 0))"
+    layer = write_wkt(cap, band, "POLYGON ((280 40,290 40,290 45,280 45,280 40))")
+    points = [(-60, 85), (200, 85), (60, 75), (0, 2), (359, 2), (-75, 42), (285, 42), (75, 42)]
+    assert ids(pinpoly, points, layer, *DEGREES, "--wrap-longitude") == [1, 1, -1, 2, 2, 3, 3, -1]
+
+
+def test_a_world_layer_against_a_local_projection(pinpoly, data):
+    countries = data / "polygons" / "ne_50m_countries.gpkg"
+    dice = np.random.default_rng(1)
+    x, y = dice.uniform(-2e5, 5e5, 3000), dice.uniform(2e5, 7e5, 3000)
+    layer = geopandas.read_file(countries)
+    degrees = Transformer.from_crs(28992, 4326, always_xy=True).transform(x, y)
+    expected = first_holder(*degrees, layer.geometry)
+    found = ids(pinpoly, zip(x, y, strict=True), countries, "--points-crs", "EPSG:28992")
+    assert found == list(np.where(expected < 0, -1, expected + 1))
+    assert not warned(pinpoly.report, "longitude 180")
+
+
+def test_points_of_the_whole_world_against_a_local_projection(pinpoly):
+    layer = write_layer(box(4e5, 5.7e6, 6e5, 5.8e6))
+    world = [(lon, lat) for lon in range(-180, 181, 3) for lat in range(-88, 90, 4)]
+    found = ids(pinpoly, world, layer, "--points-crs", "EPSG:4326")
+    assert [point for point, i in zip(world, found, strict=True) if i == 0] == [(3, 52)]
+
+
+def test_whether_swapping_would_help_is_tested_across_systems(pinpoly):
+    layer = write_layer(box(4e5, 5.7e6, 6e5, 5.8e6))
+    for point, text in ((52, 3), "swapped, 1 of a sample of 1"), ((40, 3), "would not help"):
+        assert ids(pinpoly, [point], layer, "--points-crs", "EPSG:4326") == [-1]
+        assert warned(pinpoly.report, text)

@@ -6,6 +6,7 @@ import geopandas
 import laspy
 import numpy as np
 import pandas
+import pyarrow.parquet as pq
 import pytest
 from clouds import first_holder
 from pyproj import Transformer
@@ -75,3 +76,35 @@ def test_a_wrong_crs_matches_nothing_and_says_so(pinpoly, data):
     report = pinpoly.classify(lidar / "autzen.copc.laz", lidar / "autzen_attributes.shp", "out.laz")
     assert report["matched"] == 0
     assert warned(report, "CRS is wrong")
+
+
+@pytest.mark.parametrize(
+    ("name", "layer", "matched"),
+    [
+        ("nyc_taxi_pickups.parquet", "nybb.shp", 65_661),
+        ("nyc_taxi_pickups.parquet", "taxi_zones.shp", 65_661),
+        ("nyc_taxi_pickups.parquet", "nyc_blocks_2010.shp.zip", 62_628),
+        ("ne_10m_places.shp.zip", "ne_50m_countries.gpkg", 7012),
+        ("ne_cities_wkb.parquet", "ne_50m_countries.gpkg", 221),
+        ("ne_cities_native.parquet", "ne_50m_countries.gpkg", 221),
+    ],
+)
+def test_parquet_and_layers(pinpoly, data, name, layer, matched):
+    points, polygons = data / "points" / name, data / "polygons" / layer
+    assert pinpoly.classify(points, polygons, "out.parquet")["matched"] == matched
+    if "taxi" in name:
+        given, out = (pq.ParquetFile(path).read().to_pandas() for path in (points, "out.parquet"))
+        x, y = given.pickup_longitude.to_numpy(), given.pickup_latitude.to_numpy()
+    else:
+        given = (geopandas.read_file if "shp" in name else geopandas.read_parquet)(points)
+        out, x, y = geopandas.read_parquet("out.parquet"), given.geometry.x, given.geometry.y
+    np.testing.assert_array_equal(out.pop("polygon_id").fillna(-1), by_geos(x, y, 4326, polygons))
+    assert out.to_dict("list") == given.to_dict("list")
+
+
+@pytest.mark.parametrize("encoding", ["wkb", "native"])
+def test_empty_and_null_points(pinpoly, data, encoding):
+    points = data / "points" / f"data-point-encoding_{encoding}.parquet"
+    report = pinpoly.classify(points, data / "polygons/ne_110m_countries.parquet", "out.parquet")
+    assert report["matched"] == 2
+    assert warned(report, "2 rows without usable coordinates")

@@ -56,9 +56,9 @@ int rational_side(Point a, Point b, Point p) {
              (mpq_class(b.y) - a.y) * (mpq_class(p.x) - a.x));
 }
 
-std::array<int32_t, 3> rational_locate(const PolygonSet& polygons, std::span<const int32_t> order,
-                                       Point p) {
-  std::array<int32_t, 3> found{-1, -1, -1};
+std::array<std::vector<int32_t>, 3> rational_holders(const PolygonSet& polygons,
+                                                     std::span<const int32_t> order, Point p) {
+  std::array<std::vector<int32_t>, 3> found;
   if (!std::isfinite(p.x) || !std::isfinite(p.y)) return found;
   // Steps far below any gap in the test scenes, whose smallest is the 2^-1074 next to zero.
   const Exact nudged{p.x + (mpq_class(1) >> 1400), p.y + (mpq_class(1) >> 2800)};
@@ -67,8 +67,8 @@ std::array<int32_t, 3> rational_locate(const PolygonSet& polygons, std::span<con
          ++part) {
       const Place place = place_in_part(polygons, part, p, nudged);
       const auto claim = [&](Boundary rule, bool holds) {
-        int32_t& answer = found[static_cast<size_t>(rule)];
-        if (holds && answer < 0) answer = polygon;
+        auto& all = found[static_cast<size_t>(rule)];
+        if (holds && (all.empty() || all.back() != polygon)) all.push_back(polygon);
       };
       claim(Boundary::inside, place.on_edge || place.nudged_inside);
       claim(Boundary::outside, !place.on_edge && place.nudged_inside);

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "geometry/polygon_set.hpp"
 
@@ -11,8 +12,8 @@ namespace pinpoly::test {
 
 int rational_side(Point a, Point b, Point p);
 
-/// The first polygon in `order` that holds p, or -1, for each value of Boundary.
-std::array<int32_t, 3> rational_locate(const PolygonSet& polygons, std::span<const int32_t> order,
-                                       Point p);
+/// Every polygon in `order` that holds p, for each value of Boundary.
+std::array<std::vector<int32_t>, 3> rational_holders(const PolygonSet& polygons,
+                                                     std::span<const int32_t> order, Point p);
 
 }  // namespace pinpoly::test

@@ -11,6 +11,7 @@
 #include <random>
 
 #include "common/oracle.hpp"
+#include "engine/pair_list.hpp"
 #include "io/csv/dialect.hpp"
 #include "io/polygons/geometry_reader.hpp"
 
@@ -108,9 +109,10 @@ void draw_comb(Pen& pen) {
 
 void add_answers(Scene& scene) {
   for (const Point p : scene.points)
-    scene.point_answers.push_back(rational_locate(scene.polygons, scene.order, p));
+    scene.point_answers.push_back(rational_holders(scene.polygons, scene.order, p));
   for (const IntPoint p : scene.integers) {
-    scene.integer_answers.push_back(rational_locate(scene.polygons, scene.order, scene.scaling(p)));
+    scene.integer_answers.push_back(
+        rational_holders(scene.polygons, scene.order, scene.scaling(p)));
   }
 }
 
@@ -256,8 +258,8 @@ std::vector<Scene> conformance_scenes() {
     scene.points = {{std::stod(fields[1]), std::stod(fields[2])}};
     add_answers(scene);
     auto& [inside, outside, unique] = scene.point_answers.front();
-    inside = fields[3] == "exterior" ? -1 : 0;
-    outside = fields[3] == "interior" ? 0 : -1;
+    inside.assign(fields[3] == "exterior" ? 0 : 1, 0);
+    outside.assign(fields[3] == "interior" ? 1 : 0, 0);
   }
   EXPECT_EQ(all.size(), 115);
   return all;
@@ -271,9 +273,16 @@ void expect_exact(const Scene& scene, const Locator& locator, IndexOptions optio
     const auto check = [&](const PointCoding& coding, const void* points, const auto& answers) {
       if (answers.empty()) return;
       const std::vector<int32_t> ids = locator(index, coding, points, answers.size());
+      PairList pairs;
+      pairs.start(index.view(), coding, points, ids);
       for (size_t i = 0; i < answers.size(); ++i) {
         const Point p = point_at(points, coding, i);
-        ASSERT_EQ(ids[i], answers[i][r])
+        std::vector<int32_t> expected = answers[i][r];
+        if (!options.all_holders || expected.empty()) expected.resize(1, kNoPolygon);
+        pairs.advance(expected.size());
+        ASSERT_TRUE(!pairs.resumes && pairs.points.back() == i) << scene.name << ", point " << i;
+        ASSERT_EQ(ids[i] == kSeveralPolygons, expected.size() > 1) << scene.name << ", point " << i;
+        ASSERT_EQ(pairs.ids, expected)
             << fmt::format("{}, rule {}, {} {} at ({:a}, {:a})", scene.name, r,
                            coding ? "integer" : "point", i, p.x, p.y);
       }

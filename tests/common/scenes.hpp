@@ -21,9 +21,9 @@ struct Scene {
   std::vector<Point> points;
   Scaling scaling;
   std::vector<IntPoint> integers;
-  /// The oracle's answers, for each Boundary.
-  std::vector<std::array<int32_t, 3>> point_answers;
-  std::vector<std::array<int32_t, 3>> integer_answers;
+  /// The polygons that hold each point, by the oracle, for each Boundary.
+  std::vector<std::array<std::vector<int32_t>, 3>> point_answers;
+  std::vector<std::array<std::vector<int32_t>, 3>> integer_answers;
 };
 
 /// Each kind of layer at each magnitude, made once.
@@ -43,7 +43,8 @@ std::vector<Point> awkward_points(const PolygonSet& polygons, size_t rounds, uin
 using Locator = std::function<std::vector<int32_t>(const PolygonIndex&, const PointCoding&,
                                                    const void* points, size_t count)>;
 
-/// Checks a locator under each boundary rule, for doubles and for integers.
+/// Checks a locator under each boundary rule, for doubles and for integers. With `all_holders` it
+/// checks the pairs that follow from its answers too.
 void expect_exact(const Scene& scene, const Locator& locator, IndexOptions options = {});
 
 }  // namespace pinpoly::test

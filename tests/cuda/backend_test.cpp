@@ -42,6 +42,11 @@ TEST_F(CudaBackend, EqualsRationalsInEachMode) {
   }
 }
 
+TEST_F(CudaBackend, TellsOneHolderFromSeveral) {
+  for (const Scene& scene : scenes())
+    expect_exact(scene, locator({}, 700), {.all_holders = true, .bytes = 1e6});
+}
+
 TEST_F(CudaBackend, MeetsThePublishedCases) {
   const std::vector<Scene> cases = conformance_scenes();
   if (cases.empty()) GTEST_SKIP() << "PINPOLY_TEST_DATA is not set";

@@ -20,6 +20,8 @@ TEST(CpuBackend, EqualsRationalsWithEachInstructionSet) {
     for (const Scene& scene : scenes()) expect_exact(scene, on_cpu, {.bytes = 1e6});
   }
   hwy::SetSupportedTargetsForTest(0);
+  for (const Scene& scene : scenes())
+    expect_exact(scene, on_cpu, {.all_holders = true, .bytes = 1e6});
 }
 
 }  // namespace

@@ -11,22 +11,6 @@
 namespace pinpoly {
 namespace {
 
-class MemoryInput final : public RandomInput {
- public:
-  explicit MemoryInput(ByteView bytes) : bytes_(bytes) {}
-
-  const std::string& name() const noexcept override { return name_; }
-  uint64_t size() const noexcept override { return bytes_.size(); }
-
- private:
-  void read_within(uint64_t offset, std::span<uint8_t> into) const override {
-    std::ranges::copy(bytes_.subspan(offset, into.size()), into.begin());
-  }
-
-  std::string name_ = "fuzz";
-  ByteView bytes_;
-};
-
 void require(bool condition) {
   if (!condition) std::abort();
 }

@@ -36,6 +36,19 @@ TEST(Locate, EqualsRationalsWhateverTheIndexSize) {
   }
 }
 
+TEST(Locate, ListsEveryHolderAsRationalsDo) {
+  for (const Scene& scene : scenes()) {
+    expect_exact(scene, one_by_one, {.all_holders = true, .points = 1});
+    expect_exact(scene, one_by_one, {.all_holders = true, .bytes = 2e6});
+  }
+}
+
+TEST(PolygonIndex, StaysSmallWithEveryHolderOfStackedPolygons) {
+  const Workload work = generate_workload("stacked", 1);
+  EXPECT_LT(PolygonIndex(work.polygons, in_sequence(work.polygons), {.all_holders = true}).bytes(),
+            150e6);
+}
+
 TEST(Locate, MeetsThePublishedCases) {
   const std::vector<Scene> cases = conformance_scenes();
   if (cases.empty()) GTEST_SKIP() << "PINPOLY_TEST_DATA is not set";
@@ -98,7 +111,7 @@ TEST(PolygonIndex, MayTouchEveryBoxAroundAMatch) {
       Box pair = point;
       pair.add(scene.points[i - 1]);
       refused += index.may_touch(point) ? 0 : 1;
-      if (scene.point_answers[i][0] == kNoPolygon) continue;
+      if (scene.point_answers[i][0].empty()) continue;
       ASSERT_TRUE(index.may_touch(point) && index.may_touch(pair)) << scene.name << ", point " << i;
     }
   }
@@ -117,8 +130,7 @@ TEST(PolygonIndex, KeepsLeavesShortAndMemoryBoundedOnHardLayers) {
     for (const Point p : points) {
       Site site{};
       if (!DoubleReader::site(view.lattice, p, site)) continue;
-      Cursor cell = root_cell(view, site);
-      while (entry::is_table(cell.entry)) cell = child_cell(view, cell, site);
+      const Cursor cell = finest_cell(view, site);
       if (!entry::is_leaf(cell.entry)) continue;
       constexpr uint32_t kLast = LeafWord::kEndOfRun | LeafWord::kEndOfLeaf;
       for (size_t at = first_word(view, cell); (view.words[at].high & kLast) != kLast; ++at)

@@ -68,6 +68,14 @@ std::string Crs::wkt() const {
   return first.empty() ? exported(*whole_, "FORMAT=WKT2_2019") : first;
 }
 
+std::string Crs::projjson() const {
+  const GdalMessages quiet;
+  char* text = nullptr;
+  const std::array<const char*, 2> options{"MULTILINE=NO", nullptr};
+  whole_->exportToPROJJSON(&text, options.data());
+  return text != nullptr ? take_text(text) : "null";
+}
+
 std::string Crs::horizontal_wkt() const { return exported(*horizontal_, "FORMAT=WKT2_2019"); }
 
 bool Crs::geographic() const { return horizontal_->IsGeographic() != 0; }

@@ -23,6 +23,8 @@ class Crs {
   std::string description() const;
   /// The whole CRS, in the first version of WKT if that can hold it, as LAS 1.4 asks.
   std::string wkt() const;
+  /// The whole CRS, as GeoParquet and GeoArrow store it.
+  std::string projjson() const;
   /// The CRS without its heights.
   std::string horizontal_wkt() const;
   bool geographic() const;

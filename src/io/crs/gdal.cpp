@@ -6,6 +6,7 @@
 #include <ogr_srs_api.h>
 
 #include <algorithm>
+#include <memory>
 #include <mutex>
 
 namespace pinpoly {
@@ -36,6 +37,11 @@ void start_gdal() {
     CPLSetConfigOption("GTIFF_REPORT_COMPD_CS", "YES");
     GDALAllRegister();
   });
+}
+
+std::string take_text(char* text) {
+  const std::unique_ptr<char, decltype(&VSIFree)> owner(text, VSIFree);
+  return text != nullptr ? text : "";
 }
 
 GdalMessages::GdalMessages() {

@@ -8,6 +8,9 @@ namespace pinpoly {
 /// Registers GDAL's drivers and sets its options, once. Thread-safe.
 void start_gdal();
 
+/// Takes over a text that GDAL allocated. Null gives an empty one.
+std::string take_text(char* text);
+
 /// While it lives, GDAL's messages on this thread come here, not to standard error.
 class GdalMessages {
  public:

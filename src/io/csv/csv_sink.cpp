@@ -3,93 +3,126 @@
 #include <algorithm>
 
 #include "support/error.hpp"
-#include "support/text.hpp"
 
 namespace pinpoly::csv {
-namespace {
 
-std::string cell(const Column& column, size_t polygon, Dialect dialect, bool formula_guard) {
-  std::string text = column.text(polygon);
-  if (!column.is_text() && dialect.decimal_comma) std::ranges::replace(text, '.', ',');
-  if (column.is_text() && formula_guard) text = guarded(std::move(text));
-  return quoted(text, dialect.separator);
-}
-
-}  // namespace
-
-CsvSink::CsvSink(const CsvSource& source, const std::vector<Column>& columns, bool formula_guard,
+CsvSink::CsvSink(const CsvSource& source, const std::vector<Column>& columns, OutputOptions options,
                  OutputFile& file)
-    : source_(&source) {
-  const Header& header = source.header();
-  const Dialect dialect = header.dialect;
-  const std::string_view old_names = row_content(header.text);
-  std::string names(old_names);
-  for (const Column& column : columns) {
-    const auto taken = [&](const auto& name) {
-      return lower_case(name) == lower_case(column.name);
-    };
-    if (std::ranges::any_of(header.names, taken)) {
-      throw Error(
-          "{}: it already has a column '{}'\n  Give the new columns other names with --prefix, as "
-          "in --prefix zone_.",
-          source.info().name, column.name);
-    }
-    names += dialect.separator;
-    names += quoted(formula_guard ? guarded(column.name) : column.name, dialect.separator);
-  }
-  file.append(bytes_of(names + header.text.substr(old_names.size())));
-
-  cells_.assign(columns.size(), dialect.separator);
-  cell_starts_.push_back(cells_.size());
-  for (size_t polygon = 0; polygon < columns.front().size(); ++polygon) {
-    for (const Column& column : columns) {
-      cells_ += dialect.separator;
-      cells_ += cell(column, polygon, dialect, formula_guard);
-    }
+    : ByteSink(file),
+      source_(&source),
+      layout_(&source.layout()),
+      options_(options),
+      empty_cell_(cell("", false)) {
+  require_new_names(source.info().name, layout_->names(), columns);
+  for (size_t row = 0; row <= columns.front().size(); ++row) {
+    for (const Column& column : columns)
+      cells_ += row == 0 ? empty_cell_ : cell(column.text(row - 1), column.is_text());
+    longest_cells_ = std::max(longest_cells_, cells_.size() - cell_starts_.back());
     cell_starts_.push_back(cells_.size());
   }
-}
 
-size_t CsvSink::end_of_named_fields(const Rows& rows, size_t i) const {
-  const Header& header = source_->header();
-  const char separator = header.dialect.separator;
-  const std::string_view row = row_content(rows.row(i));
-  size_t end = end_of_field(row, 0, separator);
-  for (size_t n = 1; n < header.names.size(); ++n) end = end_of_field(row, end + 1, separator);
-  // Spare separators are harmless. Spare values mean that the columns may have slipped.
-  if (row.find_first_not_of(separator, end) != std::string_view::npos) {
-    throw Error(
-        "{}, line {}: the row has {} fields, and the header {}\n  Its coordinates may be in the "
-        "wrong columns. Quote any value that holds the separator, or name the extra columns.",
-        source_->info().name, with_commas(rows.line_of(i, header.dialect)), rows.rows[i].fields,
-        header.names.size());
+  std::string header = layout_->header;
+  if (!header.empty()) {
+    std::string names;
+    for (const Column& column : columns) names += cell(column.name, true);
+    header.insert(row_content(header, layout_->dialect.separator).size(), names);
   }
-  return end;
+  checks_encoding_ = !layout_->encoding_known && !(is_ascii(cells_) && is_ascii(header));
+  Bytes start;
+  append_bytes(start, bytes_of(layout_->above + header));
+  pack(start);
+  file.append(start);
 }
 
-void CsvSink::encode(Chunk& chunk, std::span<const int32_t> ids) const {
-  const auto& rows = static_cast<const Rows&>(chunk);
-  const size_t width = source_->header().names.size();
-  const auto missing = [&](Rows::Row row) {
-    return row.fields == 0 ? 0 : width - std::min<size_t>(row.fields, width);
-  };
-  size_t size = rows.text.size();
-  for (const int32_t id : ids) size += cells(id).size();
-  for (const Rows::Row row : rows.rows) size += missing(row);
-  chunk.output.resize(size);
+std::string CsvSink::cell(std::string text, bool is_text) const {
+  const Dialect dialect = layout_->dialect;
+  // Between spaces an empty value would vanish, and move the next into its column.
+  if (text.empty() && dialect.separator == ' ') return " nan";
+  if (!is_text && dialect.decimal_comma) std::ranges::replace(text, '.', ',');
+  if (is_text && options_.formula_guard) text = guarded(std::move(text));
+  if (layout_->encoding == Encoding::windows1252) {
+    const auto recoded = recode(text, Encoding::utf8, layout_->encoding);
+    if (!recoded) {
+      throw Error(
+          "{}: it is {} text, which cannot hold '{}'\n  Save it as UTF-8 first, or write another "
+          "format.",
+          source_->info().name, name(layout_->encoding), text);
+    }
+    text = *recoded;
+  }
+  return dialect.separator + quoted(text, dialect.separator);
+}
 
-  char* out = reinterpret_cast<char*>(chunk.output.data());
-  const auto put = [&](std::string_view text) { out = std::ranges::copy(text, out).out; };
-  auto id = ids.begin();
-  for (size_t i = 0; i < rows.rows.size(); ++i) {
+void CsvSink::pack(Bytes& text) const {
+  if (is_utf16(layout_->encoding)) {
+    const auto wide = recode(text_of(text), Encoding::utf8, layout_->encoding);
+    if (!wide) throw Error("an attribute of the polygons is not valid text");
+    text.clear();
+    append_bytes(text, bytes_of(*wide));
+  }
+  compress(options_.compression, text);
+}
+
+std::optional<size_t> CsvSink::chunk_size() const noexcept {
+  return options_.compression == Compression::none ? std::nullopt : std::optional<size_t>(50'000);
+}
+
+size_t CsvSink::longest_record(Chunk& chunk) const {
+  const auto& rows = static_cast<const Rows&>(chunk);
+  size_t longest = 0;
+  for (size_t i = 0; i < rows.rows.size(); ++i) longest = std::max(longest, rows.row(i).size());
+  return longest + layout_->columns.size() * empty_cell_.size() + longest_cells_;
+}
+
+void CsvSink::add_row(std::string_view row, size_t fields, int32_t polygon, Bytes& out) const {
+  const size_t width = layout_->columns.size();
+  const char separator = layout_->dialect.separator;
+  const std::string_view content = row_content(row, separator);
+  const size_t end = fields > width ? end_of_fields(content, width, separator) : content.size();
+  const std::string_view added = cells(polygon);
+  const size_t missing = width - std::min(fields, width);
+  const size_t start = out.size();
+  out.resize(start + row.size() + missing * empty_cell_.size() + added.size());
+  uint8_t* at = &out[start];
+  const auto put = [&](std::string_view text) {
+    std::memcpy(at, text.begin(), text.size());
+    at += text.size();
+  };
+  put(row.substr(0, end));
+  for (size_t i = 0; i < missing; ++i) put(empty_cell_);
+  put(added);
+  put(row.substr(end));
+}
+
+void CsvSink::encode(Chunk& chunk, const Matches& matches) const {
+  const auto& rows = static_cast<const Rows&>(chunk);
+  if (checks_encoding_ && !is_utf8(text_of(rows.text))) {
+    throw Error(
+        "{}: it starts as plain ASCII, but later text is not UTF-8 as the new columns would be\n  "
+        "Name its encoding, as in --encoding windows-1252.",
+        source_->info().name);
+  }
+  Bytes& out = chunk.output;
+  out.clear();
+  size_t next = 0;   // Among the matches.
+  size_t point = 0;  // Among the chunk's points: the one in row i, or else the one after it.
+  for (size_t i = 0; i < rows.rows.size() && (next < matches.ids.size() || matches.last); ++i) {
     const std::string_view row = rows.row(i);
     const size_t fields = rows.rows[i].fields;
-    const size_t end = fields > width ? end_of_named_fields(rows, i) : row_content(row).size();
-    put(row.substr(0, end));
-    out = std::fill_n(out, missing(rows.rows[i]), source_->header().dialect.separator);
-    if (fields > 0) put(cells(*id++));
-    put(row.substr(end));
+    const size_t first = matches.point(0);
+    if (fields == 0) {  // It goes with the first record of the point after it.
+      if (point > first || (point == first && !matches.resumes)) append_bytes(out, bytes_of(row));
+      continue;
+    }
+    bool again = matches.resumes && point == first;
+    for (; next < matches.ids.size() && matches.point(next) == point; ++next, again = true) {
+      if (again && !row.ends_with(layout_->dialect.line_end))
+        append_bytes(out, bytes_of(layout_->newline));
+      add_row(row, fields, matches.ids[next], out);
+    }
+    ++point;
   }
+  pack(out);
 }
 
 }  // namespace pinpoly::csv

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+
 #include <utility>
 
+#include "io/csv/field_finder.hpp"
+#include "io/points/parse.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -23,27 +25,29 @@ uint64_t Rows::line_of(size_t i, Dialect dialect) const noexcept {
   return first_line + std::ranges::count(text_of(text).substr(0, start), dialect.line_end);
 }
 
-Opening::Opening(const std::string& path) : input(path), rows(kOpeningBytes) {
+Opening::Opening(InputStream stream, TextOptions given, const ColumnChoice& choice)
+    : input(std::move(stream), given.encoding), options(given), rows(kOpeningBytes) {
   rows.resize(input.read(rows));
-  header = read_header(input.name(), text_of(rows), rows.size() < kOpeningBytes);
-  rows.erase(rows.begin(), rows.begin() + std::ssize(header.text));
+  options.encoding = input.encoding();
+  sample = find_layout(input.stream().name(), text_of(rows), rows.size() < kOpeningBytes, options,
+                       choice, layout);
+  rows.erase(rows.begin(), rows.begin() + std::ssize(layout.above) + std::ssize(layout.header));
 }
 
-CsvSource::CsvSource(Opening opening, const ColumnChoice& choice)
+CsvSource::CsvSource(Opening opening, const ColumnChoice& choice, Warnings& warnings)
     : input_(std::move(opening.input)),
-      header_(std::move(opening.header)),
-      columns_(find_coordinates(input_.name(), header_, choice)),
+      layout_(std::move(opening.layout)),
+      ragged_(opening.options.ragged),
       held_(std::move(opening.rows)),
-      line_(header_.lines + 1) {
-  header_.dialect.decimal_comma = has_decimal_commas(text_of(held_), header_.dialect, columns_);
-  const uint64_t lines = std::ranges::count(held_, header_.dialect.line_end) + 1;
+      line_(std::ranges::count(layout_.above + layout_.header, layout_.dialect.line_end) + 1) {
+  const std::string& name = input_.stream().name();
+  find_points(name, opening.sample, opening.options, choice, layout_, warnings);
+  const uint64_t lines = std::ranges::count(held_, layout_.dialect.line_end) + 1;
   row_bytes_ = held_.size() / lines + 1;
-  info_ = {.name = input_.name(),
-           .crs = columns_.geographic ? "EPSG:4326" : "",
-           .bytes_per_record = 2 * row_bytes_ + 32};
-  if (const auto size = input_.size()) {
-    const double share = static_cast<double>(input_.position()) / static_cast<double>(*size);
-    info_.points = static_cast<uint64_t>(static_cast<double>(lines) / std::min(share, 1.0));
+  info_ = {
+      .name = name, .crs = layout_.crs, .bytes_per_record = 2 * row_bytes_ + 32, .place = "line"};
+  if (const auto share = input_.stream().progress()) {
+    info_.points = static_cast<uint64_t>(static_cast<double>(lines) / std::min(*share, 1.0));
   }
 }
 
@@ -83,14 +87,12 @@ bool CsvSource::claim(Chunk& chunk) {
     held_start_ = 0;
   }
   rows.text.resize(used);
-  if (const auto size = input_.size()) {
-    rows.progress = static_cast<double>(input_.position()) / static_cast<double>(*size);
-  }
+  rows.progress = input_.stream().progress();
   return used > 0;
 }
 
 size_t CsvSource::find_rows(Rows& chunk, bool at_end) {
-  RowFinder finder(text_of(chunk.text), header_.dialect);
+  RowFinder finder(text_of(chunk.text), layout_.dialect);
   chunk.rows.clear();
   size_t used = 0;
   while (used < chunk.text.size() && chunk.rows.size() < most_rows_) {
@@ -109,33 +111,46 @@ size_t CsvSource::find_rows(Rows& chunk, bool at_end) {
   return used;
 }
 
+/// Spare separators are harmless. Spare values may mean that the columns have slipped, unless
+/// nothing stands before the coordinates that could have pushed them.
+void CsvSource::check_long_row(const Rows& rows, size_t i, std::string_view x,
+                               std::string_view y) const {
+  const char separator = layout_.dialect.separator;
+  const Reading& reading = layout_.reading;
+  const bool first = std::max(reading.x, reading.y) == (reading.x == reading.y ? 0 : 1);
+  const auto whole = [&](std::string_view field) {
+    return separator != ',' || field.find('.') != std::string_view::npos;
+  };
+  if (ragged_ || (first && whole(x) && whole(y))) return;
+  const std::string_view row = row_content(rows.row(i), separator);
+  if (row.find_first_not_of(separator, end_of_fields(row, layout_.columns.size(), separator)) ==
+      std::string_view::npos)
+    return;
+  throw Error(
+      "{}, line {}: the row has {} fields, and the table {} columns\n  Its coordinates may be in "
+      "the wrong columns. Quote any value that holds the separator, or use --ragged if the spare "
+      "fields come last.",
+      info_.name, with_commas(rows.line_of(i, layout_.dialect)), rows.rows[i].fields,
+      layout_.columns.size());
+}
+
 void CsvSource::decode(Chunk& chunk, void* points) const {
-  constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
   auto& rows = static_cast<Rows&>(chunk);
-  const Dialect dialect = header_.dialect;
-  const size_t last_column = std::max(columns_.x, columns_.y);
+  const Dialect dialect = layout_.dialect;
+  const FieldFinder finder(text_of(rows.text), dialect.separator, layout_.reading.x,
+                           layout_.reading.y);
   rows.points = rows.unusable = 0;
   for (size_t i = 0; i < rows.rows.size(); ++i) {
-    const std::string_view row = row_content(rows.row(i));
-    if (row.empty()) continue;
-    Point point{kNan, kNan};
-    size_t column = 0;
-    size_t start = 0;
-    for (; column <= last_column && start <= row.size(); ++column) {
-      const size_t end = end_of_field(row, start, dialect.separator);
-      if (column == columns_.x || column == columns_.y) {
-        (column == columns_.x ? point.x : point.y) =
-            parse_number(row.substr(start, end - start), dialect.decimal_comma);
-      }
-      start = end + 1;
-    }
-    if (start <= row.size()) column += count_fields(row, start, dialect.separator);
-    rows.rows[i].fields = static_cast<uint32_t>(column);
-
-    if (std::isnan(point.x) || std::isnan(point.y)) {
+    const std::string_view row = row_content(rows.row(i), dialect.separator);
+    const auto [x, y, fields] = finder(row);
+    Point point = layout_.point(x, y);
+    if (!usable(point)) {
+      if (row.find_first_not_of(' ') == std::string_view::npos || comment_mark(row) > 0) continue;
       if (rows.unusable++ == 0) rows.first_unusable_line = rows.line_of(i, dialect);
-      point = {kNan, kNan};
+      point = kNoPoint;
     }
+    rows.rows[i].fields = static_cast<uint32_t>(fields);
+    if (fields > layout_.columns.size()) check_long_row(rows, i, x, y);
     static_cast<Point*>(points)[rows.points++] = point;
   }
 }

@@ -3,8 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "io/csv/header.hpp"
-#include "io/file/input_stream.hpp"
+#include "io/csv/layout.hpp"
 #include "io/points/source.hpp"
 
 namespace pinpoly::csv {
@@ -13,7 +12,7 @@ namespace pinpoly::csv {
 struct Rows final : Chunk {
   struct Row {
     uint32_t end;  ///< Into `text`, after the line end.
-    /// Zero for a blank line, which is no point. Set by `decode`.
+    /// Zero for a blank line or a comment, which is no point. Set by `decode`.
     uint32_t fields;
   };
 
@@ -31,14 +30,16 @@ struct Rows final : Chunk {
 
 /// The start of a table: enough to describe it.
 struct Opening {
-  explicit Opening(const std::string& path);
+  Opening(InputStream stream, TextOptions options, const ColumnChoice& choice);
 
-  InputStream input;
+  TextInput input;
+  TextOptions options;
   Bytes rows;  ///< What has been read after the header.
-  Header header;
+  Layout layout;
+  Sample sample;
 };
 
-/// Reads delimited text with a header row.
+/// Reads delimited text.
 ///
 /// Only a pass from the start can tell which line ends lie within quotes, so `claim` finds the
 /// rows, at the speed of memchr. Splitting fields and parsing numbers happen in parallel.
@@ -47,11 +48,10 @@ class CsvSource final : public PointSource {
   /// A longer row almost always comes from a quote that is never closed.
   static constexpr size_t kMaxRowBytes = size_t{64} << 20;
 
-  CsvSource(Opening opening, const ColumnChoice& choice);
+  CsvSource(Opening opening, const ColumnChoice& choice, Warnings& warnings);
 
   const SourceInfo& info() const noexcept override { return info_; }
-  const Header& header() const noexcept { return header_; }
-  const CoordinateColumns& columns() const noexcept { return columns_; }
+  const Layout& layout() const noexcept { return layout_; }
 
   size_t plan(ChunkPlan plan) override;
   std::unique_ptr<Chunk> make_chunk() const override { return std::make_unique<Rows>(); }
@@ -60,10 +60,11 @@ class CsvSource final : public PointSource {
 
  private:
   size_t find_rows(Rows& chunk, bool at_end);
+  void check_long_row(const Rows& rows, size_t i, std::string_view x, std::string_view y) const;
 
-  InputStream input_;
-  Header header_;
-  CoordinateColumns columns_;
+  TextInput input_;
+  Layout layout_;
+  bool ragged_;
   SourceInfo info_;
   Bytes held_;  ///< Read, and from `held_start_` on not yet in a chunk.
   size_t held_start_ = 0;

@@ -1,10 +1,9 @@
 #include "io/csv/dialect.hpp"
 
-#include <fast_float/fast_float.h>
-
 #include <algorithm>
 #include <cmath>
-#include <limits>
+
+#include "io/points/parse.hpp"
 
 namespace pinpoly::csv {
 namespace {
@@ -17,12 +16,6 @@ size_t closing_quote(std::string_view text, size_t open) noexcept {
     at = text.find('"', at);
     if (at == kNone || at + 1 == text.size() || text[at + 1] != '"') return at;
   }
-}
-
-std::string_view trimmed(std::string_view text) noexcept {
-  while (!text.empty() && (text.front() == ' ' || text.front() == '\t')) text.remove_prefix(1);
-  while (!text.empty() && (text.back() == ' ' || text.back() == '\t')) text.remove_suffix(1);
-  return text;
 }
 
 bool is_quoted(std::string_view field) noexcept {
@@ -40,7 +33,8 @@ std::optional<size_t> RowFinder::end_of_row(size_t start) noexcept {
   size_t end = text_.find(dialect_.line_end, start);
   while (next_quote_ < end) {
     size_t last = next_quote_;
-    if (last == start || text_[last - 1] == dialect_.separator) {
+    if (last == start || text_[last - 1] == dialect_.separator ||
+        (dialect_.separator == ' ' && text_[last - 1] == '\t')) {
       last = closing_quote(text_, last);
       within_quotes_ = last == kNone;
       if (within_quotes_) return std::nullopt;
@@ -53,56 +47,60 @@ std::optional<size_t> RowFinder::end_of_row(size_t start) noexcept {
   return end + 1;
 }
 
-std::string_view row_content(std::string_view row) noexcept {
+std::string_view row_content(std::string_view row, char separator) noexcept {
   if (row.ends_with('\n')) row.remove_suffix(1);
   while (row.ends_with('\r')) row.remove_suffix(1);
-  return row;
+  return separator == ' ' ? row.substr(0, row.find_last_not_of(" \t") + 1) : row;
+}
+
+size_t comment_mark(std::string_view row) noexcept {
+  if (row.starts_with("//")) return 2;
+  // A lone "#" before a separator is the name of a column.
+  return row.starts_with('#') && row.find_first_of(",;|", 1) != 1 ? 1 : 0;
 }
 
 size_t end_of_field(std::string_view row, size_t start, char separator) noexcept {
+  if (separator == ' ') start = row.find_first_not_of(" \t", start);
   if (start < row.size() && row[start] == '"') start = closing_quote(row, start);
-  return std::min(row.find(separator, start), row.size());
+  return std::min(separator == ' ' ? row.find_first_of(" \t", start) : row.find(separator, start),
+                  row.size());
+}
+
+size_t end_of_fields(std::string_view row, size_t count, char separator) noexcept {
+  size_t end = end_of_field(row, 0, separator);
+  for (; count > 1 && end < row.size(); --count) end = end_of_field(row, end + 1, separator);
+  return end;
 }
 
 size_t count_fields(std::string_view row, size_t start, char separator) noexcept {
-  if (row.find('"', start) == kNone) return 1 + std::ranges::count(row.substr(start), separator);
+  if (separator != ' ' && row.find('"', start) == kNone)
+    return 1 + std::ranges::count(row.substr(start), separator);
   size_t count = 0;
   for (; start <= row.size(); ++count) start = end_of_field(row, start, separator) + 1;
   return count;
 }
 
-std::vector<std::string> split_row(std::string_view row, char separator) {
+std::string field_value(std::string_view field) {
+  field = trimmed(field);
+  if (!is_quoted(field)) return std::string(field);
+  std::string value;
+  for (size_t i = 1; i + 1 < field.size(); i += field[i] == '"' ? 2 : 1) value += field[i];
+  return value;
+}
+
+std::vector<std::string> split_row(std::string_view row, char separator, size_t most) {
   std::vector<std::string> fields;
-  for (size_t start = 0; start <= row.size();) {
+  for (size_t start = 0; start <= row.size() && fields.size() < most;) {
     const size_t end = end_of_field(row, start, separator);
-    const std::string_view field = trimmed(row.substr(start, end - start));
-    std::string& value = fields.emplace_back();
-    if (is_quoted(field)) {
-      for (size_t i = 1; i + 1 < field.size(); i += field[i] == '"' ? 2 : 1) value += field[i];
-    } else {
-      value = field;
-    }
+    fields.push_back(field_value(row.substr(start, end - start)));
     start = end + 1;
   }
   return fields;
 }
 
-double parse_number(std::string_view field, bool decimal_comma) noexcept {
-  field = trimmed(field);
-  if (is_quoted(field)) field = trimmed(field.substr(1, field.size() - 2));
-  if (field.starts_with('+') && !field.starts_with("+-")) field.remove_prefix(1);
-  const char* end = field.data() + field.size();
-  const fast_float::parse_options options(fast_float::chars_format::general,
-                                          decimal_comma ? ',' : '.');
-  double value = 0;
-  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the end is given
-  const auto result = fast_float::from_chars_advanced(field.data(), end, value, options);
-  const bool usable = result.ec == std::errc() && result.ptr == end && std::isfinite(value);
-  return usable ? value : std::numeric_limits<double>::quiet_NaN();
-}
-
 std::string quoted(std::string_view value, char separator) {
-  if (value.find_first_of("\"\r\n") == kNone && value.find(separator) == kNone) {
+  if (value.find_first_of(separator == ' ' ? "\"\r\n\t" : "\"\r\n") == kNone &&
+      value.find(separator) == kNone) {
     return std::string(value);
   }
   std::string text = "\"";

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,6 +14,7 @@
 namespace pinpoly::csv {
 
 struct Dialect {
+  /// A space stands for any run of spaces and tabs.
   char separator = ',';
   /// '\n', which covers CRLF, or '\r' in a file that has no other line end.
   char line_end = '\n';
@@ -41,20 +43,25 @@ class RowFinder {
   bool within_quotes_ = false;
 };
 
-/// The row without its line end.
-std::string_view row_content(std::string_view row) noexcept;
+/// The row without its line end, or the blanks before that where blanks separate.
+std::string_view row_content(std::string_view row, char separator) noexcept;
+
+/// The length of the "#" or "//" that starts a comment, or 0.
+size_t comment_mark(std::string_view row) noexcept;
 
 /// Returns the offset of the separator after the field at `start`, or the row's size.
 size_t end_of_field(std::string_view row, size_t start, char separator) noexcept;
+
+/// The offset after the first `count` fields, or the row's size.
+size_t end_of_fields(std::string_view row, size_t count, char separator) noexcept;
 
 /// The number of fields from the one at `start` to the row's end.
 size_t count_fields(std::string_view row, size_t start, char separator) noexcept;
 
 /// The fields' values, without their quotes or the spaces around them.
-std::vector<std::string> split_row(std::string_view row, char separator);
-
-/// Reads a finite number that may be quoted or padded. Anything else gives NaN.
-double parse_number(std::string_view field, bool decimal_comma) noexcept;
+std::vector<std::string> split_row(std::string_view row, char separator, size_t most = SIZE_MAX);
+/// One field's.
+std::string field_value(std::string_view field);
 
 /// Quotes a value if it needs it.
 std::string quoted(std::string_view value, char separator);

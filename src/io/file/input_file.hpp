@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -32,6 +33,23 @@ class RandomInput {
  private:
   void require(uint64_t offset, uint64_t count) const;
   virtual void read_within(uint64_t offset, std::span<uint8_t> into) const = 0;
+};
+
+/// Bytes in memory, which must outlive it.
+class MemoryInput final : public RandomInput {
+ public:
+  explicit MemoryInput(ByteView bytes) : bytes_(bytes) {}
+
+  const std::string& name() const noexcept override { return name_; }
+  uint64_t size() const noexcept override { return bytes_.size(); }
+
+ private:
+  void read_within(uint64_t offset, std::span<uint8_t> into) const override {
+    std::ranges::copy(bytes_.subspan(offset, into.size()), into.begin());
+  }
+
+  std::string name_ = "memory";
+  ByteView bytes_;
 };
 
 /// A regular file.

@@ -1,42 +1,51 @@
 #include "io/file/input_stream.hpp"
 
 #include <unistd.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <new>
 
 #include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace pinpoly {
+namespace {
 
-void InputStream::EndInflate::operator()(z_stream_s* stream) const noexcept {
-  inflateEnd(stream);
-  delete stream;
+size_t take(std::span<uint8_t>& from, std::span<uint8_t> into) {
+  const size_t count = std::min(into.size(), from.size());
+  std::copy_n(from.data(), count, into.data());
+  from = from.subspan(count);
+  return count;
 }
 
+}  // namespace
+
 InputStream::InputStream(const std::string& path)
-    : name_(path == "-" ? "standard input" : path), stored_(size_t{1} << 17) {
+    : name_(path == "-" ? "standard input" : path), stored_(size_t{1} << 17), start_(256) {
   struct stat status{};
   file_ = open_for_reading(path, status);
   if (S_ISREG(status.st_mode)) size_ = status.st_size;
   refill();
-  if (text_of(pending_).starts_with("\x1F\x8B")) {
-    gzip_.reset(new z_stream{});
-    constexpr int kGzipOnly = 16 + MAX_WBITS;
-    if (inflateInit2(gzip_.get(), kGzipOnly) != Z_OK) throw std::bad_alloc();
-  }
+  decompressor_ = Decompressor::make(compression_of(pending_));
+  start_.resize(read(start_));
+  unread_start_ = start_;
+}
+
+std::optional<double> InputStream::progress() const noexcept {
+  if (size_.value_or(0) == 0) return std::nullopt;
+  return static_cast<double>(position_ - pending_.size()) / static_cast<double>(size_.value_or(1));
 }
 
 void InputStream::refill() { pending_ = {stored_.data(), read_stored(stored_)}; }
 
 size_t InputStream::read(std::span<uint8_t> into) {
-  if (gzip_) return inflate_into(into);
-  const size_t held = std::min(into.size(), pending_.size());
-  std::copy_n(pending_.data(), held, into.data());
-  pending_ = pending_.subspan(held);
+  const size_t held = take(unread_start_, into);
+  into = into.subspan(held);
+  return held + (decompressor_ ? decompress(into) : read_plain(into));
+}
+
+size_t InputStream::read_plain(std::span<uint8_t> into) {
+  const size_t held = take(pending_, into);
   return held + read_stored(into.subspan(held));
 }
 
@@ -53,27 +62,21 @@ size_t InputStream::read_stored(std::span<uint8_t> into) {
   return total;
 }
 
-size_t InputStream::inflate_into(std::span<uint8_t> into) {
-  size_t total = 0;
-  while (total < into.size()) {
+size_t InputStream::decompress(std::span<uint8_t> into) {
+  using enum Decompressor::Status;
+  const size_t wanted = into.size();
+  while (!into.empty()) {
     if (pending_.empty()) refill();
-    if (pending_.empty() && !within_member_) break;
-    gzip_->next_in = pending_.data();
-    gzip_->avail_in = static_cast<uInt>(pending_.size());
-    gzip_->next_out = &into[total];
-    gzip_->avail_out = static_cast<uInt>(std::min<size_t>(into.size() - total, UINT32_MAX));
-    const int status = inflate(gzip_.get(), Z_NO_FLUSH);
-    pending_ = pending_.last(gzip_->avail_in);
-    total = gzip_->next_out - into.data();
-    within_member_ = status != Z_STREAM_END;
-    if (status == Z_STREAM_END) {
-      inflateReset(gzip_.get());  // Another member may follow, as after `cat a.gz b.gz`.
-    } else if (status != Z_OK) {
-      throw Error("{}: the gzip data is {} at byte {}\n  Copy or compress the file again.", name_,
-                  status == Z_BUF_ERROR ? "cut short" : "damaged", with_commas(position()));
+    if (pending_.empty() && status_ == between_streams) break;
+    const size_t before = pending_.size() + into.size();
+    status_ = decompressor_->step(pending_, into);
+    if (status_ == damaged || pending_.size() + into.size() == before) {
+      throw Error("{}: the compressed data is {} at byte {}\n  Copy or compress the file again.",
+                  name_, status_ == damaged ? "damaged" : "cut short",
+                  with_commas(position_ - pending_.size()));
     }
   }
-  return total;
+  return wanted - into.size();
 }
 
 }  // namespace pinpoly

@@ -6,34 +6,32 @@
 #include <span>
 #include <string>
 
+#include "io/file/compression.hpp"
 #include "io/file/descriptor.hpp"
-#include "support/bytes.hpp"
-
-struct z_stream_s;
 
 namespace pinpoly {
 
-/// Reads a file or a pipe from start to end, and inflates it if it is gzip.
+/// Reads a file or a pipe from start to end, and decompresses it if it is gzip or Zstandard.
 class InputStream {
  public:
   /// "-" is standard input.
   explicit InputStream(const std::string& path);
 
   const std::string& name() const noexcept { return name_; }
+  /// The first bytes that `read` gives: 256, unless the input is shorter.
+  std::string_view start() const noexcept { return text_of(start_); }
   /// Fills `into` unless the input ends first, and returns the number of bytes.
   size_t read(std::span<uint8_t> into);
+  bool compressed() const noexcept { return decompressor_ != nullptr; }
   /// The stored size, which a pipe lacks.
   std::optional<uint64_t> size() const noexcept { return size_; }
-  /// How many stored bytes have been turned into output.
-  uint64_t position() const noexcept { return position_ - pending_.size(); }
+  /// The fraction of that which has been read.
+  std::optional<double> progress() const noexcept;
 
  private:
-  struct EndInflate {
-    void operator()(z_stream_s* stream) const noexcept;
-  };
-
   size_t read_stored(std::span<uint8_t> into);
-  size_t inflate_into(std::span<uint8_t> into);
+  size_t read_plain(std::span<uint8_t> into);
+  size_t decompress(std::span<uint8_t> into);
   void refill();
 
   std::string name_;
@@ -42,8 +40,10 @@ class InputStream {
   uint64_t position_ = 0;
   Bytes stored_;
   std::span<uint8_t> pending_;  ///< The part of `stored_` not yet used.
-  std::unique_ptr<z_stream_s, EndInflate> gzip_;
-  bool within_member_ = false;
+  Bytes start_;
+  std::span<uint8_t> unread_start_;
+  std::unique_ptr<Decompressor> decompressor_;
+  Decompressor::Status status_ = Decompressor::Status::between_streams;
 };
 
 }  // namespace pinpoly

@@ -95,7 +95,7 @@ uint64_t OutputFile::reserve(uint64_t count) noexcept {
 void OutputFile::append(ByteView bytes) { write_at(reserve(bytes.size()), bytes); }
 
 void OutputFile::append(const RandomInput& from, uint64_t offset, uint64_t count) {
-  constexpr uint64_t kBlock = 4 << 20;
+  constexpr uint64_t kBlock = 512 << 10;  // Stays in the cache between the read and the write.
   for (uint64_t done = 0; done < count; done += kBlock) {
     append(from.read(offset + done, std::min(kBlock, count - done)));
   }
@@ -146,8 +146,9 @@ void OutputFile::publish() {
 }
 
 void Outputs::refuse_input(const std::string& path) const {
+  std::error_code missing;
+  if (!fs::exists(path, missing)) return;
   for (const std::string& input : inputs_) {
-    std::error_code missing;
     if (fs::equivalent(path, input == "-" ? "/dev/stdin" : input, missing)) {
       throw Error(
           "{}: this output is also an input\n  pinpoly never changes its inputs. Choose another "
@@ -175,6 +176,31 @@ OutputFile& Outputs::create(const std::string& path) {
   return *files_.emplace_back(std::make_unique<OutputFile>(path, overwrite_));
 }
 
+void Outputs::check(const std::string& path) const {
+  refuse_input(path);
+  std::error_code missing;
+  if (!overwrite_ && fs::exists(path, missing)) refuse_existing(path);
+}
+
+const std::string& Outputs::staging_folder(const std::string& path) {
+  if (!staging_) staging_.emplace(resolved(path).parent_path(), path);
+  return staging_->path();
+}
+
+void Outputs::adopt(const std::string& staged, const std::string& path) {
+  check(path);
+  struct stat status{};
+  if (fsync(open_for_reading(staged, status).get()) != 0 && errno != EINVAL) {
+    throw Error("{}: cannot write it: {}", path, system_error_text());
+  }
+  adopted_.emplace_back(staged, path);
+}
+
+void Outputs::retire(const std::string& path) {
+  check(path);
+  retired_.push_back(path);
+}
+
 void Outputs::flush() {
   for (const auto& file : files_) file->flush();
 }
@@ -182,9 +208,17 @@ void Outputs::flush() {
 void Outputs::publish() {
   flush();
   for (const auto& file : files_ | std::views::reverse) file->publish();
+  for (const std::string& path : retired_) fs::remove(path);
+  for (const auto& [staged, path] : adopted_) {
+    std::error_code error;
+    fs::create_directories(resolved(path).parent_path(), error);
+    fs::rename(staged, resolved(path), error);
+    if (error) throw Error("{}: cannot name it: {}", path, error.message());
+  }
 }
 
 void remove_unfinished_outputs() noexcept {
+  StagingFolder::remove_current();
   for (const auto& name : hidden_names) {
     if (const char* path = name.load()) unlink(path);
   }

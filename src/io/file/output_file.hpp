@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "io/file/descriptor.hpp"
 #include "io/file/input_file.hpp"
+#include "io/file/staging_folder.hpp"
 #include "support/bytes.hpp"
 
 namespace pinpoly {
@@ -61,6 +63,15 @@ class Outputs {
   Outputs(std::vector<std::string> inputs, bool overwrite)
       : inputs_(std::move(inputs)), overwrite_(overwrite) {}
 
+  /// Throws if `create` would refuse the path.
+  void check(const std::string& path) const;
+  /// A hidden folder beside `path`, for files that a library writes, or that are too many to keep
+  /// open. It is removed with whatever is not adopted, and must hold no folder.
+  const std::string& staging_folder(const std::string& path);
+  /// Has `publish` move a closed file from there to `path`, whose folder it creates.
+  void adopt(const std::string& staged, const std::string& path);
+  /// Has `publish` remove a file that describes an older output.
+  void retire(const std::string& path);
   /// Adds to `inputs`, and checks the files already created against them.
   void protect(const std::vector<std::string>& inputs);
   OutputFile& create(const std::string& path);
@@ -77,9 +88,12 @@ class Outputs {
   std::vector<std::string> inputs_;
   bool overwrite_;
   std::vector<std::unique_ptr<OutputFile>> files_;
+  std::optional<StagingFolder> staging_;
+  std::vector<std::pair<std::string, std::string>> adopted_;
+  std::vector<std::string> retired_;
 };
 
-/// Removes the hidden names of all unpublished outputs. Safe in a signal handler.
+/// Removes the hidden names and folders of all unpublished outputs. Safe in a signal handler.
 void remove_unfinished_outputs() noexcept;
 
 }  // namespace pinpoly

@@ -16,9 +16,13 @@ constexpr size_t kType = 2;
 constexpr size_t kOptions = 3;  // For a field without a type, its size.
 constexpr size_t kName = 4;
 constexpr size_t kNoData = 40;
+constexpr size_t kScale = 112;
+constexpr size_t kOffset = 136;
 constexpr size_t kDescription = 160;
 constexpr size_t kTextSize = 32;
 constexpr uint8_t kHasNoData = 1;
+constexpr uint8_t kHasScale = 8;
+constexpr uint8_t kHasOffset = 16;
 /// The description by which a later run knows that it may replace a field.
 constexpr std::string_view kOurs = "pinpoly";
 
@@ -168,6 +172,21 @@ std::string ExtraField::type_name() const {
   const Type type = kTypes[(descriptor[kType] - 1) % kTypes.size()];
   return size == type.size ? std::string(type.name)
                            : fmt::format("{} x {}", size / type.size, type.name);
+}
+
+int ExtraField::element_type() const noexcept {
+  return descriptor[kType] == kUntyped ? 1 : (descriptor[kType] - 1) % 10 + 1;
+}
+
+size_t ExtraField::element_size() const noexcept { return kTypes[element_type() - 1].size; }
+
+std::optional<AxisScale> ExtraField::scaling(size_t element) const noexcept {
+  const uint8_t options = descriptor[kType] == kUntyped ? 0 : descriptor[kOptions];
+  if ((options & (kHasScale | kHasOffset)) == 0) return std::nullopt;
+  AxisScale axis;
+  if ((options & kHasScale) != 0) axis.scale = load<double>(&descriptor[kScale + 8 * element]);
+  if ((options & kHasOffset) != 0) axis.offset = load<double>(&descriptor[kOffset + 8 * element]);
+  return axis;
 }
 
 std::vector<ExtraField> read_extra_fields(const LasFile& file) {

@@ -17,6 +17,11 @@ struct ExtraField {
   std::string name() const;
   /// As "int32", or "3 x uint16".
   std::string type_name() const;
+  /// The type of each element, from 1 for uint8 to 10 for double. Untyped bytes count as uint8.
+  int element_type() const noexcept;
+  size_t element_size() const noexcept;
+  /// What an element's stored value means, if the field is scaled or offset.
+  std::optional<AxisScale> scaling(size_t element) const noexcept;
 };
 
 /// Returns fields that cover all of the file's extra bytes, in record order. Bytes that no VLR

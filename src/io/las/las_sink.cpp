@@ -51,16 +51,21 @@ bool same_coding(const LasSource& source, const Changes& changes) {
 
 LasSink::LasSink(LasSource& source, Container container, laz::PointFormat format,
                  const Edits& edits, OutputFile& out)
-    : editor_(source.file(), format, edits),
+    : ByteSink(out),
+      editor_(source.file(), format, edits),
       splice_version_(splice_version(source, container, format)),
       changes_(plan_changes(source, container, editor_, splice_version_)),
       may_copy_chunks_(same_coding(source, changes_)),
       frame_(source.file(), changes_, out) {
   if (splice_version_ != 0) source.decode_only(editor_.fields_to_splice());
-  if (changes_.scheme) source.fix_chunk_size(laz::Scheme::kUsualChunk);
 }
 
-void LasSink::encode(Chunk& chunk, std::span<const int32_t> ids) const {
+std::optional<size_t> LasSink::chunk_size() const noexcept {
+  return changes_.scheme ? std::optional<size_t>(laz::Scheme::kUsualChunk) : std::nullopt;
+}
+
+void LasSink::encode(Chunk& chunk, const Matches& matches) const {
+  const std::span<const int32_t> ids = matches.ids;
   auto& records = static_cast<Records&>(chunk);
   if (splice_version_ != 0) {
     editor_.splice(records.stored, splice_version_, records.labels, ids, chunk.output);
@@ -90,7 +95,8 @@ void LasSink::count_returns(ByteView records) const {
   for (size_t i = 0; i < counts.size(); ++i) returns_[i] += counts[i];
 }
 
-void LasSink::placed(const Chunk& chunk) {
+void LasSink::place(Chunk& chunk) {
+  ByteSink::place(chunk);
   if (changes_.scheme) chunks_.push_back({chunk.output_offset, chunk.output.size(), chunk.points});
 }
 

@@ -6,6 +6,7 @@
 #include "io/las/frame.hpp"
 #include "io/las/las_source.hpp"
 #include "io/las/record_editor.hpp"
+#include "io/points/sink.hpp"
 
 namespace pinpoly::las {
 
@@ -13,7 +14,7 @@ enum class Container : uint8_t { las, laz, copc };
 
 /// Writes a LasSource's points again, edited, by the cheapest route that gives the right bytes:
 /// copy a chunk that did not change, splice the layers that did, or code whole records.
-class LasSink final : public PointSink {
+class LasSink final : public ByteSink {
  public:
   /// Tells `source` what to decode, and writes the header.
   LasSink(LasSource& source, Container container, laz::PointFormat format, const Edits& edits,
@@ -24,8 +25,10 @@ class LasSink final : public PointSink {
     return editor_.extra().legend;
   }
 
-  void encode(Chunk& chunk, std::span<const int32_t> ids) const override;
-  void placed(const Chunk& chunk) override;
+  std::optional<size_t> chunk_size() const noexcept override;
+  /// Each point must have one id.
+  void encode(Chunk& chunk, const Matches& matches) const override;
+  void place(Chunk& chunk) override;
   void finish() override;
 
  private:

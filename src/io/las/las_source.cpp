@@ -71,7 +71,7 @@ size_t LasSource::plan(ChunkPlan plan) {
   if (keeps_chunks_) {
     for (const ChunkEntry& chunk : file_.chunks) most = std::max(most, chunk.points);
   } else {
-    most = std::clamp<uint64_t>(file_.points, 1, fixed_size_.value_or(plan_.points));
+    most = std::clamp<uint64_t>(file_.points, 1, plan_.points);
   }
   plan_.points = most;
   return most;

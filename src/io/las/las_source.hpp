@@ -30,11 +30,9 @@ class LasSource final : public PointSource {
   /// slot, or cannot be found, it is decoded from start to end by one thread instead.
   bool keeps_chunks() const noexcept { return keeps_chunks_; }
 
-  // A sink asks for these before `plan`.
-  /// Decode only these layers, into `labels`, and leave COPC nodes without polygons undecoded.
+  /// Decode only these layers, into `labels`, and leave COPC nodes without polygons undecoded. A
+  /// sink asks for that before `plan`.
   void decode_only(laz::Fields fields) noexcept { fields_ = fields; }
-  /// Unless `keeps_chunks`, give every Chunk but the last exactly this many points.
-  void fix_chunk_size(size_t points) noexcept { fixed_size_ = points; }
 
   size_t plan(ChunkPlan plan) override;
   std::unique_ptr<Chunk> make_chunk() const override { return std::make_unique<Records>(); }
@@ -51,7 +49,7 @@ class LasSource final : public PointSource {
   SourceInfo info_;
   bool keeps_chunks_;
   laz::Fields fields_;
-  std::optional<size_t> fixed_size_;
+
   ChunkPlan plan_;
   std::optional<Copc> copc_;
   uint64_t next_point_ = 0;

@@ -2,6 +2,7 @@
 // shows only its coordinates, and a sink of the same family patches or extends it.
 #pragma once
 
+#include <any>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -25,14 +26,16 @@ struct Chunk {
   /// Set if the source knows that the points lie in this box, which no polygon touches. It then
   /// gives no coordinates.
   std::optional<Box> skipped;
-  /// Rows without usable coordinates, and the line on which the first starts.
+  /// Rows without usable coordinates, and the first one's line or number, counted from 1.
   size_t unusable = 0;
   uint64_t first_unusable_line = 0;
   /// The fraction of the input that ends with this chunk, if known.
   std::optional<double> progress;
 
-  /// What the sink made of it, and where that goes in the output.
+  /// What the sink made of it: bytes and their place in the output, or something of its own, which
+  /// starts empty.
   Bytes output;
+  std::any encoded;
   uint64_t output_offset = 0;
 };
 
@@ -47,6 +50,8 @@ struct SourceInfo {
   size_t bytes_per_record = 0;
   /// Decoding keeps every core busy, so the file system does not set the pace.
   bool compressed = false;
+  /// What `Chunk::first_unusable_line` counts.
+  const char* place = "row";
 };
 
 struct ChunkPlan {
@@ -71,23 +76,6 @@ class PointSource {
   virtual bool claim(Chunk& chunk) = 0;
   /// Writes the chunk's coordinates in `info().coding`; unusable ones are NaN. Thread-safe.
   virtual void decode(Chunk& chunk, void* points) const = 0;
-};
-
-/// Writes one source's records again, with their results.
-class PointSink {
- public:
-  PointSink() = default;
-  PointSink(const PointSink&) = delete;
-  PointSink& operator=(const PointSink&) = delete;
-  virtual ~PointSink() = default;
-
-  /// Fills `chunk.output`. `ids` holds a polygon's position, or -1, for each point; it is empty for
-  /// a skipped chunk. Thread-safe.
-  virtual void encode(Chunk& chunk, std::span<const int32_t> ids) const = 0;
-  /// Called for each chunk in order, once its `output_offset` is set.
-  virtual void placed(const Chunk& /*chunk*/) {}
-  /// Called after all chunks are written.
-  virtual void finish() {}
 };
 
 }  // namespace pinpoly

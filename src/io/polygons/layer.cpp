@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "io/crs/gdal.hpp"
+#include "io/crs/dataset.hpp"
 #include "io/polygons/geometry_reader.hpp"
 #include "support/text.hpp"
 
@@ -16,57 +16,41 @@ namespace {
 constexpr double kCurveToleranceMetres = 0.001;
 constexpr int kFidField = -1;
 
-GDALDatasetUniquePtr open_dataset(const std::string& path, GdalMessages& messages) {
-  const auto open = [](const std::string& name) {
-    return GDALDatasetUniquePtr(
-        GDALDataset::Open(name.c_str(), GDAL_OF_VECTOR | GDAL_OF_VERBOSE_ERROR));
-  };
-  GDALDatasetUniquePtr dataset = open(path);
-  if (!dataset && lower_case(path).ends_with(".zip")) {
-    // A download often holds its files in one folder.
-    const std::string archive = fmt::format("/vsizip/{{{}}}", path);
-    const CPLStringList names(VSIReadDir(archive.c_str()));
-    dataset = open(archive);
-    for (int i = 0; !dataset && i < names.size(); ++i) {
-      if (!EQUAL(names[i], "__MACOSX")) dataset = open(fmt::format("{}/{}", archive, names[i]));
-    }
-    if (dataset) messages.failure.clear();
-  }
-  if (dataset) return dataset;
-  VSIStatBufL status{};
-  if (!path.starts_with("/vsi") && VSIStatL(path.c_str(), &status) == 0 && status.st_size == 0) {
-    throw Error("{}: it is empty", path);
-  }
-  throw Error("{}: GDAL cannot open it as a vector layer: {}", path, messages.failure);
-}
-
 bool may_hold_polygons(OGRLayer& layer) {
   const OGRwkbGeometryType type = wkbFlatten(layer.GetGeomType());
   return type == wkbUnknown || type == wkbGeometryCollection || OGR_GT_IsSurface(type) != 0 ||
          OGR_GT_IsSubClassOf(type, wkbMultiSurface) != 0;
 }
 
-OGRLayer& choose_layer(GDALDataset& dataset, const LayerQuery& query) {
-  std::vector<std::string> all;
-  std::vector<std::string> areal;
-  for (OGRLayer* layer : dataset.GetLayers()) {
-    all.push_back(
-        fmt::format("{} ({})", layer->GetName(), OGRGeometryTypeToName(layer->GetGeomType())));
-    if (may_hold_polygons(*layer)) areal.emplace_back(layer->GetName());
+Column::Kind kind_of(const OGRFieldDefn& field) {
+  using enum Column::Kind;
+  const OGRFieldSubType narrow = field.GetSubType();
+  switch (field.GetType()) {
+    case OFTInteger:
+      if (narrow == OFSTBoolean) return boolean;
+      return narrow == OFSTInt16 ? int16 : int32;
+    case OFTReal:
+      return narrow == OFSTFloat32 ? float32 : plain;
+    case OFTDate:
+      return date;
+    case OFTTime:
+      return time;
+    case OFTDateTime:
+      return date_time;
+    default:
+      return plain;
   }
-  if (query.layer.empty() && areal.empty()) {
-    throw Error("{}: it has no polygons\n  Its layers are: {}.", query.path, listed(all));
-  }
-  if (query.layer.empty() && areal.size() > 1) {
-    throw Error("{}: it has several layers of polygons: {}\n  Choose one with --layer.", query.path,
-                listed(areal));
-  }
-  const std::string& name = query.layer.empty() ? areal.front() : query.layer;
-  OGRLayer* layer = dataset.GetLayerByName(name.c_str());
-  if (layer == nullptr) {
-    throw Error("{}: it has no layer '{}'\n  Its layers are: {}.", query.path, name, listed(all));
-  }
-  return *layer;
+}
+
+std::string text_of_field(const OGRFeature& feature, int field) {
+  const OGRFieldType type = feature.GetFieldDefnRef(field)->GetType();
+  if (type == OFTDateTime) return feature.GetFieldAsISO8601DateTime(field, nullptr);
+  if (char* list = feature.GetFieldAsSerializedJSon(field)) return take_text(list);
+  std::string text = feature.GetFieldAsString(field);
+  if (type == OFTDate) std::ranges::replace(text, '/', '-');
+  // A shapefile that names no encoding is read as Latin-1, as its oldest writers meant it.
+  if (CPLIsUTF8(text.c_str(), -1) != 0) return text;
+  return take_text(CPLRecode(text.c_str(), CPL_ENC_ISO8859_1, CPL_ENC_UTF8));
 }
 
 /// Fills one column from one field.
@@ -78,7 +62,7 @@ class FieldReader {
     if (field_ != kFidField) {
       const OGRFieldDefn& field = *layer.GetLayerDefn()->GetFieldDefn(field_);
       column.name = field.GetNameRef();
-      single_precision_ = field.GetSubType() == OFSTFloat32;
+      column.kind = kind_of(field);
       if (field.GetType() == OFTReal) {
         column.values = Column::Reals();
       } else if (field.GetType() != OFTInteger && field.GetType() != OFTInteger64) {
@@ -103,15 +87,11 @@ class FieldReader {
                                               : feature.GetFieldAsInteger64(field_));
     } else if (auto* reals = std::get_if<Column::Reals>(&column.values)) {
       // The text of a float is the number that its author meant: 0.1, not 0.10000000149.
-      reals->push_back(single_precision_ ? CPLAtof(feature.GetFieldAsString(field_))
-                                         : feature.GetFieldAsDouble(field_));
+      reals->push_back(column.kind == Column::Kind::float32
+                           ? CPLAtof(feature.GetFieldAsString(field_))
+                           : feature.GetFieldAsDouble(field_));
     } else {
-      const bool time = !null && feature.GetFieldDefnRef(field_)->GetType() == OFTDateTime;
-      std::string text = time ? feature.GetFieldAsISO8601DateTime(field_, nullptr)
-                              : feature.GetFieldAsString(field_);
-      if (feature.GetFieldDefnRef(field_)->GetType() == OFTDate)
-        std::ranges::replace(text, '/', '-');
-      std::get<Column::Texts>(column.values).push_back(std::move(text));
+      std::get<Column::Texts>(column.values).push_back(null ? "" : text_of_field(feature, field_));
     }
   }
 
@@ -119,7 +99,6 @@ class FieldReader {
 
  private:
   int field_;
-  bool single_precision_ = false;
 };
 
 /// Spares the driver from decoding attributes that nothing uses.
@@ -158,7 +137,8 @@ bool add_feature(const OGRFeature& feature, double tolerance, PolygonLayer& out)
 PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
   GdalMessages messages;
   const GDALDatasetUniquePtr dataset = open_dataset(query.path, messages);
-  OGRLayer& layer = choose_layer(*dataset, query);
+  OGRLayer& layer =
+      choose_layer(*dataset, query.path, {query.layer, "--layer", "polygons", may_hold_polygons});
   PolygonLayer out{.path = query.path};
   out.crs = query.crs.empty() ? Crs::from_gdal(layer.GetSpatialRef())
                               : Crs::parse(query.crs, "--polygons-crs");

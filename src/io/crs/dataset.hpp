@@ -1,0 +1,24 @@
+// Opens vector layers, for points and polygons alike. Only rooms that link GDAL include this.
+#pragma once
+
+#include <gdal_priv.h>
+#include <ogrsf_frmts.h>
+
+#include <string>
+
+#include "io/crs/gdal.hpp"
+
+namespace pinpoly {
+
+GDALDatasetUniquePtr open_dataset(const std::string& path, GdalMessages& messages);
+
+struct LayerChoice {
+  std::string name;  ///< Empty for the only layer that suits.
+  const char* flag;  ///< That names one.
+  const char* contents;
+  bool (*suits)(OGRLayer&);
+};
+
+OGRLayer& choose_layer(GDALDataset& dataset, const std::string& path, const LayerChoice& choice);
+
+}  // namespace pinpoly

@@ -1,0 +1,21 @@
+// Polygons in degrees that meet the seam at longitude 180.
+#pragma once
+
+#include <vector>
+
+#include "geometry/polygon_set.hpp"
+
+namespace pinpoly {
+
+/// The polygons with an edge that spans over 180 degrees, or a vertex beyond 180. An edge that
+/// spans all 360, along the border of a world map, does not count.
+std::vector<size_t> across_the_seam(const PolygonSet& polygons);
+
+/// Takes each edge the short way round, so that rings are whole in the plane, if beyond 180. A ring
+/// that then goes round the Earth is closed over the nearer pole.
+PolygonSet unwrapped(const PolygonSet& polygons);
+
+/// Gives each part copies whole turns away, so that any longitude from -180 to 360 finds it.
+PolygonSet repeated(const PolygonSet& polygons);
+
+}  // namespace pinpoly

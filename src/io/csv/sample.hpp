@@ -1,0 +1,52 @@
+// Finds the separator, the header and the first row of data in the start of a table.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/csv/dialect.hpp"
+#include "io/csv/encoding.hpp"
+#include "io/points/coordinates.hpp"
+
+namespace pinpoly::csv {
+
+constexpr size_t kMaxColumns = 20'000;
+
+/// The user's word on each guess.
+struct TextOptions {
+  std::optional<char> separator;
+  std::optional<bool> decimal_comma;
+  std::optional<Encoding> encoding;
+  std::optional<bool> header;
+  size_t skip_lines = 0;
+  /// Accept any row that has more fields than the header.
+  bool ragged = false;
+
+  friend bool operator==(const TextOptions&, const TextOptions&) = default;
+};
+
+struct SampleRow {
+  size_t start;  ///< Into the text.
+  size_t end;
+  bool comment;
+  std::vector<std::string> fields;  ///< As UTF-8, without a comment's mark.
+};
+
+/// The first rows that are not blank, as one separator divides them.
+struct Sample {
+  char separator = ',';
+  std::vector<SampleRow> rows;
+  std::optional<size_t> header;
+  size_t first_data = 0;
+  /// The header's fields, or the most usual number.
+  size_t width = 0;
+};
+
+/// `text` holds whole lines. `encoding` is that of its bytes.
+Sample take_sample(const std::string& file, std::string_view text, char line_end, Encoding encoding,
+                   const TextOptions& options, const ColumnChoice& choice);
+
+Content content_of(std::string_view field) noexcept;
+
+}  // namespace pinpoly::csv

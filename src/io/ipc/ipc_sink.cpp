@@ -1,0 +1,53 @@
+#include <arrow/array.h>
+#include <arrow/compute/cast.h>
+#include <arrow/ipc/writer.h>
+#include <arrow/record_batch.h>
+
+#include "io/ipc/ipc.hpp"
+
+namespace pinpoly::ipc {
+namespace {
+
+class IpcSink final : public table::TableSink {
+ public:
+  IpcSink(const table::Rows& rows, bool stream, OutputFile& out) : TableSink(rows), out_(out) {
+    // A file has one dictionary for a column, so columns whose dictionary changes are spelled out.
+    arrow::FieldVector fields = schema()->fields();
+    for (auto& field : fields) {
+      const auto* coded = dynamic_cast<const arrow::DictionaryType*>(field->type().get());
+      if (coded != nullptr && !stream && !rows.table->description().fixed_dictionaries)
+        field = field->WithType(coded->value_type());
+    }
+    written_ = arrow::schema(fields, schema()->metadata());
+    auto options = arrow::ipc::IpcWriteOptions::Defaults();
+    options.use_threads = false;
+    writer_ = out_.check(stream ? arrow::ipc::MakeStreamWriter(&out_, written_, options)
+                                : arrow::ipc::MakeFileWriter(&out_, written_, options));
+  }
+
+  void place(Chunk& chunk) override {
+    const table::Batch& batch = encoded(chunk);
+    arrow::ArrayVector columns = batch->columns();
+    for (int i = 0; i < written_->num_fields(); ++i) {
+      const auto& type = written_->field(i)->type();
+      if (columns[i]->type_id() != type->id())
+        columns[i] = out_.check(arrow::compute::Cast(*columns[i], type));
+    }
+    out_.check(
+        writer_->WriteRecordBatch(*arrow::RecordBatch::Make(written_, batch->num_rows(), columns)));
+  }
+  void finish() override { out_.check(writer_->Close()); }
+
+ private:
+  table::ArrowOutput out_;
+  table::Schema written_;
+  std::shared_ptr<arrow::ipc::RecordBatchWriter> writer_;
+};
+
+}  // namespace
+
+std::unique_ptr<PointSink> make_sink(const table::Rows& rows, bool stream, OutputFile& out) {
+  return std::make_unique<IpcSink>(rows, stream, out);
+}
+
+}  // namespace pinpoly::ipc

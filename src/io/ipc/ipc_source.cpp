@@ -1,0 +1,109 @@
+#include <arrow/buffer.h>
+#include <arrow/io/file.h>
+#include <arrow/ipc/reader.h>
+#include <arrow/record_batch.h>
+
+#include "io/ipc/ipc.hpp"
+
+namespace pinpoly::ipc {
+namespace {
+
+constexpr std::string_view kFileMark{"ARROW1\0\0", 8};
+
+/// Lets Arrow's reader read an InputStream.
+class ArrowInput final : public arrow::io::InputStream {
+ public:
+  explicit ArrowInput(pinpoly::InputStream input) : input_(std::move(input)) {}
+
+  /// Whether a read has come up short. A whole stream says that it ends before its bytes do.
+  bool ran_out = false;
+
+  // NOLINTBEGIN(readability-identifier-naming): Arrow's names
+  arrow::Result<int64_t> Read(int64_t size, void* into) override {
+    try {
+      const auto got = static_cast<int64_t>(
+          input_.read({static_cast<uint8_t*>(into), static_cast<size_t>(size)}));
+      ran_out |= got < size;
+      position_ += got;
+      return got;
+    } catch (const Error& error) {
+      return arrow::Status::IOError(error.what());
+    }
+  }
+  /// The size comes from the stream, so the buffer grows only as the bytes really arrive.
+  arrow::Result<std::shared_ptr<arrow::Buffer>> Read(int64_t size) override {
+    ARROW_ASSIGN_OR_RAISE(const std::shared_ptr<arrow::ResizableBuffer> buffer,
+                          arrow::AllocateResizableBuffer(0));
+    while (buffer->size() < size && !ran_out) {
+      const int64_t have = buffer->size();
+      const int64_t step = std::min(size - have, std::max<int64_t>(have, 64 << 20));
+      ARROW_RETURN_NOT_OK(buffer->Resize(have + step));
+      ARROW_ASSIGN_OR_RAISE(const int64_t got, Read(step, buffer->mutable_data() + have));
+      ARROW_RETURN_NOT_OK(buffer->Resize(have + got, false));
+    }
+    return buffer;
+  }
+  arrow::Status Close() override { return arrow::Status::OK(); }
+  bool closed() const override { return false; }
+  arrow::Result<int64_t> Tell() const override { return position_; }
+  // NOLINTEND(readability-identifier-naming)
+
+ private:
+  pinpoly::InputStream input_;
+  int64_t position_ = 0;
+};
+
+arrow::ipc::IpcReadOptions read_options() {
+  auto options = arrow::ipc::IpcReadOptions::Defaults();
+  options.use_threads = false;
+  return options;
+}
+
+/// Arrow trusts a batch's offsets and lengths unless it is asked to check them.
+table::Batch validated(table::Task task, table::Batch batch) {
+  if (batch) task(batch->ValidateFull());
+  return batch;
+}
+
+std::unique_ptr<table::BatchSource> open_file(const std::string& path, const ColumnChoice& choice) {
+  const table::Task task = table::reading(path);
+  const auto reader = task(arrow::ipc::RecordBatchFileReader::Open(
+      task(arrow::io::ReadableFile::Open(path)), read_options()));
+  table::Description description = table::describe(path, reader->schema(), choice);
+  description.fixed_dictionaries = true;
+  return std::make_unique<table::BatchSource>(
+      description, task(reader->CountRows()), [=, next = 0]() mutable {
+        const table::Task read = table::reading(path);
+        return next == reader->num_record_batches()
+                   ? nullptr
+                   : validated(read, read(reader->ReadRecordBatch(next++)));
+      });
+}
+
+}  // namespace
+
+bool has_signature(std::string_view start) noexcept {
+  return start.starts_with(kFileMark) || start.starts_with("\xFF\xFF\xFF\xFF");
+}
+
+std::unique_ptr<table::BatchSource> open(const std::string& path, InputStream input,
+                                         const ColumnChoice& choice) {
+  const std::string name = input.name();
+  const table::Task task = table::reading(name);
+  const bool is_file = input.start().starts_with(kFileMark);
+  if (is_file && path != "-" && input.size() && !input.compressed()) return open_file(path, choice);
+  if (!has_signature(input.start())) throw Error("{}: it is not Arrow IPC", name);
+
+  const auto stream = std::make_shared<ArrowInput>(std::move(input));
+  if (is_file) task(stream->Read(kFileMark.size()));
+  const auto reader = task(arrow::ipc::RecordBatchStreamReader::Open(stream, read_options()));
+  return std::make_unique<table::BatchSource>(
+      table::describe(name, reader->schema(), choice), std::nullopt, [=] {
+        const table::Task read = table::reading(name);
+        const table::Batch batch = read(reader->Next());
+        if (stream->ran_out) read.fail("the stream lacks the mark that ends it");
+        return validated(read, batch);
+      });
+}
+
+}  // namespace pinpoly::ipc

@@ -1,0 +1,210 @@
+#include <arrow/array.h>
+#include <arrow/c/bridge.h>
+#include <arrow/c/helpers.h>
+#include <arrow/compute/cast.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
+
+#include <filesystem>
+
+#include "io/crs/crs.hpp"
+#include "io/crs/dataset.hpp"
+#include "io/ogr/ogr.hpp"
+#include "io/table/geo_metadata.hpp"
+#include "support/text.hpp"
+
+namespace pinpoly::ogr {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kShapefile = "ESRI Shapefile";
+
+/// Owns a structure of Arrow's C interface.
+template <class T>
+struct Exported : T {
+  Exported() : T{} {}
+  Exported(const Exported&) = delete;
+  Exported& operator=(const Exported&) = delete;
+  ~Exported() {
+    if (this->release != nullptr) this->release(this);
+  }
+};
+
+/// The nearest type that GDAL takes as plain values.
+std::shared_ptr<arrow::DataType> plain_type(const std::shared_ptr<arrow::DataType>& type) {
+  if (const auto* coded = dynamic_cast<const arrow::DictionaryType*>(type.get()))
+    return plain_type(coded->value_type());
+  if (type->id() == arrow::Type::STRING_VIEW || type->id() == arrow::Type::NA) return arrow::utf8();
+  if (type->id() == arrow::Type::UINT64) return arrow::int64();  // GDAL would round it to a double.
+  return type->id() == arrow::Type::BINARY_VIEW ? arrow::binary() : type;
+}
+
+class OgrSink final : public table::TableSink {
+ public:
+  OgrSink(const table::Rows& rows, const std::string& path, const std::string& driver, bool repeats,
+          Outputs& outputs, Warnings& warnings)
+      : TableSink(rows),
+        path_(path),
+        driver_(driver),
+        outputs_(&outputs),
+        warnings_(&warnings),
+        folder_(outputs.staging_folder(path)) {
+    const GdalMessages messages;
+    GDALDriver* writer = GetGDALDriverManager()->GetDriverByName(driver.c_str());
+    const fs::path staged = folder_ / staged_name(*writer);
+    dataset_.reset(writer->Create(staged.c_str(), 0, 0, 0, GDT_Unknown, nullptr));
+    if (!dataset_) table::writing(path_).fail(messages.failure);
+    create_layer(rows, repeats, messages);
+    create_fields(messages);
+    for (const std::string& text : messages.warnings)
+      warnings.add("{}: {} cannot hold the table as it is: {}", path_, driver_, text);
+    in_transaction_ = dataset_->StartTransaction() == OGRERR_NONE;
+  }
+  ~OgrSink() override {
+    const GdalMessages quiet;
+    dataset_.reset();
+  }
+
+  void place(Chunk& chunk) override {
+    const table::Batch& batch = encoded(chunk);
+    arrow::ArrayVector columns = batch->columns();
+    const table::Task task = table::writing(path_);
+    for (int i = 0; i < written_->num_fields(); ++i) {
+      const auto& type = written_->field(i)->type();
+      if (columns[i]->type_id() != type->id())
+        columns[i] = task(arrow::compute::Cast(*columns[i], type));
+    }
+    Exported<ArrowArray> array;
+    task(arrow::ExportRecordBatch(*arrow::RecordBatch::Make(written_, batch->num_rows(), columns),
+                                  &array));
+    const GdalMessages messages;
+    const bool written = layer_->WriteArrowBatch(&exported_, &array, write_options_.List());
+    if (!written || !messages.failure.empty()) task.fail(messages.failure);
+    // GDAL only warns when it cuts a value short.
+    for (const std::string& text : messages.warnings) {
+      throw Error("{}: {} cannot hold a value: {}\n  Write GeoPackage or Parquet.", path_, driver_,
+                  text);
+    }
+  }
+
+  void finish() override {
+    const GdalMessages messages;
+    const bool committed = !in_transaction_ || dataset_->CommitTransaction() == OGRERR_NONE;
+    if (!committed || dataset_->Close() != CE_None || !messages.failure.empty())
+      table::writing(path_).fail(messages.failure);
+    dataset_.reset();
+    const fs::path target(path_);
+    std::vector<fs::path> files(fs::directory_iterator(folder_), {});
+    if (files.size() == 1) return outputs_->adopt(files.front(), path_);
+    // The file that was asked for appears last.
+    std::ranges::sort(files, {},
+                      [&](const fs::path& file) { return file.extension() == target.extension(); });
+    for (const fs::path& file : files)
+      outputs_->adopt(file, fs::path(target).replace_extension(file.extension()));
+    for (const char* extension : {".prj", ".qix", ".sbn", ".sbx"}) {
+      const bool stale = std::ranges::find(files, extension, &fs::path::extension) == files.end();
+      if (driver_ == kShapefile && stale)
+        outputs_->retire(fs::path(target).replace_extension(extension));
+    }
+  }
+
+ private:
+  /// Drivers go by the extension, which `--format` may have overruled.
+  fs::path staged_name(GDALDriver& writer) const {
+    fs::path name = fs::path(path_).filename();
+    if (driver_for(path_) == driver_) return name;
+    const CPLStringList extensions(CSLTokenizeString(writer.GetMetadataItem(GDAL_DMD_EXTENSIONS)));
+    return name.replace_extension(extensions[0]);
+  }
+
+  void create_layer(const table::Rows& rows, bool repeats, const GdalMessages& messages) {
+    const table::Description& table = rows.table->description();
+    const std::string& geometry = schema()->field(geometry_column())->name();
+    write_options_.SetNameValue("GEOMETRY_NAME", geometry.c_str());
+    CPLStringList options;
+    if (driver_ == kShapefile) options.SetNameValue("ENCODING", "UTF-8");
+    if (driver_ == "FlatGeobuf")
+      options.SetNameValue("SPATIAL_INDEX", "NO");  // It would reorder them.
+    if (driver_.starts_with("GeoJSON")) options.SetNameValue("SIGNIFICANT_FIGURES", "17");
+    if (driver_ == "GPKG") {
+      options.SetNameValue("GEOMETRY_NAME", geometry.c_str());
+      // The ids must be unique, so any other column of their usual name stays an attribute.
+      fid_ = repeats ? -1 : table.fid;
+      std::string name = fid_ >= 0 ? schema()->field(fid_)->name() : "fid";
+      const auto names = schema()->field_names();
+      while (fid_ < 0 && std::ranges::find(names, name, lower_case) != names.end()) name += '_';
+      options.SetNameValue("FID", name.c_str());
+      if (fid_ >= 0) write_options_.SetNameValue("FID", name.c_str());
+    }
+
+    auto type = static_cast<OGRwkbGeometryType>(table.geometry_type);
+    if (geometry_column() != static_cast<int>(table.reading.x))
+      type = table.z >= 0 ? wkbPoint25D : wkbPoint;
+    OGRSpatialReference crs;
+    crs.SetAxisMappingStrategy(OAMS_TRADITIONAL_GIS_ORDER);
+    if (!rows.crs.empty())
+      crs.SetFromUserInput(Crs::parse(rows.crs, table.name).projjson().c_str());
+    if (driver_ == "GeoJSON" && crs.GetAuthorityCode(nullptr) == nullptr &&
+        crs.IsGeographic() == 0) {
+      warnings_->add(
+          "{}: GeoJSON can name a CRS only by its code, so readers will take the points as "
+          "longitude and latitude\n  Give the code with --points-crs, or write GeoPackage.",
+          path_);
+    }
+    const std::string name = fs::path(path_).filename();
+    layer_ = dataset_->CreateLayer(name.substr(0, name.find('.', 1)).c_str(),
+                                   rows.crs.empty() ? nullptr : &crs, type, options.List());
+    if (layer_ == nullptr) table::writing(path_).fail(messages.failure);
+  }
+
+  void create_fields(const GdalMessages& messages) {
+    arrow::FieldVector fields = schema()->fields();
+    for (auto& field : fields) {
+      const bool other_geometry = table::is_geometry(*field) && field != fields[geometry_column()];
+      field =
+          (other_geometry ? field->RemoveMetadata() : field)->WithType(plain_type(field->type()));
+    }
+    written_ = arrow::schema(fields);
+    table::writing(path_)(arrow::ExportSchema(*written_, &exported_));
+    for (int i = 0; i < written_->num_fields(); ++i) {
+      if (i == geometry_column() || i == fid_ ||
+          layer_->CreateFieldFromArrowSchema(exported_.children[i]))
+        continue;
+      throw Error("{}: {} cannot hold column '{}', of type {}: {}\n  Write Parquet or Arrow.",
+                  path_, driver_, fields[i]->name(), fields[i]->type()->ToString(),
+                  messages.failure);
+    }
+  }
+
+  std::string path_;
+  std::string driver_;
+  Outputs* outputs_;
+  Warnings* warnings_;
+  fs::path folder_;
+  GDALDatasetUniquePtr dataset_;
+  OGRLayer* layer_ = nullptr;
+  int fid_ = -1;
+  bool in_transaction_ = false;
+  table::Schema written_;
+  Exported<ArrowSchema> exported_;
+  CPLStringList write_options_;
+};
+
+}  // namespace
+
+std::string driver_for(const std::string& path) {
+  const GdalMessages quiet;
+  const CPLStringList drivers(
+      GDALGetOutputDriversForDatasetName(path.c_str(), GDAL_OF_VECTOR, true, false));
+  // GDAL takes a name without an extension for a folder of shapefiles.
+  return drivers.empty() || !fs::path(path).has_extension() ? "" : drivers[0];
+}
+
+std::unique_ptr<PointSink> make_sink(const table::Rows& rows, const std::string& path,
+                                     const std::string& driver, bool repeats, Outputs& outputs,
+                                     Warnings& warnings) {
+  return std::make_unique<OgrSink>(rows, path, driver, repeats, outputs, warnings);
+}
+
+}  // namespace pinpoly::ogr

@@ -1,0 +1,102 @@
+#include <arrow/c/bridge.h>
+#include <arrow/record_batch.h>
+
+#include "io/crs/crs.hpp"
+#include "io/crs/dataset.hpp"
+#include "io/ogr/ogr.hpp"
+#include "io/table/geo_metadata.hpp"
+
+namespace pinpoly::ogr {
+namespace {
+
+bool may_hold_points(OGRLayer& layer) {
+  const OGRwkbGeometryType type = wkbFlatten(layer.GetGeomType());
+  const bool lone_table =
+      type == wkbNone && layer.GetDataset() != nullptr && layer.GetDataset()->GetLayerCount() == 1;
+  return type == wkbPoint || type == wkbMultiPoint || type == wkbUnknown || lone_table;
+}
+
+/// Whether the layer's ids are data. Most formats merely count their features.
+bool has_own_ids(OGRLayer& layer, GDALDataset& dataset) {
+  const char* column = layer.GetFIDColumn();
+  if (*column != '\0') return layer.GetLayerDefn()->GetFieldIndex(column) < 0;
+  if (!STARTS_WITH(dataset.GetDriverName(), "GeoJSON")) return false;
+  int64_t position = 0;
+  for (const auto& feature : layer) {
+    if (feature->GetFID() != position++) return true;
+  }
+  return false;
+}
+
+/// The stream must end before its data set does.
+struct Stream {
+  GDALDatasetUniquePtr dataset;
+  std::shared_ptr<arrow::RecordBatchReader> reader;
+};
+
+/// GDAL invents names for columns that have none. People know them by these.
+table::Schema with_usual_names(const arrow::Schema& schema, const std::optional<Crs>& crs) {
+  arrow::FieldVector fields = schema.fields();
+  bool first_geometry = true;
+  for (auto& field : fields) {
+    const auto rename = [&](const char* from, const char* to) {
+      if (field->name() == from && schema.GetAllFieldIndices(to).empty())
+        field = field->WithName(to);
+    };
+    rename("OGC_FID", "id");
+    if (!table::is_geometry(*field)) continue;
+    rename("wkb_geometry", "geometry");
+    if (std::exchange(first_geometry, false))
+      field = table::marked(*field, "wkb", crs ? crs->projjson() : "");
+  }
+  return arrow::schema(fields, schema.metadata());
+}
+
+}  // namespace
+
+bool recognises(const std::string& path) {
+  const GdalMessages quiet;
+  GDALDriverH driver = GDALIdentifyDriverEx(path.c_str(), GDAL_OF_VECTOR, nullptr, nullptr);
+  return driver != nullptr && !EQUAL(GDALGetDriverShortName(driver), "CSV");
+}
+
+Layer open(const std::string& path, const std::string& name, const ColumnChoice& choice,
+           bool times_as_text) {
+  GdalMessages messages;
+  const auto stream = std::make_shared<Stream>(open_dataset(path, messages));
+  OGRLayer& layer =
+      choose_layer(*stream->dataset, path, {name, "--points-layer", "points", may_hold_points});
+  const bool own_ids = has_own_ids(layer, *stream->dataset);
+  const int64_t count = layer.GetFeatureCount(FALSE);
+  layer.ResetReading();  // The stream starts wherever the layer stands.
+
+  CPLStringList options;
+  options.SetNameValue("INCLUDE_FID", own_ids ? "YES" : "NO");
+  options.SetNameValue("GEOMETRY_ENCODING", "WKB");
+  options.SetNameValue("GEOMETRY_METADATA_ENCODING", "GEOARROW");
+  options.SetNameValue("DATETIME_AS_STRING", times_as_text ? "YES" : "NO");
+  const table::Task task = table::reading(path);
+  ArrowArrayStream raw{};
+  if (!layer.GetArrowStream(&raw, options.List())) task.fail(messages.failure);
+  stream->reader = task(arrow::ImportRecordBatchReader(&raw));
+  if (!messages.failure.empty()) task.fail(messages.failure);
+
+  const table::Schema schema =
+      with_usual_names(*stream->reader->schema(), Crs::from_gdal(layer.GetSpatialRef()));
+  table::Description description = table::describe(path, schema, choice);
+  description.fid = own_ids ? 0 : -1;
+  description.geometry_type = layer.GetGeomType();
+  const auto next = [stream, path] {
+    const GdalMessages meanwhile;
+    const auto batch = stream->reader->Next();
+    if (!meanwhile.failure.empty()) table::reading(path).fail(meanwhile.failure);
+    return table::reading(path)(batch);
+  };
+  Layer result{std::make_unique<table::BatchSource>(
+      description, count >= 0 ? std::optional<uint64_t>(count) : std::nullopt, next)};
+  for (const char* file : CPLStringList(stream->dataset->GetFileList()))
+    result.files.emplace_back(file);
+  return result;
+}
+
+}  // namespace pinpoly::ogr

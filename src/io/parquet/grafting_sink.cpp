@@ -1,0 +1,158 @@
+#include <arrow/io/memory.h>
+#include <arrow/record_batch.h>
+#include <parquet/arrow/writer.h>
+
+#include <filesystem>
+
+#include "io/parquet/foreign_schemas.hpp"
+#include "io/parquet/graft.hpp"
+#include "io/parquet/parquet_sink.hpp"
+
+namespace pinpoly::parquet {
+namespace {
+
+using Stored = std::shared_ptr<arrow::Buffer>;
+
+ByteView view(const Stored& file) { return {file->data(), static_cast<size_t>(file->size())}; }
+
+/// A Parquet file in memory with the new columns alone, and at most one row group.
+class Addition {
+ public:
+  /// It is compressed and indexed as the first column of `like` is.
+  Addition(const table::ResultArrays& results, const File& like)
+      : results_(&results),
+        task_(table::writing(like.description().name)),
+        schema_(arrow::schema(results.fields())),
+        memory_(task_(arrow::io::BufferOutputStream::Create())) {
+    ::parquet::WriterProperties::Builder properties;
+    properties.max_row_group_length(INT64_MAX)
+        ->write_batch_size(table::kBatchRows / 4)
+        ->disable_write_page_index();
+    if (like.groups() > 0) {
+      const auto column = like.metadata().RowGroup(0)->ColumnChunk(0);
+      properties.compression(column->compression());
+      if (column->GetOffsetIndexLocation()) properties.enable_write_page_index();
+    }
+    writer_ = task_(::parquet::arrow::FileWriter::Open(*schema_, arrow::default_memory_pool(),
+                                                       memory_, properties.build()));
+  }
+
+  void add(std::span<const int32_t> ids) {
+    for (size_t first = 0; first < ids.size(); first += table::kBatchRows) {
+      const auto some = ids.subspan(first, std::min<size_t>(table::kBatchRows, ids.size() - first));
+      task_(writer_->WriteRecordBatch(
+          *arrow::RecordBatch::Make(schema_, std::ssize(some), results_->take(some))));
+    }
+  }
+
+  Stored finish() {
+    task_(writer_->Close());
+    return task_(memory_->Finish());
+  }
+
+ private:
+  const table::ResultArrays* results_;
+  table::Task task_;
+  table::Schema schema_;
+  std::shared_ptr<arrow::io::BufferOutputStream> memory_;
+  std::unique_ptr<::parquet::arrow::FileWriter> writer_;
+};
+
+class GraftingSink final : public PointSink {
+ public:
+  GraftingSink(const PointsSource& source, const std::vector<Column>& columns, OutputFile* out,
+               std::string folder, Outputs& outputs)
+      : dataset_(&source.dataset()),
+        results_(columns),
+        single_(out),
+        folder_(std::move(folder)),
+        outputs_(&outputs) {
+    require_new_names(dataset_->path, source.names(), columns);
+    for (size_t i = 0; out == nullptr && i < dataset_->files.size(); ++i) outputs.check(target(i));
+  }
+
+  /// A stretch's values join those of the stretches before it, so they wait for their turn.
+  void encode(Chunk& chunk, const Matches& matches) const override {
+    const auto& stretch = static_cast<const Stretch&>(chunk);
+    if (!stretch.whole_group()) {
+      chunk.encoded = matches.ids;
+      return;
+    }
+    Addition addition(results_, *stretch.file);
+    addition.add(matches.ids);
+    chunk.encoded = addition.finish();
+  }
+
+  void place(Chunk& chunk) override {
+    const auto& stretch = static_cast<const Stretch&>(chunk);
+    try {
+      if (!open_) open_ = std::make_unique<Open>(*this, stretch);
+      if (!stretch.whole_group()) {
+        if (!long_group_) long_group_.emplace(results_, *stretch.file);
+        long_group_->add(std::any_cast<std::span<const int32_t>>(chunk.encoded));
+        if (!stretch.ends_group) return;
+        chunk.encoded = long_group_->finish();
+        long_group_.reset();
+      }
+      if (stretch.points > 0)
+        open_->graft.add(stretch.group, MemoryInput(view(std::any_cast<Stored>(chunk.encoded))));
+      if (stretch.ends_file) close(stretch.file_number);
+    } catch (const BadThrift& error) {
+      table::reading(stretch.file->description().name)
+          .fail(fmt::format("its metadata cannot be copied: {}", error.what()));
+    }
+  }
+
+ private:
+  /// The file being written.
+  struct Open {
+    Open(GraftingSink& sink, const Stretch& stretch)
+        : input(stretch.file->description().name),
+          staged(sink.single_ != nullptr
+                     ? nullptr
+                     : std::make_unique<OutputFile>(sink.staged(stretch.file_number), false)),
+          graft(input, MemoryInput(view(Addition(sink.results_, *stretch.file).finish())),
+                staged ? *staged : *sink.single_) {}
+
+    InputFile input;
+    std::unique_ptr<OutputFile> staged;
+    Graft graft;
+  };
+
+  std::string target(size_t file) const { return folder_ / dataset_->relative(file); }
+  std::string staged(size_t file) {
+    return fmt::format("{}/{}", outputs_->staging_folder(folder_ / "any"), file);
+  }
+
+  void close(size_t file) {
+    for (const char* key : kSchemaKeys) {
+      open_->graft.edit(key, [&](const std::string& value) {
+        return with_fields(key, value, results_.fields());
+      });
+    }
+    open_->graft.finish();
+    if (open_->staged) {
+      open_->staged->publish();
+      outputs_->adopt(open_->staged->name(), target(file));
+    }
+    open_.reset();
+  }
+
+  const Dataset* dataset_;
+  table::ResultArrays results_;
+  OutputFile* single_;
+  std::filesystem::path folder_;
+  Outputs* outputs_;
+  std::unique_ptr<Open> open_;
+  std::optional<Addition> long_group_;
+};
+
+}  // namespace
+
+std::unique_ptr<PointSink> make_grafting_sink(const PointsSource& source,
+                                              const std::vector<Column>& columns, OutputFile* out,
+                                              const std::string& folder, Outputs& outputs) {
+  return std::make_unique<GraftingSink>(source, columns, out, folder, outputs);
+}
+
+}  // namespace pinpoly::parquet

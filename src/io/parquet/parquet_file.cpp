@@ -1,0 +1,176 @@
+#include "io/parquet/parquet_file.hpp"
+
+#include <arrow/io/file.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
+#include <arrow/util/uri.h>
+#include <parquet/arrow/schema.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "io/file/input_file.hpp"
+#include "io/table/batch_source.hpp"
+#include "io/table/geo_metadata.hpp"
+#include "support/text.hpp"
+
+namespace pinpoly::parquet {
+namespace {
+
+namespace fs = std::filesystem;
+
+void add_leaves(const ::parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
+  if (field.is_leaf()) leaves.push_back(field.column_index);
+  for (const auto& child : field.children) add_leaves(child, leaves);
+}
+
+/// The CRS of Parquet's own GEOMETRY or GEOGRAPHY type, or nothing for another type.
+std::optional<std::string> crs_of(const ::parquet::LogicalType& type,
+                                  const ::parquet::FileMetaData& file) {
+  if (!type.is_geometry() && !type.is_geography()) return std::nullopt;
+  const std::string& crs = type.is_geometry()
+                               ? static_cast<const ::parquet::GeometryLogicalType&>(type).crs()
+                               : static_cast<const ::parquet::GeographyLogicalType&>(type).crs();
+  if (crs.empty()) return "OGC:CRS84";
+  if (crs.starts_with("srid:")) return crs == "srid:0" ? "" : "EPSG:" + crs.substr(5);
+  if (!crs.starts_with("projjson:") || !file.key_value_metadata()) return crs;
+  return file.key_value_metadata()->Get(crs.substr(9)).ValueOr(crs);
+}
+
+bool starts_as_parquet(const std::string& path) {
+  const InputFile file(path);
+  return file.size() >= 4 && text_of(file.read(0, 4)) == "PAR1";
+}
+
+/// Calls `visit` for each file but the hidden ones and the likes of _SUCCESS, until it returns
+/// false.
+template <class Visit>
+void walk(const std::string& folder, Visit visit) {
+  for (fs::recursive_directory_iterator at(folder), end; at != end; ++at) {
+    const std::string name = at->path().filename();
+    if (name.starts_with('.') || (name.starts_with('_') && name.find('=') == std::string::npos)) {
+      at.disable_recursion_pending();
+    } else if (at->is_regular_file() && !visit(at->path())) {
+      return;
+    }
+  }
+}
+
+}  // namespace
+
+table::Batch GroupReader::next() {
+  try {
+    return table::reading(name_)(batches_->Next());
+  } catch (const ::parquet::ParquetException& error) {
+    table::reading(name_).fail(error.what());
+  }
+}
+
+File::File(const std::string& path, const ColumnChoice& choice) : description_{.name = path} {
+  if (InputFile(path).size() == 0) throw Error("{}: it is empty", path);
+  input_ = table::reading(path)(arrow::io::ReadableFile::Open(path));
+  const auto reader = open_reader();
+  metadata_ = reader->parquet_reader()->metadata();
+  description_ = table::describe(path, marked_schema(*reader), choice);
+  const Reading& reading = description_.reading;
+  add_leaves(reader->manifest().schema_fields[reading.x], point_leaves_);
+  if (reading.y != reading.x)
+    add_leaves(reader->manifest().schema_fields[reading.y], point_leaves_);
+  for (int group = 0; group < groups(); ++group) {
+    if (rows(group) > INT64_MAX) table::reading(path).fail("a row group has a negative size");
+  }
+}
+
+std::unique_ptr<::parquet::arrow::FileReader> File::open_reader() const {
+  // Pages stream through a small buffer, so a row group of any size takes little memory.
+  ::parquet::ReaderProperties pages;
+  pages.enable_buffered_stream();
+  pages.set_buffer_size(1 << 18);
+  pages.set_page_checksum_verification(true);
+  ::parquet::ArrowReaderProperties batches(/*use_threads=*/false);
+  batches.set_pre_buffer(false);
+  batches.set_batch_size(table::kBatchRows);
+  const table::Task task = table::reading(description_.name);
+  ::parquet::arrow::FileReaderBuilder builder;
+  task(builder.Open(input_, pages, metadata_));
+  return task(builder.properties(batches)->Build());
+}
+
+table::Schema File::marked_schema(::parquet::arrow::FileReader& reader) const {
+  table::Schema schema;
+  table::reading(description_.name)(reader.GetSchema(&schema));
+  arrow::FieldVector fields = schema->fields();
+  for (size_t i = 0; i < fields.size(); ++i) {
+    const auto& field = reader.manifest().schema_fields[i];
+    if (!field.is_leaf()) continue;
+    const auto crs =
+        crs_of(*metadata_->schema()->Column(field.column_index)->logical_type(), *metadata_);
+    if (crs) fields[i] = table::marked(*fields[i], "wkb", *crs);
+  }
+  // A key that was added after the Arrow schema was stored is only in the file's own list.
+  std::shared_ptr<arrow::KeyValueMetadata> keys;
+  if (metadata_->key_value_metadata()) keys = metadata_->key_value_metadata()->Copy();
+  if (keys && keys->Contains("ARROW:schema"))
+    table::reading(description_.name)(keys->Delete("ARROW:schema"));
+  return arrow::schema(fields, keys);
+}
+
+GroupReader File::read(int group, const std::vector<int>& leaves) const {
+  GroupReader reader;
+  reader.name_ = description_.name;
+  reader.file_ = open_reader();
+  reader.batches_ =
+      table::reading(description_.name)(reader.file_->GetRecordBatchReader({group}, leaves));
+  return reader;
+}
+
+GroupReader File::read_all(int group) const {
+  std::vector<int> leaves(metadata_->num_columns());
+  std::iota(leaves.begin(), leaves.end(), 0);
+  return read(group, leaves);
+}
+
+bool Dataset::recognises(const std::string& path) {
+  if (!fs::is_directory(path)) return starts_as_parquet(path);
+  bool found = false;
+  walk(path, [&](const fs::path& file) {
+    found = starts_as_parquet(file);
+    return !found;
+  });
+  return found;
+}
+
+Dataset Dataset::find(const std::string& path, Warnings& warnings) {
+  if (!fs::is_directory(path)) return {path, false, {path}};
+  Dataset dataset{path, true};
+  std::vector<std::string> others;
+  walk(path, [&](const fs::path& file) {
+    (file.extension() == ".parquet" || starts_as_parquet(file) ? dataset.files : others)
+        .push_back(file);
+    return true;
+  });
+  std::ranges::sort(dataset.files);
+  std::ranges::sort(others);
+  if (!others.empty())
+    warnings.add("{}: left out what is not Parquet: {}", path, listed(others, 3));
+  return dataset;
+}
+
+std::string Dataset::relative(size_t file) const {
+  return fs::path(files[file]).lexically_relative(path);
+}
+
+std::vector<std::pair<std::string, std::string>> Dataset::partition(size_t file) const {
+  std::vector<std::pair<std::string, std::string>> pairs;
+  if (!is_folder) return pairs;
+  for (const fs::path& folder : fs::path(relative(file)).parent_path()) {
+    const std::string& text = folder.native();
+    const size_t equals = text.find('=');
+    if (equals == std::string::npos) continue;
+    pairs.emplace_back(arrow::util::UriUnescape(text.substr(0, equals)),
+                       arrow::util::UriUnescape(text.substr(equals + 1)));
+  }
+  return pairs;
+}
+
+}  // namespace pinpoly::parquet

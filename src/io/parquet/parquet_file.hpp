@@ -1,0 +1,70 @@
+#pragma once
+
+#include <arrow/record_batch.h>
+#include <parquet/arrow/reader.h>
+
+#include <numeric>
+#include <string>
+#include <vector>
+
+#include "io/table/checked.hpp"
+#include "io/table/table.hpp"
+#include "support/warnings.hpp"
+
+namespace pinpoly::parquet {
+
+/// Reads some columns of some row groups, a batch at a time. It belongs to one thread at a time.
+class GroupReader {
+ public:
+  /// Returns null at the end.
+  table::Batch next();
+
+ private:
+  friend class File;
+
+  std::string name_;
+  std::unique_ptr<::parquet::arrow::FileReader> file_;
+  std::unique_ptr<arrow::RecordBatchReader> batches_;
+};
+
+/// An open Parquet file, and where its points are. Thread-safe.
+class File {
+ public:
+  File(const std::string& path, const ColumnChoice& choice);
+
+  const table::Description& description() const noexcept { return description_; }
+  const ::parquet::FileMetaData& metadata() const noexcept { return *metadata_; }
+  int groups() const { return metadata_->num_row_groups(); }
+  uint64_t rows(int group) const { return metadata_->RowGroup(group)->num_rows(); }
+
+  /// Batches of x and y, or of the one column of points.
+  GroupReader read_points(int group) const { return read(group, point_leaves_); }
+  GroupReader read_all(int group) const;
+
+ private:
+  std::unique_ptr<::parquet::arrow::FileReader> open_reader() const;
+  GroupReader read(int group, const std::vector<int>& leaves) const;
+  table::Schema marked_schema(::parquet::arrow::FileReader& reader) const;
+
+  table::Description description_;
+  std::shared_ptr<arrow::io::RandomAccessFile> input_;
+  std::shared_ptr<::parquet::FileMetaData> metadata_;
+  std::vector<int> point_leaves_;
+};
+
+/// One file, or the files of a partitioned folder.
+struct Dataset {
+  std::string path;
+  bool is_folder = false;
+  std::vector<std::string> files;  ///< In the order of their paths.
+
+  static Dataset find(const std::string& path, Warnings& warnings);
+  /// Whether the path is a Parquet file, or a folder with one somewhere in it.
+  static bool recognises(const std::string& path);
+  /// The file's path within the folder.
+  std::string relative(size_t file) const;
+  /// The keys and values in the file's folders, as in "year=2016/month=1".
+  std::vector<std::pair<std::string, std::string>> partition(size_t file) const;
+};
+
+}  // namespace pinpoly::parquet

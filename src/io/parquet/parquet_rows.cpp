@@ -1,0 +1,118 @@
+#include <arrow/array/util.h>
+#include <arrow/record_batch.h>
+#include <arrow/scalar.h>
+
+#include <charconv>
+
+#include "io/parquet/parquet_source.hpp"
+#include "io/table/geo_metadata.hpp"
+
+namespace pinpoly::parquet {
+namespace {
+
+constexpr std::string_view kNullPartition = "__HIVE_DEFAULT_PARTITION__";
+
+/// Whether the text is what its number would be written as, so that nothing is lost.
+bool is_integer(const std::string& text) {
+  int64_t value = 0;
+  std::from_chars(text.data(), text.data() + text.size(), value);
+  return text == std::to_string(value) || text == kNullPartition;
+}
+
+/// The partition keys that the files do not hold as columns too.
+arrow::FieldVector partition_fields(const Dataset& dataset, const arrow::Schema& schema) {
+  const auto first = dataset.partition(0);
+  std::vector<bool> integers(first.size(), true);
+  for (size_t file = 0; file < dataset.files.size(); ++file) {
+    const auto pairs = dataset.partition(file);
+    if (!std::ranges::equal(pairs, first,
+                            [](const auto& a, const auto& b) { return a.first == b.first; })) {
+      throw Error(
+          "{}: its folders name other keys than those of {}\n  Write a folder, which keeps the "
+          "files apart.",
+          dataset.files[file], dataset.files[0]);
+    }
+    for (size_t i = 0; i < pairs.size(); ++i)
+      integers[i] = integers[i] && is_integer(pairs[i].second);
+  }
+  arrow::FieldVector fields;
+  for (size_t i = 0; i < first.size(); ++i) {
+    if (schema.GetFieldIndex(first[i].first) < 0)
+      fields.push_back(arrow::field(first[i].first, integers[i] ? arrow::int64() : arrow::utf8()));
+  }
+  return fields;
+}
+
+class RowReader {
+ public:
+  RowReader(Dataset dataset, ColumnChoice choice, table::Schema schema)
+      : dataset_(std::move(dataset)), choice_(std::move(choice)), schema_(std::move(schema)) {}
+
+  table::Batch next() {
+    while (file_number_ < dataset_.files.size()) {
+      if (!file_) file_.emplace(dataset_.files[file_number_], choice_);
+      if (const table::Batch batch = reader_ ? reader_->next() : nullptr)
+        return with_partition(*batch);
+      reader_.reset();
+      if (group_ < file_->groups()) {
+        reader_ = file_->read_all(group_++);
+      } else {
+        file_.reset();
+        group_ = 0;
+        ++file_number_;
+      }
+    }
+    return nullptr;
+  }
+
+ private:
+  table::Batch with_partition(const arrow::RecordBatch& batch) const {
+    const table::Task task = table::reading(dataset_.files[file_number_]);
+    arrow::ArrayVector columns = batch.columns();
+    for (const auto& [key, value] : dataset_.partition(file_number_)) {
+      if (schema_->GetFieldIndex(key) < batch.num_columns()) continue;
+      const auto& type = schema_->GetFieldByName(key)->type();
+      const auto scalar = value == kNullPartition ? arrow::MakeNullScalar(type)
+                                                  : task(arrow::Scalar::Parse(type, value));
+      columns.push_back(task(arrow::MakeArrayFromScalar(*scalar, batch.num_rows())));
+    }
+    const table::Batch whole = arrow::RecordBatch::Make(schema_, batch.num_rows(), columns);
+    task(whole->Validate());
+    return whole;
+  }
+
+  Dataset dataset_;
+  ColumnChoice choice_;
+  table::Schema schema_;
+  size_t file_number_ = 0;
+  std::optional<File> file_;
+  int group_ = 0;
+  std::optional<GroupReader> reader_;
+};
+
+}  // namespace
+
+std::unique_ptr<table::BatchSource> open_rows(const Dataset& dataset, const ColumnChoice& choice) {
+  table::Description merged;
+  uint64_t rows = 0;
+  for (const std::string& path : dataset.files) {
+    const File file(path, choice);
+    if (!merged.schema) merged = file.description();
+    require_same_crs(merged, file.description());
+    if (!merged.schema->Equals(*file.description().schema)) {
+      throw Error(
+          "{}: its columns are not those of {}\n  Write a folder, which keeps the files apart.",
+          path, merged.name);
+    }
+    rows += file.metadata().num_rows();
+  }
+  arrow::FieldVector fields = merged.schema->fields();
+  std::ranges::move(partition_fields(dataset, *merged.schema), std::back_inserter(fields));
+  merged.schema = arrow::schema(fields, merged.schema->metadata());
+  if (dataset.files.size() > 1) merged.schema = table::without_geo_extent(merged.schema);
+  merged.name = dataset.path;
+  const auto reader = std::make_shared<RowReader>(dataset, choice, merged.schema);
+  return std::make_unique<table::BatchSource>(merged, rows, [reader] { return reader->next(); });
+}
+
+}  // namespace pinpoly::parquet

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+
+#include "io/parquet/parquet_file.hpp"
+#include "io/table/batch_source.hpp"
+
+namespace pinpoly::parquet {
+
+/// A row group, or a stretch of one too large for a slot, or a file without rows.
+struct Stretch final : Chunk {
+  std::shared_ptr<const File> file;
+  size_t file_number = 0;
+  int group = 0;
+  uint64_t first_row = 0;  ///< In the whole data set.
+  bool starts_group = false;
+  bool ends_group = false;
+  bool ends_file = false;
+  std::vector<table::Batch> batches;  ///< Of a stretch, which has to be read in order.
+
+  bool whole_group() const noexcept { return starts_group && ends_group; }
+};
+
+/// Reads only the points of a data set, many row groups at once.
+class PointsSource final : public PointSource {
+ public:
+  /// Checks every file's footer.
+  PointsSource(Dataset dataset, ColumnChoice choice);
+
+  const Dataset& dataset() const noexcept { return dataset_; }
+  /// Every column's name, in any file or partition.
+  const std::vector<std::string>& names() const noexcept { return names_; }
+
+  const SourceInfo& info() const noexcept override { return info_; }
+  size_t plan(ChunkPlan /*plan*/) override { return capacity_; }
+  std::unique_ptr<Chunk> make_chunk() const override { return std::make_unique<Stretch>(); }
+  bool claim(Chunk& chunk) override;
+  void decode(Chunk& chunk, void* points) const override;
+
+ private:
+  void skip_empty_groups();
+  void read_stretch(Stretch& stretch, uint64_t left);
+
+  Dataset dataset_;
+  ColumnChoice choice_;
+  SourceInfo info_;
+  std::vector<std::string> names_;
+  size_t capacity_ = 1;
+  size_t file_number_ = 0;
+  std::shared_ptr<const File> file_;
+  int group_ = 0;
+  uint64_t taken_ = 0;  ///< Rows of that group.
+  uint64_t rows_read_ = 0;
+  std::optional<GroupReader> reader_;
+};
+
+void require_same_crs(const table::Description& first, const table::Description& other);
+
+/// Reads whole rows, of all files as one table, with a column for each partition key.
+std::unique_ptr<table::BatchSource> open_rows(const Dataset& dataset, const ColumnChoice& choice);
+
+}  // namespace pinpoly::parquet

@@ -1,0 +1,154 @@
+#include "io/points/parse.hpp"
+
+#include <fast_float/fast_float.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+namespace pinpoly {
+namespace {
+
+constexpr uint32_t kHasSrid = 0x20000000;
+
+std::string_view unquoted(std::string_view text) noexcept {
+  text = trimmed(text);
+  const bool quoted = text.size() >= 2 && text.front() == '"' && text.back() == '"';
+  return quoted ? trimmed(text.substr(1, text.size() - 2)) : text;
+}
+
+/// Takes `word`, which is in lower case, and any spaces after it off the start of the text.
+bool skip(std::string_view& text, std::string_view word) noexcept {
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c; };
+  if (!std::ranges::equal(text.substr(0, word.size()), word, {}, lower)) return false;
+  text = trimmed(text.substr(word.size()));
+  return true;
+}
+
+/// Takes a number, and any spaces after it, off the start of the text.
+double take_number(std::string_view& text, char decimal_mark = '.') noexcept {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  const fast_float::parse_options options(fast_float::chars_format::general, decimal_mark);
+  double value = 0;
+  const auto result = fast_float::from_chars_advanced(text.begin(), text.end(), value, options);
+  if (result.ec != std::errc() || !std::isfinite(value)) return kNan;
+  text = trimmed({result.ptr, text.end()});
+  return value;
+}
+
+/// Reads WKB. Past the end it gives zeros, and remembers.
+class WkbReader {
+ public:
+  explicit WkbReader(ByteView bytes) noexcept : bytes_(bytes) {}
+
+  /// Reads a geometry's head, and returns its type without the dimensions.
+  uint32_t type() noexcept {
+    const auto order = next<uint8_t>();
+    big_endian_ = order == 0;
+    const auto code = next<uint32_t>();
+    if ((code & kHasSrid) != 0) srid = next<int32_t>();
+    return order <= 1 && (code & 0xFFFFFFF) < 4000 ? (code & 0xFFFFFFF) % 1000 : 0;
+  }
+
+  template <class T>
+  T next() noexcept {
+    std::array<uint8_t, sizeof(T)> raw{};
+    cut_short |= bytes_.size() < sizeof(T);
+    if (cut_short) return {};
+    std::copy_n(bytes_.begin(), sizeof(T), raw.begin());
+    bytes_ = bytes_.subspan(sizeof(T));
+    if (big_endian_) std::ranges::reverse(raw);
+    return load<T>(raw.data());
+  }
+
+  int32_t srid = 0;
+  bool cut_short = false;
+
+ private:
+  ByteView bytes_;
+  bool big_endian_ = false;
+};
+
+/// No point is longer. Returns no bytes unless the text is hexadecimal.
+ByteView from_hex(std::string_view text, std::array<uint8_t, 64>& room) noexcept {
+  if (text.starts_with("\\x")) text.remove_prefix(2);
+  if (text.size() % 2 != 0 || text.size() > 2 * room.size()) return {};
+  for (size_t i = 0; i < text.size(); i += 2) {
+    const char* end = text.begin() + i + 2;
+    if (std::from_chars(end - 2, end, room[i / 2], 16).ptr != end) return {};
+  }
+  return ByteView(room).first(text.size() / 2);
+}
+
+}  // namespace
+
+std::string_view trimmed(std::string_view text) noexcept {
+  while (!text.empty() && (text.front() == ' ' || text.front() == '\t')) text.remove_prefix(1);
+  while (!text.empty() && (text.back() == ' ' || text.back() == '\t')) text.remove_suffix(1);
+  return text;
+}
+
+double parse_number(std::string_view text, bool decimal_comma) noexcept {
+  text = unquoted(text);
+  const double value = take_number(text, decimal_comma ? ',' : '.');
+  return text.empty() ? value : kNan;
+}
+
+Point parse_wkb(ByteView bytes) noexcept {
+  constexpr uint32_t kPoint = 1;
+  constexpr uint32_t kMultiPoint = 4;
+  WkbReader reader(bytes);
+  uint32_t type = reader.type();
+  if (type == kMultiPoint && reader.next<uint32_t>() == 1) type = reader.type();
+  const Point point{reader.next<double>(), reader.next<double>()};
+  return type == kPoint && !reader.cut_short && usable(point) ? point : kNoPoint;
+}
+
+Point parse_geometry_text(std::string_view text) noexcept {
+  text = unquoted(text);
+  if (skip(text, "srid=") && (std::isnan(take_number(text)) || !skip(text, ";"))) return kNoPoint;
+  const bool multi = skip(text, "multi");
+  if (!skip(text, "point")) {
+    std::array<uint8_t, 64> room{};
+    return multi ? kNoPoint : parse_wkb(from_hex(text, room));
+  }
+  skip(text, "z");
+  skip(text, "m");
+  if (!skip(text, "(")) return kNoPoint;
+  const bool nested = multi && skip(text, "(");
+  const Point point{take_number(text), take_number(text)};
+  for (int extra = 0; extra < 2; ++extra) {
+    if (!skip(text, "nan")) take_number(text);
+  }
+  const bool closed = skip(text, ")") && (!nested || skip(text, ")")) && text.empty();
+  return closed && usable(point) ? point : kNoPoint;
+}
+
+int srid_in(std::string_view text) noexcept {
+  text = unquoted(text);
+  if (skip(text, "srid=")) {
+    int code = 0;
+    std::from_chars(text.begin(), text.end(), code);
+    return code;
+  }
+  std::array<uint8_t, 64> room{};
+  WkbReader reader(from_hex(text, room));
+  reader.type();
+  return reader.srid;
+}
+
+Point parse_pair(std::string_view text) noexcept {
+  text = unquoted(text);
+  std::string_view close;
+  if (skip(text, "(")) {
+    close = ")";
+  } else if (skip(text, "[")) {
+    close = "]";
+  }
+  const double first = take_number(text);
+  if (!skip(text, ",") && !skip(text, ";")) return kNoPoint;
+  const Point point{first, take_number(text)};
+  return text == close && usable(point) ? point : kNoPoint;
+}
+
+}  // namespace pinpoly

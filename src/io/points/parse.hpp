@@ -1,0 +1,36 @@
+// Reads coordinates from one value. Whatever is not a finite number or one point gives NaN.
+#pragma once
+
+#include <cmath>
+#include <limits>
+#include <string_view>
+
+#include "geometry/point.hpp"
+#include "support/bytes.hpp"
+
+namespace pinpoly {
+
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+constexpr Point kNoPoint{kNan, kNan};
+
+inline bool usable(Point p) noexcept { return std::isfinite(p.x) && std::isfinite(p.y); }
+
+/// Without the spaces and tabs around it.
+std::string_view trimmed(std::string_view text) noexcept;
+
+/// It may be quoted or padded.
+double parse_number(std::string_view text, bool decimal_comma) noexcept;
+
+/// A point, or a multipoint of one, as ISO or PostGIS write it, in either byte order.
+Point parse_wkb(ByteView bytes) noexcept;
+
+/// "POINT (4.3 52.1)", also with heights or after "SRID=4326;", or WKB in hexadecimal.
+Point parse_geometry_text(std::string_view text) noexcept;
+
+/// The code that PostGIS put in such a text, or 0.
+int srid_in(std::string_view text) noexcept;
+
+/// "52.1, 4.3", in brackets or not. The first number comes back as x.
+Point parse_pair(std::string_view text) noexcept;
+
+}  // namespace pinpoly

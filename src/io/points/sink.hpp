@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "io/file/output_file.hpp"
+#include "io/points/source.hpp"
+
+namespace pinpoly {
+
+/// The records to write for a chunk, or for the next stretch of one whose points repeat.
+struct Matches {
+  /// A polygon's position, or -1, for each record. Empty for a skipped chunk.
+  std::span<const int32_t> ids;
+  /// Each record's point, never falling and leaving none out. Empty if no point repeats.
+  std::span<const uint32_t> points;
+  /// The first point ended the stretch before, too.
+  bool resumes = false;
+  /// No stretch follows.
+  bool last = true;
+
+  size_t point(size_t i) const noexcept { return points.empty() ? i : points[i]; }
+};
+
+/// Writes one source's records again, with their results.
+class PointSink {
+ public:
+  /// About the most that repeated records may take at a time.
+  static constexpr size_t kStretchBytes = size_t{32} << 20;
+
+  PointSink() = default;
+  PointSink(const PointSink&) = delete;
+  PointSink& operator=(const PointSink&) = delete;
+  virtual ~PointSink() = default;
+
+  /// The points in a chunk, if the output's bytes depend on where chunks end.
+  virtual std::optional<size_t> chunk_size() const noexcept { return std::nullopt; }
+  /// At least the bytes of the longest record that the chunk can give, if points may repeat.
+  virtual size_t longest_record(Chunk& /*chunk*/) const { return 1; }
+
+  // Each chunk, or stretch, goes through these three. Only `place` is called in order, and the
+  // others must be thread-safe.
+  virtual void encode(Chunk& chunk, const Matches& matches) const = 0;
+  virtual void place(Chunk& chunk) = 0;
+  virtual void write(const Chunk& /*chunk*/) const {}
+  /// Called after all chunks are written.
+  virtual void finish() {}
+};
+
+/// A sink whose `encode` fills `Chunk::output`, and whose file is those bytes in order.
+class ByteSink : public PointSink {
+ public:
+  explicit ByteSink(OutputFile& out) noexcept : out_(&out) {}
+
+  void place(Chunk& chunk) override {
+    chunk.output_offset = out_->reserve(chunk.output.size());
+    if (!out_->seekable()) out_->write_at(chunk.output_offset, chunk.output);
+  }
+  void write(const Chunk& chunk) const final {
+    if (out_->seekable()) out_->write_at(chunk.output_offset, chunk.output);
+  }
+
+ private:
+  OutputFile* out_;
+};
+
+}  // namespace pinpoly

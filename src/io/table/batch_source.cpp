@@ -1,0 +1,52 @@
+#include "io/table/batch_source.hpp"
+
+#include <arrow/record_batch.h>
+
+#include "io/table/positions.hpp"
+
+namespace pinpoly::table {
+namespace {
+
+struct Slice final : Chunk {
+  Batch rows;
+  uint64_t first_row = 0;
+};
+
+}  // namespace
+
+BatchSource::BatchSource(Description description, std::optional<uint64_t> rows, Next next)
+    : description_(std::move(description)),
+      info_{.name = description_.name,
+            .crs = description_.crs,
+            .points = rows,
+            .bytes_per_record = size_t{32} * (description_.schema->num_fields() + 2)},
+      next_(std::move(next)) {}
+
+std::unique_ptr<Chunk> BatchSource::make_chunk() const { return std::make_unique<Slice>(); }
+
+bool BatchSource::claim(Chunk& chunk) {
+  auto& slice = static_cast<Slice&>(chunk);
+  slice.rows.reset();
+  while (!rest_ || rest_->num_rows() == 0) {
+    rest_ = next_();
+    if (!rest_) return false;
+  }
+  slice.rows = rest_->Slice(0, kBatchRows);
+  rest_ = rest_->Slice(slice.rows->num_rows());
+  slice.points = slice.rows->num_rows();
+  slice.first_row = rows_read_;
+  rows_read_ += slice.points;
+  if (info_.points)
+    slice.progress = static_cast<double>(rows_read_) / static_cast<double>(*info_.points);
+  return true;
+}
+
+void BatchSource::decode(Chunk& chunk, void* points) const {
+  auto& slice = static_cast<Slice&>(chunk);
+  positions(chunk, slice.rows, static_cast<Point*>(points));
+  count_unusable({static_cast<Point*>(points), slice.points}, slice.first_row, chunk);
+}
+
+Batch BatchSource::batch(Chunk& chunk) const { return static_cast<Slice&>(chunk).rows; }
+
+}  // namespace pinpoly::table

@@ -1,0 +1,89 @@
+#include "io/table/result_arrays.hpp"
+
+#include <arrow/array.h>
+#include <arrow/array/builder_binary.h>
+#include <arrow/array/builder_primitive.h>
+#include <arrow/compute/api_vector.h>
+#include <arrow/compute/cast.h>
+
+#include <algorithm>
+
+#include "io/table/checked.hpp"
+
+namespace pinpoly::table {
+namespace {
+
+constexpr Task kTask{"the polygons' attributes"};
+
+template <class Builder, class Values>
+Array built(const Column& column, const Values& values, std::string_view prefix = {}) {
+  Builder builder;
+  for (size_t p = 0; p < values.size(); ++p) {
+    if constexpr (std::is_same_v<Builder, arrow::StringBuilder>) {
+      kTask(column.nulls[p] ? builder.AppendNull()
+                            : builder.Append(std::string(prefix) + values[p]));
+    } else {
+      kTask(column.nulls[p] ? builder.AppendNull() : builder.Append(values[p]));
+    }
+  }
+  kTask(builder.AppendNull());
+  return kTask(builder.Finish());
+}
+
+/// Casts through each type in turn. Returns null if a value does not fit.
+Array cast(Array array, const arrow::DataTypeVector& types) {
+  for (const auto& type : types) {
+    if (array) array = arrow::compute::Cast(*array, type).ValueOr(nullptr);
+  }
+  return array;
+}
+
+Array to_array(const Column& column) {
+  using enum Column::Kind;
+  const auto* integers = std::get_if<Column::Integers>(&column.values);
+  const auto* reals = std::get_if<Column::Reals>(&column.values);
+  const auto* texts = std::get_if<Column::Texts>(&column.values);
+  const Array held = integers != nullptr ? built<arrow::Int64Builder>(column, *integers)
+                     : reals != nullptr  ? built<arrow::DoubleBuilder>(column, *reals)
+                                         : built<arrow::StringBuilder>(column, *texts);
+  const auto milliseconds = arrow::TimeUnit::MILLI;
+  Array typed;
+  if (column.kind == boolean) typed = cast(held, {arrow::boolean()});
+  if (column.kind == int16) typed = cast(held, {arrow::int16()});
+  if (column.kind == int32) typed = cast(held, {arrow::int32()});
+  if (column.kind == float32) typed = cast(held, {arrow::float32()});
+  if (column.kind == date) typed = cast(held, {arrow::date32()});
+  if (column.kind == time && texts != nullptr) {
+    typed = cast(built<arrow::StringBuilder>(column, *texts, "1970-01-01T"),
+                 {arrow::timestamp(milliseconds), arrow::time32(milliseconds)});
+  }
+  if (column.kind == date_time) typed = cast(held, {arrow::timestamp(milliseconds)});
+  if (column.kind == date_time && !typed)
+    typed = cast(held, {arrow::timestamp(milliseconds, "UTC")});
+  // Times of which only some have a zone fit no type, and stay text.
+  return typed ? typed : held;
+}
+
+}  // namespace
+
+ResultArrays::ResultArrays(const std::vector<Column>& columns) {
+  for (const Column& column : columns) {
+    fields_.push_back(
+        arrow::field(column.name, by_polygon_.emplace_back(to_array(column))->type()));
+  }
+}
+
+arrow::ArrayVector ResultArrays::take(std::span<const int32_t> ids) const {
+  const auto none = static_cast<int32_t>(by_polygon_.front()->length() - 1);
+  std::vector<int32_t> places(ids.size());
+  std::ranges::transform(ids, places.begin(), [&](int32_t id) { return id < 0 ? none : id; });
+  const arrow::Int32Array indices(std::ssize(ids), arrow::Buffer::Wrap(places));
+  arrow::ArrayVector arrays;
+  for (const Array& values : by_polygon_) {
+    arrays.push_back(kTask(
+        arrow::compute::Take(*values, indices, arrow::compute::TakeOptions::NoBoundsCheck())));
+  }
+  return arrays;
+}
+
+}  // namespace pinpoly::table

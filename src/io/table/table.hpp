@@ -1,0 +1,60 @@
+// Arrow's record batches are the common ground of the formats: any source can show its chunks as
+// batches, and any table format can be written from them.
+#pragma once
+
+#include <arrow/type.h>
+
+#include <memory>
+#include <string>
+
+#include "io/points/coordinates.hpp"
+#include "io/points/source.hpp"
+
+namespace pinpoly::table {
+
+using Batch = std::shared_ptr<arrow::RecordBatch>;
+using Array = std::shared_ptr<arrow::Array>;
+using Schema = std::shared_ptr<arrow::Schema>;
+
+/// Limits that keep a hostile schema cheap to refuse.
+constexpr int kMaxColumns = 20'000;
+constexpr int kMaxNesting = 32;
+
+struct Description {
+  std::string name;
+  /// A column of geometries is marked as GeoArrow marks it.
+  Schema schema;
+  Reading reading;
+  /// Anything that `Crs::parse` takes, or empty.
+  std::string crs;
+  int z = -1;    ///< The column of heights that goes with x and y, if any.
+  int fid = -1;  ///< The column of a GDAL layer's own ids, if any.
+  /// OGR's code for what a column of geometries holds, or 0 for anything.
+  unsigned geometry_type = 0;
+  /// Every batch has the same dictionaries.
+  bool fixed_dictionaries = false;
+};
+
+/// Finds the points and their CRS: by GeoParquet's `geo` key, by GeoArrow's marks, or else by the
+/// columns' names.
+Description describe(const std::string& name, Schema schema, const ColumnChoice& choice);
+
+/// Whether the points are geometries of their own column, and not numbers or text.
+bool has_geometry_column(const Description& table);
+
+/// A source's chunks as record batches. Thread-safe.
+class Table {
+ public:
+  Table() = default;
+  Table(const Table&) = delete;
+  Table& operator=(const Table&) = delete;
+  virtual ~Table() = default;
+
+  virtual const Description& description() const noexcept = 0;
+  /// A row for each point of a decoded chunk.
+  virtual Batch batch(Chunk& chunk) const = 0;
+  /// Those rows' coordinates, as the source has them.
+  virtual void positions(Chunk& chunk, const Batch& rows, Point* out) const;
+};
+
+}  // namespace pinpoly::table

@@ -1,0 +1,139 @@
+#include "io/table/table_sink.hpp"
+
+#include <arrow/array.h>
+#include <arrow/compute/api_vector.h>
+#include <arrow/compute/cast.h>
+#include <arrow/record_batch.h>
+
+#include <algorithm>
+
+#include "io/table/batch_source.hpp"
+#include "io/table/geo_metadata.hpp"
+#include "io/table/positions.hpp"
+
+namespace pinpoly::table {
+namespace {
+
+struct Encoded {
+  arrow::ArrayVector input;
+  Batch output;
+};
+
+/// At least the bytes of the array's longest value.
+size_t longest_value(const arrow::ArrayData& data) {
+  const auto longest_range = [&]<class Offset>(const Offset* offsets) {
+    Offset longest = 0;
+    for (int64_t i = 0; i < data.length; ++i)
+      longest = std::max(longest, offsets[i + 1] - offsets[i]);
+    return static_cast<size_t>(longest);
+  };
+  size_t children = 0;
+  for (const auto& child : data.child_data) children += longest_value(*child);
+  const arrow::Type::type id = data.type->id();
+  const bool list =
+      id == arrow::Type::LIST || id == arrow::Type::LARGE_LIST || id == arrow::Type::MAP;
+  if (!list && !arrow::is_base_binary_like(id))
+    return children + std::max(data.type->byte_width(), 16);
+  const size_t longest = arrow::offset_bit_width(id) == 32
+                             ? longest_range(data.GetValues<int32_t>(1))
+                             : longest_range(data.GetValues<int64_t>(1));
+  return 8 + longest * std::max<size_t>(children, 1);
+}
+
+/// Arrow cannot pick from views, which Polars sends, so those go by way of plain text.
+Array picked(Task task, const Array& values, const arrow::Array& indices) {
+  if (!arrow::is_binary_view_like(values->type_id()))
+    return task(arrow::compute::Take(*values, indices));
+  const auto plain =
+      values->type_id() == arrow::Type::STRING_VIEW ? arrow::utf8() : arrow::binary();
+  return task(arrow::compute::Cast(
+      *picked(task, task(arrow::compute::Cast(*values, plain)), indices), values->type()));
+}
+
+}  // namespace
+
+TableSink::TableSink(const Rows& rows) : table_(rows.table), results_(rows.columns) {
+  const Description& table = table_->description();
+  require_new_names(table.name, table.schema->field_names(), rows.columns);
+  arrow::FieldVector fields = table.schema->fields();
+  geometry_ = static_cast<int>(table.reading.x);
+  const std::shared_ptr<arrow::Field> points = fields[geometry_];
+  const bool one_column = has_geometry_column(table);
+  const arrow::Type::type id = points->type()->id();
+  const bool is_wkb = one_column && (id == arrow::Type::BINARY || id == arrow::Type::LARGE_BINARY);
+  makes_wkb_ = rows.needs_wkb && !is_wkb;
+  if (makes_wkb_ && !one_column) {
+    // Numbers and text stay as attributes, and the geometry takes a name of its own.
+    std::string name = "geometry";
+    const auto taken = [&] {
+      return !table.schema->GetAllFieldIndices(name).empty() ||
+             std::ranges::count(rows.columns, name, &Column::name) > 0;
+    };
+    while (taken()) name += '_';
+    geometry_ = static_cast<int>(fields.size());
+    fields.push_back(arrow::field(name, arrow::binary()));
+  }
+  if (rows.needs_wkb) {
+    const auto& old = fields[geometry_];
+    fields[geometry_] =
+        marked(*(is_wkb ? old : arrow::field(old->name(), arrow::binary())), "wkb", rows.crs);
+  }
+  fields.insert(fields.end(), results_.fields().begin(), results_.fields().end());
+  schema_ = arrow::schema(fields, table.schema->metadata());
+}
+
+std::optional<size_t> TableSink::chunk_size() const noexcept { return kBatchRows; }
+
+const Batch& TableSink::encoded(const Chunk& chunk) {
+  return std::any_cast<const Encoded&>(chunk.encoded).output;
+}
+
+const arrow::ArrayVector& TableSink::input(Chunk& chunk) const {
+  if (chunk.encoded.has_value()) return std::any_cast<Encoded&>(chunk.encoded).input;
+  const Description& table = table_->description();
+  const Batch rows = table_->batch(chunk);
+  arrow::ArrayVector columns = rows->columns();
+  if (makes_wkb_) {
+    std::vector<Point> points(rows->num_rows());
+    table_->positions(chunk, rows, points.data());
+    const Array x = columns[table.reading.x];
+    Array heights = table.z >= 0 ? columns[table.z] : nullptr;
+    if (is_native_point(*x->type())) heights = native_heights(x);
+    columns.resize(std::max<size_t>(columns.size(), geometry_ + 1));
+    columns[geometry_] = to_wkb(table.name, points, heights);
+  }
+  return chunk.encoded.emplace<Encoded>(Encoded{std::move(columns)}).input;
+}
+
+size_t TableSink::longest_record(Chunk& chunk) const {
+  size_t size = 0;
+  for (const Array& column : input(chunk)) size += longest_value(*column->data());
+  // The polygons may be far more than the chunk's points, so their values get an allowance.
+  return size + 256 * results_.fields().size();
+}
+
+void TableSink::encode(Chunk& chunk, const Matches& matches) const {
+  arrow::ArrayVector columns = input(chunk);
+  if (!matches.points.empty()) {
+    const arrow::UInt32Array indices(
+        std::ssize(matches.points),
+        arrow::Buffer::Wrap(matches.points.data(), std::ssize(matches.points)));
+    for (Array& column : columns)
+      column = picked(writing(table_->description().name), column, indices);
+  }
+  std::ranges::move(results_.take(matches.ids), std::back_inserter(columns));
+  std::any_cast<Encoded&>(chunk.encoded).output =
+      arrow::RecordBatch::Make(schema_, std::ssize(matches.ids), std::move(columns));
+}
+
+arrow::Status ArrowOutput::Write(const void* data, int64_t size) {
+  try {
+    if (!abandoned_) file_->append({static_cast<const uint8_t*>(data), static_cast<size_t>(size)});
+    return arrow::Status::OK();
+  } catch (const Error& error) {
+    failure_ = std::current_exception();
+    return arrow::Status::IOError(error.what());
+  }
+}
+
+}  // namespace pinpoly::table

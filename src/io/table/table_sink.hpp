@@ -1,0 +1,79 @@
+#pragma once
+
+#include <arrow/io/interfaces.h>
+
+#include <exception>
+
+#include "io/points/sink.hpp"
+#include "io/table/checked.hpp"
+#include "io/table/result_arrays.hpp"
+
+namespace pinpoly::table {
+
+/// What to write: a table's rows, and the new columns after them.
+struct Rows {
+  const Table* table;
+  std::vector<Column> columns;
+  /// For any geometries that are made: the table's CRS, or the user's word on it.
+  std::string crs;
+  /// Give the points a column of WKB, unless they have one.
+  bool needs_wkb = false;
+};
+
+/// The part of writing record batches that all formats share. A format writes `encoded(chunk)` in
+/// `place`.
+class TableSink : public PointSink {
+ public:
+  /// The table must outlive this.
+  explicit TableSink(const Rows& rows);
+
+  std::optional<size_t> chunk_size() const noexcept override;
+  size_t longest_record(Chunk& chunk) const override;
+  void encode(Chunk& chunk, const Matches& matches) const override;
+
+ protected:
+  const Schema& schema() const noexcept { return schema_; }
+  /// The column that holds the points, or their x.
+  int geometry_column() const noexcept { return geometry_; }
+  static const Batch& encoded(const Chunk& chunk);
+
+ private:
+  /// The table's own columns, with any WKB, made once for a chunk.
+  const arrow::ArrayVector& input(Chunk& chunk) const;
+
+  const Table* table_;
+  ResultArrays results_;
+  Schema schema_;
+  int geometry_;
+  bool makes_wkb_ = false;
+};
+
+/// Lets Arrow's writers append to an OutputFile. They would swallow its errors, so those wait here.
+class ArrowOutput final : public arrow::io::OutputStream {
+ public:
+  explicit ArrowOutput(OutputFile& file) : file_(&file) {}
+
+  /// Throws the file's own error if it had one, and otherwise any in `outcome`.
+  template <class Outcome>
+  auto check(Outcome outcome) const {
+    if (failure_) std::rethrow_exception(failure_);
+    return writing(file_->name())(std::move(outcome));
+  }
+  /// Later writes are dropped, so that a writer's destructor cannot end a failed stream as if
+  /// whole.
+  void abandon() noexcept { abandoned_ = true; }
+
+  // NOLINTBEGIN(readability-identifier-naming): Arrow's names
+  arrow::Status Write(const void* data, int64_t size) override;
+  arrow::Status Close() override { return arrow::Status::OK(); }
+  bool closed() const override { return false; }
+  arrow::Result<int64_t> Tell() const override { return static_cast<int64_t>(file_->size()); }
+  // NOLINTEND(readability-identifier-naming)
+
+ private:
+  OutputFile* file_;
+  std::exception_ptr failure_;
+  bool abandoned_ = false;
+};
+
+}  // namespace pinpoly::table
