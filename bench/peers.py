@@ -33,7 +33,7 @@ def sedonadb_join(points: str, polygons: str, out: str) -> None:
     zones = geopandas.read_file(polygons, columns=[]).to_crs(4326).reset_index(names="polygon_id")
     db = sedonadb.connect()
     db.create_data_frame(zones).to_view("zones")
-    (db.read_csv if points.endswith(".csv") else db.read_parquet)(points).to_view("trips")
+    (db.read.csv if points.endswith(".csv") else db.read.parquet)(points).to_view("trips")
     joined = db.sql(f"""
         select trips.*, polygon_id from trips left join zones
         on st_intersects(st_setsrid(st_point("{X}", "{Y}"), 4326), geometry)""")

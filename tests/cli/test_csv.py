@@ -33,6 +33,11 @@ def tagged(pinpoly, text, *flags):
         (b'n,x,y\n5" nail,1,1\n', b'n,x,y,polygon_id\n5" nail,1,1,0\n'),
         (b"x,y,a,b\n1,1\n\n2,2,,,,\n", b"x,y,a,b,polygon_id\n1,1,,,0\n\n2,2,,,0,,\n"),
         (b"x,y\n", b"x,y,polygon_id\n"),
+        (
+            b"x,y\n\xe2\x88\x920,1\n\xe2\x88\x921,1",
+            b"x,y,polygon_id\n\xe2\x88\x920,1,0\n\xe2\x88\x921,1,",
+        ),
+        (b"remark,x,y\nstray \0,1,1\n", b"remark,x,y,polygon_id\nstray \0,1,1,0\n"),
     ],
 )
 def test_forms(pinpoly, given, expected):

@@ -1,8 +1,8 @@
 // Gives arbitrary bytes to every parser that runs before LASzip does. Each may refuse them with an
 // Error. Whatever it accepts must lie within the file.
 #include <algorithm>
-#include <cstdlib>
 
+#include "check.hpp"
 #include "io/las/copc.hpp"
 #include "io/las/extra_bytes.hpp"
 #include "io/las/las_file.hpp"
@@ -10,19 +10,6 @@
 
 namespace pinpoly {
 namespace {
-
-void require(bool condition) {
-  if (!condition) std::abort();
-}
-
-template <class Parse>
-void attempt(Parse parse) {
-  try {
-    parse();
-  } catch (const Error& error) {
-    require(*error.what() != '\0');
-  }
-}
 
 void check_map(const las::LasFile& file) {
   const RandomInput& input = *file.input;

@@ -168,7 +168,9 @@ std::vector<std::string> Layout::names() const {
 
 Sample find_layout(const std::string& file, std::string_view start, bool complete,
                    const TextOptions& options, const ColumnChoice& choice, Layout& layout) {
-  if (start.substr(0, 4096).find('\0') != kNone) {
+  // One stray NUL in a value is text that a database let through.
+  if (start.substr(0, 16).find('\0') != kNone ||
+      std::ranges::count(start.substr(0, 4096), '\0') > 4) {
     throw Error(
         "{}: it is in no format that pinpoly reads points from\n  Those are LAS, LAZ, delimited "
         "text, Parquet, Arrow and GDAL's vector formats.",

@@ -13,6 +13,7 @@ namespace pinpoly::csv {
 namespace {
 
 constexpr size_t kSampleRows = 400;
+constexpr size_t kMostTitleRows = 100;
 
 std::vector<SampleRow> divide(std::string_view text, Dialect dialect, Encoding encoding) {
   std::vector<SampleRow> rows;
@@ -82,6 +83,7 @@ Evidence find_named_header(Sample& sample, const ColumnChoice& choice) {
       sample.header.reset();
       return Evidence::none;
     }
+    if (i >= kMostTitleRows || row.fields.size() < 2) continue;
     if (row.comment && sample.header && !sample.rows[*sample.header].comment) continue;
     if (auto named = named_readings(row.fields, choice); !named.empty()) {
       readings = std::move(named);

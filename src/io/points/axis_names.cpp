@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "support/bytes.hpp"
+#include "support/text.hpp"
 
 namespace pinpoly {
 namespace {
@@ -36,6 +37,8 @@ constexpr std::array<Vocabulary, 4> kVocabularies{{
 }};
 
 std::string folded(const std::string& word) {
+  if (std::ranges::all_of(bytes_of(word), [](uint8_t byte) { return byte < 0x80; }))
+    return lower_case(word);
   const auto options =
       static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD | UTF8PROC_STRIPMARK);
   uint8_t* result = nullptr;
@@ -76,20 +79,18 @@ std::vector<std::string> words_of(std::string_view name) {
 
 AxisName axis_named(std::string_view name) {
   const std::vector<std::string> words = words_of(name);
-  const auto knows = [](const Vocabulary& vocabulary, const std::string& word) {
-    return vocabulary.words.find(' ' + word + ' ') != std::string_view::npos;
-  };
   AxisName result;
-  for (const Vocabulary& vocabulary : kVocabularies) {
-    if (std::ranges::none_of(words, [&](const auto& word) { return knows(vocabulary, word); }))
-      continue;
-    result = {vocabulary.axis, vocabulary.degrees};
-    break;
-  }
+  const auto* best = kVocabularies.end();
   for (const std::string& word : words) {
-    if (std::ranges::none_of(kVocabularies, [&](const auto& v) { return knows(v, word); }))
-      result.rest += word + ' ';
+    const auto knows = [key = ' ' + word + ' '](const Vocabulary& v) {
+      return v.words.find(key) != std::string_view::npos;
+    };
+    const bool number = std::isdigit(static_cast<unsigned char>(word[0])) != 0;
+    const auto* found = number ? kVocabularies.end() : std::ranges::find_if(kVocabularies, knows);
+    if (found == kVocabularies.end()) result.rest += word + ' ';
+    best = std::min(best, found);
   }
+  if (best != kVocabularies.end()) result = {best->axis, best->degrees, result.rest};
   return result;
 }
 

@@ -27,13 +27,18 @@ bool skip(std::string_view& text, std::string_view word) noexcept {
 
 /// Takes a number, and any spaces after it, off the start of the text.
 double take_number(std::string_view& text, char decimal_mark = '.') noexcept {
-  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  // Typesetting, and spreadsheets in some languages, write U+2212 for a minus.
+  const bool minus = text.starts_with("\xE2\x88\x92");
+  if (minus || text.starts_with('+')) {
+    text.remove_prefix(minus ? 3 : 1);
+    if (text.starts_with('-')) return kNan;
+  }
   const fast_float::parse_options options(fast_float::chars_format::general, decimal_mark);
   double value = 0;
   const auto result = fast_float::from_chars_advanced(text.begin(), text.end(), value, options);
   if (result.ec != std::errc() || !std::isfinite(value)) return kNan;
   text = trimmed({result.ptr, text.end()});
-  return value;
+  return minus ? -value : value;
 }
 
 /// Reads WKB. Past the end it gives zeros, and remembers.
