@@ -24,7 +24,7 @@ def trips(rows: int, extension: str) -> Path:
         source, convert_options=pyarrow.csv.ConvertOptions(column_types=types)
     )
     random = np.random.default_rng(1)
-    part = path.with_suffix(".part")
+    part = path.with_suffix(f".{extension}.part")
     if extension == "csv":
         plain = pyarrow.csv.WriteOptions(quoting_style="none")
         writer = pyarrow.csv.CSVWriter(part, real.schema, write_options=plain)

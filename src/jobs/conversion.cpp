@@ -164,8 +164,9 @@ std::unique_ptr<Conversion> Conversion::open(Input input, const ConversionContex
   if (input.kind == Input::Kind::layer) return from_layer(context);
   if (!input.stream) return from_parquet(context);
   if (input.kind == Input::Kind::text) return from_text(std::move(*input.stream), context);
-  return std::make_unique<ByBatches>(
-      ipc::open(context.plan->points, std::move(*input.stream), context.plan->columns), context);
+  return std::make_unique<ByBatches>(ipc::open(context.plan->points, std::move(*input.stream),
+                                               context.plan->columns, *context.warnings),
+                                     context);
 }
 
 }  // namespace pinpoly

@@ -100,6 +100,7 @@ OutputChoice mirror_of(const std::string& input, const std::string& output,
 }  // namespace
 
 Input Input::open(const std::string& path) {
+  if (path.starts_with("/vsi")) return {Kind::layer};  // Only GDAL knows its virtual files.
   std::error_code missing;
   if (fs::is_directory(path, missing)) {
     if (parquet::Dataset::recognises(path)) return {Kind::parquet};

@@ -113,8 +113,8 @@ std::string describe_file(const std::string& path, const Host& host) {
   Input input = Input::open(path);
   if (input.kind == Input::Kind::lidar) return path + '\n' + describe_lidar(path, host);
   if (input.kind == Input::Kind::layer) return path + '\n' + describe_layers(path);
+  Warnings warnings(false, host.warn);
   if (!input.stream) {
-    Warnings warnings(false, host.warn);
     const auto dataset = parquet::Dataset::find(path, warnings);
     const std::string format =
         dataset.is_folder ? "Parquet, " + counted(dataset.files.size(), "file") : "Parquet";
@@ -125,7 +125,7 @@ std::string describe_file(const std::string& path, const Host& host) {
   InputStream& stream = *input.stream;
   if (input.kind == Input::Kind::text) return path + '\n' + describe_text(std::move(stream), host);
   return path + '\n' + describe_table("Arrow IPC", [&](const auto& choice) {
-           return ipc::open(path, std::move(stream), choice);
+           return ipc::open(path, std::move(stream), choice, warnings);
          });
 }
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from support import PROGRAM, STOPS, TOWN, TOWN_LAYER, snapshot
+from support import PROGRAM, STOPS, TOWN, TOWN_LAYER
 
 NO_GPU = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
 
@@ -117,8 +117,8 @@ def test_a_full_device(pinpoly):
     pinpoly.refuses(STOPS, TOWN_LAYER, "/dev/full", "--format", "csv", saying="No space left")
 
 
-def start_on_endless_rows(stderr):
-    words = [PROGRAM, "classify", "-", "-p", TOWN_LAYER, "-o", "out.csv"]
+def start_on_endless_rows(stderr, out="out.csv"):
+    words = [PROGRAM, "classify", "-", "-p", TOWN_LAYER, "-o", out]
     process = subprocess.Popen(
         words,
         stdin=subprocess.PIPE,
@@ -131,12 +131,13 @@ def start_on_endless_rows(stderr):
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("out", ["out.csv", "out.shp"])
 @pytest.mark.usefixtures("pinpoly")
-def test_an_interrupted_run_leaves_nothing(how):
-    with start_on_endless_rows(subprocess.DEVNULL) as process:
+def test_an_interrupted_run_leaves_nothing(how, out):
+    with start_on_endless_rows(subprocess.DEVNULL, out) as process:
         process.send_signal(how)
         assert process.wait(60) == -how
-    assert snapshot() == {}
+    assert os.listdir() == []
 
 
 @pytest.mark.usefixtures("pinpoly")
@@ -166,6 +167,14 @@ def test_info(pinpoly):
     for fact in "point format 6", "12,000", "EPSG:32631", "kind (String)", "longitude, latitude":
         assert fact in text
     assert b"12,000" in pinpoly.run("info", "missing.laz", TOWN, status=3).stdout
+
+
+def test_info_on_tables(pinpoly):
+    for out in "out.parquet", "out.arrow":
+        pinpoly.classify(STOPS, TOWN_LAYER, out)
+        text = pinpoly.run("info", out).stdout.decode()
+        for fact in "polygon_id (int64)", "longitude, latitude", "EPSG:4326", " 400":
+            assert fact in text
 
 
 def test_bench(pinpoly):

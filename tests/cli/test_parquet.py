@@ -248,7 +248,7 @@ def test_damage_never_crashes_or_passes_for_whole(pinpoly, name):
     out = name.replace("in.", "out.")
     for size in 0, 6, len(whole) // 2, len(whole) - 8:
         Path(name).write_bytes(whole[:size])
-        pinpoly.refuses(name, layer, out, saying=name)
+        pinpoly.refuses(name, layer, out, "--strict", saying=name)
     for turn in range(40):
         raw = bytearray(whole)
         raw[dice.randrange(len(raw))] = dice.choice([0, 127, 255])

@@ -15,7 +15,7 @@ class ArrowInput final : public arrow::io::InputStream {
  public:
   explicit ArrowInput(pinpoly::InputStream input) : input_(std::move(input)) {}
 
-  /// Whether a read has come up short. A whole stream says that it ends before its bytes do.
+  /// Whether a read has come up short. Writers mark the end, though the format lets them omit that.
   bool ran_out = false;
 
   // NOLINTBEGIN(readability-identifier-naming): Arrow's names
@@ -87,7 +87,7 @@ bool has_signature(std::string_view start) noexcept {
 }
 
 std::unique_ptr<table::BatchSource> open(const std::string& path, InputStream input,
-                                         const ColumnChoice& choice) {
+                                         const ColumnChoice& choice, Warnings& warnings) {
   const std::string name = input.name();
   const table::Task task = table::reading(name);
   const bool is_file = input.start().starts_with(kFileMark);
@@ -98,10 +98,15 @@ std::unique_ptr<table::BatchSource> open(const std::string& path, InputStream in
   if (is_file) task(stream->Read(kFileMark.size()));
   const auto reader = task(arrow::ipc::RecordBatchStreamReader::Open(stream, read_options()));
   return std::make_unique<table::BatchSource>(
-      table::describe(name, reader->schema(), choice), std::nullopt, [=] {
+      table::describe(name, reader->schema(), choice), std::nullopt, [=, &warnings] {
         const table::Task read = table::reading(name);
         const table::Batch batch = read(reader->Next());
-        if (stream->ran_out) read.fail("the stream lacks the mark that ends it");
+        if (stream->ran_out) {
+          warnings.add(
+              "{}: the stream lacks the mark that ends it, so rows may be missing\n  Check that "
+              "its writer finished.",
+              name);
+        }
         return validated(read, batch);
       });
 }
