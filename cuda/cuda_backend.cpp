@@ -7,10 +7,12 @@ namespace {
 
 // Grids. docs/cuda.md gives the measurements behind them.
 /// Enough loads in flight to fill the bus, on few enough multiprocessors to leave most free.
-constexpr int kUpBlocks = 32;
-/// An upload's read requests queue behind a download's writes, so a fast download stalls it. One
-/// block spreads the ids over the next upload, which moves at least twice the bytes.
-constexpr int kDownBlocks = 1;
+constexpr int kUpBlocks = 16;
+/// An upload's read requests queue behind a download's writes, so a fast download stalls it. Two
+/// blocks spread the ids over the next upload, which moves at least twice the bytes.
+constexpr int kDownBlocks = 2;
+/// A kernel that fills the GPU keeps the copy kernels out until its last wave, with the bus idle.
+constexpr int kSharingBlocksPerMultiprocessor = 6;
 /// On mapped memory the bus is the limit, and a small grid lets the next stream's kernel start.
 constexpr int kMappedBlocksPerMultiprocessor = 2;
 
@@ -109,7 +111,10 @@ void CudaBackend::upload_and_classify(const Piece& piece) {
   // streams the next would queue behind that download, so there it must not wait.
   if (held_ && lanes_.size() > 2) held_->lane->stream.wait_for(uploaded_);
   download_held();
-  const Launch launch{lane.stream.get(), locate_blocks(multiprocessors_)};
+  const int blocks = options_.transfer == Transfer::memcpy
+                         ? locate_blocks(multiprocessors_)
+                         : multiprocessors_ * kSharingBlocksPerMultiprocessor;
+  const Launch launch{lane.stream.get(), blocks};
   queue("kernel", piece, [&] { index_.locate(launch, device, piece.count); });
   held_ = piece;
 }

@@ -165,7 +165,10 @@ def test_layers_without_polygons(pinpoly):
     pinpoly.refuses(points, save("a.shp", [shapely.Point(1, 1)]), "out.csv", saying="no polygons")
 
 
-FIJI = "POLYGON ((170 -20,-170 -20,-170 -10,170 -10,170 -20),(-178 -16,178 -16,178 -14,-178 -14,-178 -16))"
+FIJI = (
+    "POLYGON ((170 -20,-170 -20,-170 -10,170 -10,170 -20),"
+    "(-178 -16,178 -16,178 -14,-178 -14,-178 -16))"
+)
 DEGREES = ("--polygons-crs", "EPSG:4326", "--points-crs", "EPSG:4326")
 
 
