@@ -162,6 +162,7 @@ Point Layout::point(std::string_view x, std::string_view y) const noexcept {
 
 std::vector<std::string> Layout::names() const {
   std::vector<std::string> all;
+  all.reserve(columns.size());
   for (const TableColumn& column : columns) all.push_back(column.name);
   return all;
 }

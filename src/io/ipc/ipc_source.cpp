@@ -32,7 +32,7 @@ class ArrowInput final : public arrow::io::InputStream {
   }
   /// The size comes from the stream, so the buffer grows only as the bytes really arrive.
   arrow::Result<std::shared_ptr<arrow::Buffer>> Read(int64_t size) override {
-    ARROW_ASSIGN_OR_RAISE(const std::shared_ptr<arrow::ResizableBuffer> buffer,
+    ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::ResizableBuffer> buffer,
                           arrow::AllocateResizableBuffer(0));
     while (buffer->size() < size && !ran_out) {
       const int64_t have = buffer->size();

@@ -11,13 +11,14 @@
 namespace pinpoly::table {
 namespace {
 
-const arrow::DataType& value_type(const arrow::DataType& type) {
-  if (type.id() != arrow::Type::DICTIONARY) return type;
-  return *static_cast<const arrow::DictionaryType&>(type).value_type();
+/// The type of the values, behind any dictionary.
+arrow::Type::type value_id(const arrow::DataType& type) {
+  const auto* coded = dynamic_cast<const arrow::DictionaryType*>(&type);
+  return coded != nullptr ? coded->value_type()->id() : type.id();
 }
 
 bool holds_text(const arrow::DataType& type) {
-  const arrow::Type::type id = value_type(type).id();
+  const arrow::Type::type id = value_id(type);
   return arrow::is_string(id) || id == arrow::Type::STRING_VIEW;
 }
 
@@ -63,12 +64,12 @@ Array native_axis(const Array& points, int axis) {
 }  // namespace
 
 bool holds_numbers(const arrow::DataType& type) {
-  const arrow::Type::type id = value_type(type).id();
+  const arrow::Type::type id = value_id(type);
   return arrow::is_numeric(id) || arrow::is_decimal(id) || holds_text(type);
 }
 
 bool holds_bytes(const arrow::DataType& type) {
-  const arrow::Type::type id = value_type(type).id();
+  const arrow::Type::type id = value_id(type);
   return arrow::is_base_binary_like(id) || arrow::is_binary_view_like(id);
 }
 

@@ -58,7 +58,7 @@ void check_types(const Description& table) {
 
 }  // namespace
 
-Description describe(const std::string& name, Schema schema, const ColumnChoice& choice) {
+Description describe(const std::string& name, const Schema& schema, const ColumnChoice& choice) {
   check_limits(name, *schema);
   const GeoParquet geo = read_geo_key(name, *schema);
   Description table{.name = name, .schema = geo.marked};

@@ -37,7 +37,7 @@ struct Description {
 
 /// Finds the points and their CRS: by GeoParquet's `geo` key, by GeoArrow's marks, or else by the
 /// columns' names.
-Description describe(const std::string& name, Schema schema, const ColumnChoice& choice);
+Description describe(const std::string& name, const Schema& schema, const ColumnChoice& choice);
 
 /// Whether the points are geometries of their own column, and not numbers or text.
 bool has_geometry_column(const Description& table);

@@ -55,9 +55,9 @@ class ArrowOutput final : public arrow::io::OutputStream {
 
   /// Throws the file's own error if it had one, and otherwise any in `outcome`.
   template <class Outcome>
-  auto check(Outcome outcome) const {
+  auto check(Outcome&& outcome) const {
     if (failure_) std::rethrow_exception(failure_);
-    return writing(file_->name())(std::move(outcome));
+    return writing(file_->name())(std::forward<Outcome>(outcome));
   }
   /// Later writes are dropped, so that a writer's destructor cannot end a failed stream as if
   /// whole.
