@@ -180,13 +180,17 @@ def test_what_a_layer_cannot_hold_is_said(pinpoly):
         pq.write_table(pa.table({"lon": [4.1], "lat": [52.1], **columns}), "in.parquet")
         return "in.parquet"
 
-    report = pinpoly.classify(parquet(a_rather_long_name=[5]), zones(), "short.shp")
-    assert warned(report, "a_rather_long_name")
+    names = [f"{letter}_rather_long_name" for letter in "abcde"]
+    report = pinpoly.classify(parquet(**{name: [5] for name in names}), zones(), "short.shp")
+    assert all(warned(report, name) for name in names)
     assert list(geopandas.read_file("short.shp")["a_rather_l"]) == [5]
     pinpoly.refuses(parquet(note=["a" * 300]), zones(), "out.shp", saying="cannot hold a value")
     wait = pa.array([1], pa.duration("s"))
     pinpoly.refuses(parquet(wait=wait), zones(), "out.gpkg", saying="cannot hold column 'wait'")
     pinpoly.refuses(parquet(), zones(), "out.laz", saying="only lidar", status=2)
+    pinpoly.refuses(parquet(), zones(), "out.gdb", saying="is a folder", status=2)
+    pinpoly.refuses(parquet(), zones(), "out.xlsx", saying="no geometry", status=2)
+    assert not list(Path().glob(".*"))
 
 
 def test_a_shapefile_is_replaced_whole(pinpoly):

@@ -66,7 +66,7 @@ class Outputs {
   /// Throws if `create` would refuse the path.
   void check(const std::string& path) const;
   /// A hidden folder beside `path`, for files that a library writes, or that are too many to keep
-  /// open. It is removed with whatever is not adopted, and must hold no folder.
+  /// open.  It is removed with whatever is not adopted.
   const std::string& staging_folder(const std::string& path);
   /// Has `publish` move a closed file from there to `path`, whose folder it creates.
   void adopt(const std::string& staged, const std::string& path);

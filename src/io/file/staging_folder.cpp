@@ -8,6 +8,7 @@
 #include <array>
 #include <atomic>
 #include <cstdlib>
+#include <filesystem>
 
 #include "io/file/descriptor.hpp"
 #include "support/error.hpp"
@@ -26,6 +27,12 @@ StagingFolder::StagingFolder(const std::string& parent, const std::string& outpu
                 system_error_text());
   }
   current = path_.c_str();
+}
+
+StagingFolder::~StagingFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+  current = nullptr;
 }
 
 void StagingFolder::remove_current() noexcept {

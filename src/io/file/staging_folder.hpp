@@ -11,10 +11,10 @@ class StagingFolder {
   StagingFolder(const std::string& parent, const std::string& output);
   StagingFolder(const StagingFolder&) = delete;
   StagingFolder& operator=(const StagingFolder&) = delete;
-  ~StagingFolder() { remove_current(); }
+  ~StagingFolder();
 
   const std::string& path() const noexcept { return path_; }
-  /// Safe in a signal handler.
+  /// Safe in a signal handler. It cannot remove a folder within.
   static void remove_current() noexcept;
 
  private:

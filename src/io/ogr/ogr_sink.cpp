@@ -4,6 +4,7 @@
 #include <arrow/compute/cast.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/key_value_metadata.h>
+#include <fmt/ranges.h>
 
 #include <filesystem>
 
@@ -55,10 +56,17 @@ class OgrSink final : public table::TableSink {
     const fs::path staged = folder_ / staged_name(*writer);
     dataset_.reset(writer->Create(staged.c_str(), 0, 0, 0, GDT_Unknown, nullptr));
     if (!dataset_) table::writing(path_).fail(messages.failure);
+    if (fs::is_directory(staged)) {
+      throw UsageError("{}: {} is a folder, which pinpoly does not write\n  Write GeoPackage.",
+                       path_, driver_);
+    }
     create_layer(rows, repeats, messages);
-    create_fields(messages);
-    for (const std::string& text : messages.warnings)
-      warnings.add("{}: {} cannot hold the table as it is: {}", path_, driver_, text);
+    std::vector<std::string> changes = create_fields();
+    changes.insert(changes.end(), messages.warnings.begin(), messages.warnings.end());
+    if (!changes.empty()) {
+      warnings.add("{}: {} cannot hold the columns as they are:\n  {}", path_, driver_,
+                   fmt::join(changes, "\n  "));
+    }
     in_transaction_ = dataset_->StartTransaction() == OGRERR_NONE;
   }
   ~OgrSink() override {
@@ -156,9 +164,13 @@ class OgrSink final : public table::TableSink {
     layer_ = dataset_->CreateLayer(name.substr(0, name.find('.', 1)).c_str(),
                                    rows.crs.empty() ? nullptr : &crs, type, options.List());
     if (layer_ == nullptr) table::writing(path_).fail(messages.failure);
+    if (layer_->GetLayerDefn()->GetGeomFieldCount() == 0) {
+      throw UsageError("{}: {} holds no geometry\n  Write CSV or GeoPackage.", path_, driver_);
+    }
   }
 
-  void create_fields(const GdalMessages& messages) {
+  /// Returns what the driver had to change.
+  std::vector<std::string> create_fields() {
     arrow::FieldVector fields = schema()->fields();
     for (auto& field : fields) {
       const bool other_geometry = table::is_geometry(*field) && field != fields[geometry_column()];
@@ -167,14 +179,18 @@ class OgrSink final : public table::TableSink {
     }
     written_ = arrow::schema(fields);
     table::writing(path_)(arrow::ExportSchema(*written_, &exported_));
+    std::vector<std::string> changes;
     for (int i = 0; i < written_->num_fields(); ++i) {
-      if (i == geometry_column() || i == fid_ ||
-          layer_->CreateFieldFromArrowSchema(exported_.children[i]))
-        continue;
-      throw Error("{}: {} cannot hold column '{}', of type {}: {}\n  Write Parquet or Arrow.",
-                  path_, driver_, fields[i]->name(), fields[i]->type()->ToString(),
-                  messages.failure);
+      const GdalMessages messages;
+      if (i != geometry_column() && i != fid_ &&
+          !layer_->CreateFieldFromArrowSchema(exported_.children[i])) {
+        throw Error("{}: {} cannot hold column '{}', of type {}: {}\n  Write Parquet or Arrow.",
+                    path_, driver_, fields[i]->name(), fields[i]->type()->ToString(),
+                    messages.failure);
+      }
+      changes.insert(changes.end(), messages.warnings.begin(), messages.warnings.end());
     }
+    return changes;
   }
 
   std::string path_;
