@@ -72,6 +72,39 @@ def test_a_corrupt_chunk(pinpoly, point_format, out, fill, at):
     pinpoly.refuses("in.laz", two_polygons(), out, saying=["in.laz, byte", "chunk 1 of 1"])
 
 
+@pytest.mark.parametrize(("point_format", "layer"), [(0, 0), (1, 0), (6, 0), (6, 1), (6, 8)])
+@pytest.mark.parametrize("skip", [0, 50])
+def test_erased_bytes_in_a_stream(pinpoly, point_format, layer, skip):
+    cloud = random_cloud(point_format)
+    cloud.Z = np.array(cloud.Z) % 100_000
+    raw = bytearray(Path(written(cloud, "in.laz")).read_bytes())
+    at = field(raw, 96, "I") + 8 + cloud.point_format.size
+    if point_format == 6:
+        at += 4 + 4 * 9 + sum(field(raw, at + 4 + 4 * i, "I") for i in range(layer))
+    raw[at + skip : at + skip + 900] = b"\xff" * 900
+    Path("in.laz").write_bytes(raw)
+    pinpoly.refuses("in.laz", two_polygons(), "out.las", saying="chunk 1 of 1 is damaged")
+
+
+def test_garbled_positions_in_a_real_layer(pinpoly, data):
+    """About half of these leave the decoder with bytes to spare, which LASzip does not report."""
+    files = data / "lidar/delft_ahn3_2.laz", data / "lidar/delft_bgt.gpkg"
+    pinpoly.classify(*files, "in.laz", "--class", 6, "--point-format", 6)
+    whole = Path("in.laz").read_bytes()
+    for seed in range(10):
+        at = field(whole, 96, "I") + 1000 + 999 * seed
+        Path("in.laz").write_bytes(whole[:at] + random.Random(seed).randbytes(4) + whole[at + 4 :])
+        pinpoly.refuses("in.laz", files[1], "out.laz", "--class", 9, saying="chunk 1 of")
+
+
+@pytest.mark.parametrize("point_format", [3, 7])
+@pytest.mark.parametrize("version", [0, 9])
+def test_an_unknown_item_version(pinpoly, point_format, version):
+    _, raw = sample(point_format, "in.laz")
+    patch("in.laz", raw.index(b"laszip encoded") + 52 + 34 + 6 + 4, "H", version)
+    pinpoly.refuses("in.laz", two_polygons(), "out.las", saying=f"item version {version}")
+
+
 @pytest.mark.parametrize(
     ("offset", "kind", "value", "saying"),
     [

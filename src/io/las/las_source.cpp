@@ -6,6 +6,7 @@
 #include "io/las/las_crs.hpp"
 #include "io/laz/damage.hpp"
 #include "io/laz/layers.hpp"
+#include "io/laz/screening.hpp"
 #include "support/text.hpp"
 
 namespace pinpoly::las {
@@ -127,6 +128,7 @@ void LasSource::decode_chunk(Records& chunk, IntPoint* points) const {
     if (chunk.skipped) return;
   }
 
+  laz::screen_chunk(chunk.stored, file_.layout);
   laz::Decoder decoder(
       scheme_for(entry), file_.layout, fields_,
       [rest = ByteView(chunk.stored)]() mutable { return std::exchange(rest, {}); });
@@ -138,6 +140,34 @@ void LasSource::decode_chunk(Records& chunk, IntPoint* points) const {
     chunk.labels.resize(chunk.points);
     decoder.read({points, chunk.points}, chunk.labels.data());
   }
+  if (file_.layout.format.extended()) check_strays(chunk, points);
+}
+
+/// Garbled coordinates soon leave the header's bounds. So do good ones where those are wrong, so
+/// that only prompts a closer look.
+void LasSource::check_strays(const Records& chunk, const IntPoint* points) const {
+  const Header& header = file_.header;
+  const auto strays = [&](size_t axis) {
+    const uint8_t* first =
+        fields_.others ? chunk.records.data() : reinterpret_cast<const uint8_t*>(points);
+    const size_t stride = fields_.others ? file_.layout.size : sizeof(IntPoint);
+    int32_t least = INT32_MAX;
+    int32_t most = INT32_MIN;
+    for (size_t i = 0; i < chunk.points; ++i) {
+      const auto value = load<int32_t>(first + i * stride + axis * sizeof(int32_t));
+      least = std::min(least, value);
+      most = std::max(most, value);
+    }
+    const AxisScale real{header.get(field::kScale, axis), header.get(field::kOffset, axis)};
+    return !(real(most) - real.scale <= header.get(field::kBounds, 2 * axis) &&
+             real(least) + real.scale >= header.get(field::kBounds, 2 * axis + 1));
+  };
+  const auto check = [&](size_t layer) {
+    laz::check_layer_ends(chunk.stored, layer, scheme_for(file_.chunks[chunk.number]),
+                          file_.layout);
+  };
+  if (strays(0) || strays(1)) check(laz::LayeredChunk::kPositionLayer);
+  if (fields_.others && strays(2)) check(laz::LayeredChunk::kHeightLayer);
 }
 
 void LasSource::decode_in_order(std::span<uint8_t> records) {
@@ -150,9 +180,11 @@ void LasSource::decode_in_order(std::span<uint8_t> records) {
         check_head(file_.input->read(entry.offset, std::min(head, entry.bytes)), entry,
                    file_.layout);
         decoder_.emplace(scheme_for(entry), file_.layout, laz::Fields{},
-                         [this, rest = entry, block = Bytes()]() mutable {
+                         [this, start = entry.offset, rest = entry, block = Bytes()]() mutable {
                            block = file_.input->read(rest.offset,
                                                      std::min<uint64_t>(rest.bytes, 1 << 20));
+                           if (!file_.layout.format.extended())
+                             laz::screen_piece(block, rest.offset == start, file_.layout);
                            rest.offset += block.size();
                            rest.bytes -= block.size();
                            return ByteView(block);

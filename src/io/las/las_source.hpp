@@ -41,6 +41,7 @@ class LasSource final : public PointSource {
 
  private:
   void decode_chunk(Records& chunk, IntPoint* points) const;
+  void check_strays(const Records& chunk, const IntPoint* points) const;
   void decode_in_order(std::span<uint8_t> records);
   laz::Scheme scheme_for(const laz::ChunkEntry& entry) const;
   Error chunk_damage(size_t number, const Error& cause) const;

@@ -14,8 +14,11 @@ namespace pinpoly::laz {
 
 /// Views of a chunk's parts. An empty layer means that its field never changes within the chunk.
 struct LayeredChunk {
+  static constexpr size_t kPositionLayer = 0;
+  static constexpr size_t kHeightLayer = 1;
   static constexpr size_t kClassLayer = 2;
   static constexpr size_t kFlagLayer = 3;
+  static constexpr size_t kTimeLayer = 8;
 
   ByteView first_record;
   uint32_t points = 0;

@@ -77,6 +77,12 @@ Scheme Scheme::parse(ByteView payload, const RecordLayout& layout) {
     throw Damage("its items do not make a record of point format {} and {} bytes",
                  layout.format.number, layout.size);
   }
+  for (const Item item : scheme.items) {
+    // LASzip crashes on version 0, which stands for an item that is not compressed.
+    const int least = layout.format.extended() ? 2 : 1;
+    if (item.version < least || item.version > 2 * least)
+      throw Damage("item version {} is unknown", item.version);
+  }
   if (scheme.chunk_size == 0 && scheme.compressor != Compressor::pointwise) {
     throw Damage("its chunk size is zero");
   }
