@@ -2,8 +2,6 @@
 // for when the output is of another format than the input.
 #pragma once
 
-#include <functional>
-
 #include "io/csv/csv_sink.hpp"
 #include "io/las/las_source.hpp"
 #include "io/table/table_sink.hpp"

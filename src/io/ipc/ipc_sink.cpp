@@ -1,5 +1,3 @@
-#include <arrow/array.h>
-#include <arrow/compute/cast.h>
 #include <arrow/ipc/writer.h>
 #include <arrow/record_batch.h>
 
@@ -10,7 +8,8 @@ namespace {
 
 class IpcSink final : public table::TableSink {
  public:
-  IpcSink(const table::Rows& rows, bool stream, OutputFile& out) : TableSink(rows), out_(out) {
+  IpcSink(const table::Rows& rows, bool stream, OutputFile& out)
+      : TableSink(rows), out_(out), task_(table::writing(out.name())) {
     // A file has one dictionary for a column, so columns whose dictionary changes are spelled out.
     arrow::FieldVector fields = schema()->fields();
     for (auto& field : fields) {
@@ -26,20 +25,13 @@ class IpcSink final : public table::TableSink {
   }
 
   void place(Chunk& chunk) override {
-    const table::Batch& batch = encoded(chunk);
-    arrow::ArrayVector columns = batch->columns();
-    for (int i = 0; i < written_->num_fields(); ++i) {
-      const auto& type = written_->field(i)->type();
-      if (columns[i]->type_id() != type->id())
-        columns[i] = out_.check(arrow::compute::Cast(*columns[i], type));
-    }
-    out_.check(
-        writer_->WriteRecordBatch(*arrow::RecordBatch::Make(written_, batch->num_rows(), columns)));
+    out_.check(writer_->WriteRecordBatch(*encoded_as(chunk, written_, task_)));
   }
   void finish() override { out_.check(writer_->Close()); }
 
  private:
   table::ArrowOutput out_;
+  table::Task task_;
   table::Schema written_;
   std::shared_ptr<arrow::ipc::RecordBatchWriter> writer_;
 };

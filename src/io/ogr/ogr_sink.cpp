@@ -1,7 +1,5 @@
-#include <arrow/array.h>
 #include <arrow/c/bridge.h>
 #include <arrow/c/helpers.h>
-#include <arrow/compute/cast.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/key_value_metadata.h>
 #include <fmt/ranges.h>
@@ -75,17 +73,9 @@ class OgrSink final : public table::TableSink {
   }
 
   void place(Chunk& chunk) override {
-    const table::Batch& batch = encoded(chunk);
-    arrow::ArrayVector columns = batch->columns();
     const table::Task task = table::writing(path_);
-    for (int i = 0; i < written_->num_fields(); ++i) {
-      const auto& type = written_->field(i)->type();
-      if (columns[i]->type_id() != type->id())
-        columns[i] = task(arrow::compute::Cast(*columns[i], type));
-    }
     Exported<ArrowArray> array;
-    task(arrow::ExportRecordBatch(*arrow::RecordBatch::Make(written_, batch->num_rows(), columns),
-                                  &array));
+    task(arrow::ExportRecordBatch(*encoded_as(chunk, written_, task), &array));
     const GdalMessages messages;
     const bool written = layer_->WriteArrowBatch(&exported_, &array, write_options_.List());
     if (!written || !messages.failure.empty()) task.fail(messages.failure);

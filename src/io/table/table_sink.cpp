@@ -88,6 +88,17 @@ const Batch& TableSink::encoded(const Chunk& chunk) {
   return std::any_cast<const Encoded&>(chunk.encoded).output;
 }
 
+Batch TableSink::encoded_as(const Chunk& chunk, const Schema& written, Task task) {
+  const Batch& batch = encoded(chunk);
+  arrow::ArrayVector columns = batch->columns();
+  for (int i = 0; i < written->num_fields(); ++i) {
+    const auto& type = written->field(i)->type();
+    if (columns[i]->type_id() == type->id()) continue;
+    columns[i] = task(arrow::compute::Cast(*columns[i], type));
+  }
+  return arrow::RecordBatch::Make(written, batch->num_rows(), columns);
+}
+
 const arrow::ArrayVector& TableSink::input(Chunk& chunk) const {
   if (chunk.encoded.has_value()) return std::any_cast<Encoded&>(chunk.encoded).input;
   const Description& table = table_->description();

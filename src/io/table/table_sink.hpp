@@ -36,6 +36,8 @@ class TableSink : public PointSink {
   /// The column that holds the points, or their x.
   int geometry_column() const noexcept { return geometry_; }
   static const Batch& encoded(const Chunk& chunk);
+  /// The same rows, for a format that stores some columns in other types than `schema()` has.
+  static Batch encoded_as(const Chunk& chunk, const Schema& written, Task task);
 
  private:
   /// The table's own columns, with any WKB, made once for a chunk.
