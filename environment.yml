@@ -14,9 +14,10 @@ dependencies:
   - cmake
   - ninja
   # Libraries
-  - libgdal-core>=3.11
+  - libgdal-core>=3.12
   - libgdal-arrow-parquet
   - proj
+  - libpng
   - zlib
   - zstd
   - libiconv
@@ -32,6 +33,7 @@ dependencies:
   - fast_float
   - nlohmann_json
   - geos
+  - tomlplusplus
   # Tests and their oracles
   - gtest
   - gmp
@@ -41,11 +43,16 @@ dependencies:
   - laspy
   - lazrs-python
   - geopandas-base
+  - pillow
   - pyogrio
   - pyproj
   - pyarrow-core
   - python-duckdb
   - libpdal-core
+  - seaweedfs
+  - distributed
+  - zsh
+  - fish
   # Linters, and the fuzzer's compiler
   - clang-tools=22.1
   - clangxx=22.1

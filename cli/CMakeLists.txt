@@ -1,6 +1,8 @@
-pinpoly_room(cli DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" ROOMS jobs cuda
-             SOURCES bench.cpp classify.cpp cli11.cpp common_flags.cpp console.cpp doctor.cpp info.cpp
-             PUBLIC CLI11::CLI11 PRIVATE spdlog::spdlog)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "main.cpp$")
+pinpoly_room(cli DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" ROOMS jobs cuda io/remote
+             SOURCES ${sources}
+             PUBLIC CLI11::CLI11 PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog tomlplusplus::tomlplusplus)
 target_compile_definitions(pinpoly_cli PUBLIC CLI11_COMPILE)
 target_compile_options(pinpoly_cli PRIVATE -O1)  # Nothing here is hot, and CLI11 is slow to build.
 

@@ -33,7 +33,8 @@ void add_bench(CLI::App& app, Console& console) {
   add_report_flag(command, plan->files);
   add_trace_flags(command, plan->files);
   add_engine_flags(command, plan->engine);
-  command.remove_option(command.get_option("--memory"));
+  for (const char* flag : {"--memory", "--devices"})
+    command.remove_option(command.get_option(flag));
   command.callback([plan, &console] {
     settle(plan->engine);
     bench(*plan, console.host(), [&](const std::string& text) { console.print(text); });

@@ -12,10 +12,12 @@ namespace pinpoly::cli {
 enum ExitStatus : uint8_t { kDone = 0, kFailed = 1, kWrongUsage = 2, kSomeFilesFailed = 3 };
 
 // Each adds a subcommand, which runs once the whole command line has been parsed.
-void add_classify(CLI::App& app, Console& console);
+void add_point_command(CLI::App& app, Console& console, Verb verb);
 void add_info(CLI::App& app, Console& console);
 void add_doctor(CLI::App& app, Console& console);
 void add_bench(CLI::App& app, Console& console);
+void add_completions(CLI::App& app, Console& console);
+void add_manual(CLI::App& app, Console& console);
 
 /// Adds an option that takes one of `names`, and passes on its position among them.
 CLI::Option* add_choice(CLI::App& command, const std::string& flag, std::vector<std::string> names,
@@ -38,6 +40,8 @@ void add_engine_flags(CLI::App& command, EngineOptions& engine);
 /// Applies the rule that naming a transfer mode means the GPU.
 void settle(EngineOptions& engine);
 
+/// `-q`, `-v` and `--log-format`.
+void add_console_flags(CLI::App& command, Console& console);
 void add_trace_flags(CLI::App& command, RunFiles& files);
 void add_report_flag(CLI::App& command, RunFiles& files);
 

@@ -2,7 +2,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "cli/commands.hpp"
+#include "cli/plan_flags.hpp"
 #include "support/text.hpp"
 
 namespace pinpoly::cli {
@@ -31,6 +31,19 @@ CLI::Option* add_amount(CLI::App& command, const std::string& flag, size_t& valu
   return command.add_option_function<std::string>(
       flag, [=, &value](const std::string& text) { value = parse_amount(flag, text, step, most); },
       help);
+}
+
+std::vector<int> parse_devices(const std::string& text) {
+  std::vector<int> devices;
+  if (text == "all") return devices;
+  for (const std::string& word : CLI::detail::split(text, ',')) {
+    int number = -1;
+    const char* end = word.data() + word.size();
+    if (std::from_chars(word.data(), end, number).ptr != end || number < 0)
+      throw UsageError("--devices: '{}' is neither all nor numbers such as 0,1", text);
+    devices.push_back(number);
+  }
+  return devices;
 }
 
 }  // namespace
@@ -70,24 +83,45 @@ void add_engine_flags(CLI::App& command, EngineOptions& engine) {
                             "Short for --transfer copy-kernel")
                         ->excludes(transfer)
                         ->option_text(" ");
+  auto* devices = command
+                      .add_option_function<std::string>(
+                          "--devices",
+                          [&engine](const std::string& text) {
+                            engine.devices = parse_devices(text);
+                            engine.names_devices = true;
+                          },
+                          "The GPUs to use, as 0,1 or all; implies --backend cuda")
+                      ->option_text("LIST");
   for (CLI::Option* option :
-       {backend, transfer, zero_copy,
-        add_count(command, "--streams", engine.streams, 64, "CUDA streams (default 3)"),
+       {backend, transfer, zero_copy, devices,
+        add_count(command, "--streams", engine.streams, 64, "CUDA streams on each GPU (default 3)"),
         add_count(command, "--chunk-size", engine.chunk_size, 2'000'000'000, "Points in a chunk"),
         add_count(command, "--threads", engine.threads, 1024, "CPU threads (default: one a core)"),
         add_amount(command, "--memory", engine.memory, 1024, size_t{1} << 50,
                    "Limit on the buffers for points, as in 512M")
             ->option_text("SIZE")}) {
-    option->group("Speed (never changes the output)");
+    option->group(kSpeedGroup);
   }
 }
 
 void settle(EngineOptions& engine) {
-  if (!engine.transfer) return;
+  if (!engine.transfer && !engine.names_devices) return;
   if (engine.backend == BackendChoice::cpu) {
-    throw UsageError("--transfer and --zero-copy are for the GPU, but --backend is cpu");
+    throw UsageError("--transfer, --zero-copy and --devices are for the GPU, but --backend is cpu");
   }
   engine.backend = BackendChoice::cuda;
+}
+
+void add_console_flags(CLI::App& command, Console& console) {
+  command.add_flag_callback(
+      "-v,--verbose", [&console] { console.set_verbosity(Console::Verbosity::verbose); },
+      "Explain each choice");
+  command.add_flag_callback(
+      "-q,--quiet", [&console] { console.set_verbosity(Console::Verbosity::quiet); },
+      "Show only errors");
+  add_choice(
+      command, "--log-format", {"text", "json"}, [&console](size_t i) { console.set_json(i == 1); },
+      "json writes each message as one line");
 }
 
 void add_trace_flags(CLI::App& command, RunFiles& files) {

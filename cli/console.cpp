@@ -1,5 +1,6 @@
 #include "cli/console.hpp"
 
+#include <fmt/chrono.h>
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
 #include <unistd.h>
@@ -7,9 +8,11 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <nlohmann/json.hpp>
 
 #include "cuda/open_gpu.hpp"
-#include "io/file/descriptor.hpp"
+#include "io/file/output_file.hpp"
+#include "support/secrets.hpp"
 #include "support/text.hpp"
 
 namespace pinpoly::cli {
@@ -31,40 +34,59 @@ Console::Console() : terminal_(isatty(STDERR_FILENO) != 0) {
                      plain ? spdlog::color_mode::never : spdlog::color_mode::automatic));
 }
 
-void Console::set_verbosity(bool quiet, bool verbose) {
-  if (verbose) logger_->set_level(spdlog::level::debug);
-  if (quiet) logger_->set_level(spdlog::level::err);
+void Console::set_verbosity(Verbosity verbosity) {
+  logger_->set_level(verbosity == Verbosity::quiet ? spdlog::level::err : spdlog::level::debug);
 }
 
 Host Console::host() {
   return {.open_gpu = cuda::open_gpu,
+          .count_gpus = cuda::count_gpus,
           .warn = [this](const std::string& text) { log(spdlog::level::warn, text); },
+          .file_failed = [this](const std::string& text) { error(text); },
           .explain = [this](const std::string& text) { log(spdlog::level::debug, text); },
           .progress = [this](uint64_t points, auto fraction) { progress(points, fraction); }};
 }
 
-void Console::print(std::string_view data) {
+void Console::print(std::string_view text) {
+  const std::string data = without_secrets(std::string(text));
   const std::scoped_lock lock(mutex_);
   if (std::fwrite(data.data(), 1, data.size(), stdout) != data.size() || std::fflush(stdout) != 0) {
-    throw Error("standard output: cannot write it: {}", system_error_text());
+    fail_to("write it", "standard output");
   }
 }
 
-void Console::summary(std::string_view text) { log(spdlog::level::info, text); }
+void Console::summary(std::string_view text, const Counts& counts) {
+  log(spdlog::level::info, text, &counts);
+}
 
 void Console::error(std::string_view text) { log(spdlog::level::err, text); }
 
-void Console::log(int level, std::string_view text) {
+void Console::log(int level, std::string_view text, const Counts* counts) {
+  const auto severity = static_cast<spdlog::level::level_enum>(level);
+  std::string message = without_secrets(std::string(text));
+  if (json_) {
+    const auto time =
+        std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
+    nlohmann::ordered_json line{
+        {"time", fmt::format("{:%FT%TZ}", time)},
+        {"level", fmt::format("{}", spdlog::level::to_string_view(severity))},
+        {"message", message}};
+    if (counts != nullptr)
+      line.update(
+          {{"points", counts->points}, {"matched", counts->matched}, {"rows", counts->rows}});
+    message = line.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  }
   const std::scoped_lock lock(mutex_);
   if (std::exchange(bar_shown_, false)) to_terminal(kEraseLine);
-  logger_->set_pattern(level >= spdlog::level::warn ? "%n: %^%l%$: %v" : "%n: %v");
-  logger_->log(static_cast<spdlog::level::level_enum>(level), text);
+  const char* pattern = level >= spdlog::level::warn ? "%n: %^%l%$: %v" : "%n: %v";
+  logger_->set_pattern(json_ ? "%v" : pattern);
+  logger_->log(severity, message);
 }
 
 void Console::progress(uint64_t points, std::optional<double> fraction) {
   constexpr double kInterval = 0.1;
   constexpr size_t kWidth = 24;
-  if (!terminal_ || !logger_->should_log(spdlog::level::info)) return;
+  if (!terminal_ || json_ || !logger_->should_log(spdlog::level::info)) return;
   const std::scoped_lock lock(mutex_);
   const double time = now();
   if (!first_progress_) first_progress_ = last_drawn_ = time;

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "jobs/job.hpp"
+#include "jobs/report.hpp"
 
 namespace spdlog {
 class logger;
@@ -19,24 +19,28 @@ namespace pinpoly::cli {
 /// Thread-safe.
 class Console {
  public:
+  enum class Verbosity : uint8_t { quiet, verbose };
+
   Console();
 
-  /// `quiet` leaves only errors.
-  void set_verbosity(bool quiet, bool verbose);
+  void set_verbosity(Verbosity verbosity);
+  /// Writes each message as a JSON object on one line.
+  void set_json(bool json) noexcept { json_ = json; }
   /// Leads a job's warnings, reasons and progress here.
   Host host();
 
-  void print(std::string_view data);
-  void summary(std::string_view text);
+  void print(std::string_view text);
+  void summary(std::string_view text, const Counts& counts);
   void error(std::string_view text);
 
  private:
-  void log(int level, std::string_view text);
+  void log(int level, std::string_view text, const Counts* counts = nullptr);
   void progress(uint64_t points, std::optional<double> fraction);
 
   std::mutex mutex_;
   std::shared_ptr<spdlog::logger> logger_;
   bool terminal_;
+  bool json_ = false;
   bool bar_shown_ = false;
   double last_drawn_ = 0;
   std::optional<double> first_progress_;

@@ -1,3 +1,4 @@
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -6,7 +7,8 @@
 
 #include "cli/commands.hpp"
 #include "cuda/open_gpu.hpp"
-#include "io/file/output_file.hpp"
+#include "io/file/hidden_names.hpp"
+#include "io/remote/gdal_files.hpp"
 
 namespace pinpoly::cli {
 namespace {
@@ -19,11 +21,31 @@ void clean_up_and_die(int signal) {
 }
 
 void handle_signals() {
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     // A signal that the caller ignores, as nohup does, stays ignored.
     if (std::signal(signal, clean_up_and_die) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
   std::signal(SIGXFSZ, SIG_IGN);  // The write then fails, and is reported like a full disk.
+  std::signal(SIGPIPE, SIG_IGN);  // A dropped connection raises it too.
+}
+
+/// Each thread has several files of a batch open, and the usual soft limit dates from select().
+void allow_more_files() {
+  rlimit files{};
+  if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
+  files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 65'536));
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+/// So that even a fault in the other flags is logged as asked.
+bool asks_for_json(std::span<char*> words) {
+  for (size_t i = 1; i < words.size(); ++i) {
+    const std::string_view word = words[i];
+    if (word == "--log-format=json" ||
+        (word == "json" && words[i - 1] == std::string_view("--log-format")))
+      return true;
+  }
+  return false;
 }
 
 int parse_and_run(int argc, char** argv, Console& console) {
@@ -37,10 +59,13 @@ int parse_and_run(int argc, char** argv, Console& console) {
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(34);
   app.get_formatter()->enable_footer_formatting(false);
-  add_classify(app, console);
+  for (size_t verb = 0; verb < kVerbNames.size(); ++verb)
+    add_point_command(app, console, static_cast<Verb>(verb));
   add_info(app, console);
   add_doctor(app, console);
   add_bench(app, console);
+  add_completions(app, console);
+  add_manual(app, console);
   try {
     app.parse(argc, argv);
   } catch (const CLI::RuntimeError& error) {
@@ -58,9 +83,14 @@ int parse_and_run(int argc, char** argv, Console& console) {
 int run(int argc, char** argv) {
   handle_signals();
   set_profiler_ranges(cuda::profiler_ranges());
+  allow_more_files();
+  RemoteFiles::install(gdal_files());
   Console console;
+  console.set_json(asks_for_json({argv, argv + argc}));
   try {
     return parse_and_run(argc, argv, console);
+  } catch (const ClosedPipe&) {
+    clean_up_and_die(SIGPIPE);
   } catch (const UsageError& error) {
     console.error(error.what());
     return kWrongUsage;

@@ -5,14 +5,14 @@
 #
 # Code includes its headers as "<name>/file.hpp". Each room's include path shows that room alone,
 # by way of a link in the build tree, so including a room that is not among ROOMS, or theirs,
-# fails to compile. Without SOURCES it takes every .cpp file in the folder.
+# fails to compile. Without SOURCES it takes every .cpp file below the folder.
 function(pinpoly_room name)
   cmake_parse_arguments(arg "" "DIRECTORY" "SOURCES;ROOMS;PUBLIC;PRIVATE" ${ARGN})
   if(NOT arg_DIRECTORY)
     set(arg_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/${name}")
   endif()
   if(NOT arg_SOURCES)
-    file(GLOB arg_SOURCES CONFIGURE_DEPENDS "${arg_DIRECTORY}/*.cpp")
+    file(GLOB_RECURSE arg_SOURCES CONFIGURE_DEPENDS "${arg_DIRECTORY}/*.cpp")
   endif()
   string(REPLACE "/" "_" target "pinpoly_${name}")
   list(TRANSFORM arg_ROOMS REPLACE "/" "_")

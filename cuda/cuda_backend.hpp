@@ -59,11 +59,10 @@ class CudaBackend final : public Backend {
   void classify_in_place(const Piece& piece);
   void upload_and_classify(const Piece& piece);
   void download_held();
-  void copy(const Lane& lane, void* to, const void* from, size_t bytes,
-            cudaMemcpyKind direction) const;
 
   Ring ring_;
   GpuOptions options_;
+  int device_;
   int multiprocessors_;
   Timeline* timeline_;
   DeviceIndex index_;
@@ -76,8 +75,5 @@ class CudaBackend final : public Backend {
   std::optional<Piece> held_;  ///< Its kernel is queued, and its download is not.
   std::vector<Lane> lanes_;    ///< Last, so that the streams drain before anything is freed.
 };
-
-/// Blocks for the classifying kernel on device memory: several waves, so that the last is short.
-int locate_blocks(int multiprocessors);
 
 }  // namespace pinpoly::cuda

@@ -2,9 +2,7 @@
 
 namespace pinpoly::cuda {
 
-DeviceIndex::DeviceIndex(const PolygonIndex& index, const PointCoding& coding)
-    : view_(index.view()) {
-  if (coding) integers_ = index.integer_reader(*coding);
+DeviceIndex::DeviceIndex(const PolygonIndex& index) : host_(&index), view_(index.view()) {
   const Stream stream;
   auto* array = arrays_.begin();
   const auto upload = [&]<class T>(const T*& pointer, size_t count) {
@@ -19,11 +17,11 @@ DeviceIndex::DeviceIndex(const PolygonIndex& index, const PointCoding& coding)
   stream.wait();
 }
 
-void DeviceIndex::locate(Launch launch, Slot slot, size_t count) const {
-  check(integers_ ? launch_locate(launch, view_, *integers_,
-                                  static_cast<const IntPoint*>(slot.points), slot.ids, count)
-                  : launch_locate(launch, view_, DoubleReader{},
-                                  static_cast<const Point*>(slot.points), slot.ids, count),
+void DeviceIndex::locate(Launch launch, Slot slot, size_t count, const PointCoding& coding) const {
+  check(coding ? launch_locate(launch, view_, host_->integer_reader(*coding),
+                               static_cast<const IntPoint*>(slot.points), slot.ids, count)
+               : launch_locate(launch, view_, DoubleReader{},
+                               static_cast<const Point*>(slot.points), slot.ids, count),
         "launch the classifying kernel");
 }
 

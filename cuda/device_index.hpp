@@ -1,27 +1,28 @@
 #pragma once
 
 #include <array>
-#include <optional>
 
 #include "cuda/kernels.hpp"
 #include "cuda/resources.hpp"
-#include "engine/backend.hpp"
+#include "engine/gpu.hpp"
 
 namespace pinpoly::cuda {
 
-/// A copy of an index in device memory, ready for points of one coding.
+/// A copy of an index in device memory.
 class DeviceIndex {
  public:
-  /// Returns when the copy is complete, so any stream may use it.
-  DeviceIndex(const PolygonIndex& index, const PointCoding& coding);
+  /// Returns when the copy is complete, so any stream may use it. `index` must outlive it.
+  explicit DeviceIndex(const PolygonIndex& index);
+
+  const IndexView& view() const noexcept { return view_; }
 
   /// Queues the classifying kernel. `slot` holds device or mapped addresses.
-  void locate(Launch launch, Slot slot, size_t count) const;
+  void locate(Launch launch, Slot slot, size_t count, const PointCoding& coding) const;
 
  private:
+  const PolygonIndex* host_;
   std::array<DeviceBuffer, 4> arrays_;
   IndexView view_;
-  std::optional<IntegerReader> integers_;
 };
 
 }  // namespace pinpoly::cuda

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "index/layout.hpp"
+#include "stats/reduce.hpp"
 
 namespace pinpoly::cuda {
 
@@ -27,8 +27,23 @@ cudaError_t launch_locate(Launch launch, const IndexView& index, const Reader& r
 /// `bytes` and both addresses must be multiples of 4, and the addresses equal modulo 16.
 cudaError_t launch_copy(Launch launch, void* to, const void* from, size_t bytes);
 
+struct Tables {
+  stats::TableView<stats::Cell> cells;
+  stats::TableView<stats::Bin> bins;
+};
+
+struct ReduceStatus {
+  uint32_t matched;
+  uint32_t full;  ///< A table had no room, and nothing was added.
+};
+
+/// Adds located points to the tables, all or none. `status` is device memory.
+cudaError_t launch_reduce(Launch launch, const IndexView& index, const stats::Located& points,
+                          size_t count, const Tables& tables, ReduceStatus* status);
+
 /// CUDA loads a kernel at its first launch, and that can stall every stream. This loads them now.
 cudaError_t load_locate_kernels();
 cudaError_t load_copy_kernel();
+cudaError_t load_reduce_kernels();
 
 }  // namespace pinpoly::cuda

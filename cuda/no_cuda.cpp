@@ -3,8 +3,11 @@
 
 namespace pinpoly::cuda {
 
-std::unique_ptr<Gpu> open_gpu() {
-  throw GpuError("this pinpoly was built without CUDA (-DPINPOLY_CUDA=OFF)");
+int count_gpus() { throw GpuError("this pinpoly was built without CUDA (-DPINPOLY_CUDA=OFF)"); }
+
+std::unique_ptr<Gpu> open_gpu(int /*device*/) {
+  count_gpus();
+  return nullptr;
 }
 
 ProfilerRanges profiler_ranges() { return {}; }

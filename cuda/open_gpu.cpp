@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "cuda/cuda_backend.hpp"
+#include "cuda/cuda_reducer.hpp"
+#include "cuda/transfer.hpp"
 #include "support/error.hpp"
 
 namespace pinpoly::cuda {
@@ -14,33 +16,18 @@ std::string version_text(int version) {
   return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
 }
 
-void require_device() {
-  int driver = 0;
-  check(cudaDriverGetVersion(&driver), "read the NVIDIA driver's version");
-  if (driver == 0) throw GpuError("no NVIDIA driver is installed");
-  int devices = 0;
-  const cudaError_t status = cudaGetDeviceCount(&devices);
-  if (status == cudaErrorInsufficientDriver) {
-    throw GpuError("the NVIDIA driver supports CUDA {}, and this pinpoly needs {}",
-                   version_text(driver), version_text(CUDART_VERSION));
-  }
-  if (status == cudaErrorNoDevice) {
-    throw GpuError("the NVIDIA driver finds no GPU, or CUDA_VISIBLE_DEVICES hides them all");
-  }
-  check(status, "find a GPU");
-}
-
-GpuInfo describe_device() {
-  const auto attribute = [](cudaDeviceAttr which) {
+GpuInfo describe_device(int number) {
+  const auto attribute = [&](cudaDeviceAttr which) {
     int value = 0;
-    check(cudaDeviceGetAttribute(&value, which, 0), "read the GPU's properties");
+    check(cudaDeviceGetAttribute(&value, which, number), "read the GPU's properties");
     return value;
   };
   cudaDeviceProp device{};
-  check(cudaGetDeviceProperties(&device, 0), "read the GPU's properties");
+  check(cudaGetDeviceProperties(&device, number), "read the GPU's properties");
   int driver = 0;
   check(cudaDriverGetVersion(&driver), "read the NVIDIA driver's version");
-  return {.name = device.name,
+  return {.number = number,
+          .name = device.name,
           .capability = fmt::format("{}.{}", device.major, device.minor),
           .driver_version = version_text(driver),
           .runtime_version = version_text(CUDART_VERSION),
@@ -70,10 +57,13 @@ double best_seconds(const Stream& stream, Enqueue enqueue) {
 
 class CudaGpu final : public Gpu {
  public:
-  CudaGpu() {
-    require_device();
-    check(cudaSetDevice(0), "create a CUDA context");
-    info_ = describe_device();
+  explicit CudaGpu(int device) {
+    if (const int count = count_gpus(); device >= count) {
+      throw GpuError("there is no GPU {}\n  --devices counts from 0, and this machine shows {}.",
+                     device, count);
+    }
+    select_device(device);
+    info_ = describe_device(device);
     const std::string action =
         fmt::format("load the kernels on {} (compute capability {})", info_.name, info_.capability);
     check(load_locate_kernels(), action);
@@ -84,10 +74,21 @@ class CudaGpu final : public Gpu {
 
   std::unique_ptr<Backend> make_backend(const PolygonIndex& index, const Ring& ring,
                                         const GpuOptions& options, Timeline& timeline) override {
+    select_device(info_.number);
     return std::make_unique<CudaBackend>(info_, index, ring, options, timeline);
   }
 
+  std::unique_ptr<ReducingBackend> make_reducer(const PolygonIndex& index, const Ring& ring,
+                                                const Reduction& reduction,
+                                                const GpuOptions& options,
+                                                Timeline& timeline) override {
+    select_device(info_.number);
+    check(load_reduce_kernels(), "load the reducing kernels");
+    return std::make_unique<CudaReducer>(info_, index, ring, reduction, options, timeline);
+  }
+
   LinkRate measure_link() override {
+    select_device(info_.number);
     constexpr size_t kBytes = size_t{256} << 20;
     const PinnedBuffer host(kBytes);
     const DeviceBuffer device(kBytes, "measuring the link");
@@ -101,16 +102,17 @@ class CudaGpu final : public Gpu {
 
   double time_resident(const PolygonIndex& index, const PointCoding& coding, Slot slot,
                        size_t count) override {
-    const DeviceIndex device_index(index, coding);
+    select_device(info_.number);
+    const DeviceIndex device_index(index);
     const DeviceBuffer points(count * bytes_per_point(coding), "the points");
     const DeviceBuffer ids(count * sizeof(int32_t), "the ids");
     const Slot device{points.as<void>(), ids.as<int32_t>()};
     const Stream stream;
     stream.copy(device.points, slot.points, count * bytes_per_point(coding),
                 cudaMemcpyHostToDevice);
-    const Launch launch{stream.get(), locate_blocks(info_.multiprocessors)};
+    const Launch launch{stream.get(), locate_blocks(Transfer::memcpy, info_.multiprocessors)};
     const double seconds =
-        best_seconds(stream, [&] { device_index.locate(launch, device, count); });
+        best_seconds(stream, [&] { device_index.locate(launch, device, count, coding); });
     stream.copy(slot.ids, device.ids, count * sizeof(int32_t), cudaMemcpyDeviceToHost);
     stream.wait();
     return seconds;
@@ -122,7 +124,24 @@ class CudaGpu final : public Gpu {
 
 }  // namespace
 
-std::unique_ptr<Gpu> open_gpu() { return std::make_unique<CudaGpu>(); }
+int count_gpus() {
+  int driver = 0;
+  check(cudaDriverGetVersion(&driver), "read the NVIDIA driver's version");
+  if (driver == 0) throw GpuError("no NVIDIA driver is installed");
+  int devices = 0;
+  const cudaError_t status = cudaGetDeviceCount(&devices);
+  if (status == cudaErrorInsufficientDriver) {
+    throw GpuError("the NVIDIA driver supports CUDA {}, and this pinpoly needs {}",
+                   version_text(driver), version_text(CUDART_VERSION));
+  }
+  if (status == cudaErrorNoDevice) {
+    throw GpuError("the NVIDIA driver finds no GPU, or CUDA_VISIBLE_DEVICES hides them all");
+  }
+  check(status, "find a GPU");
+  return devices;
+}
+
+std::unique_ptr<Gpu> open_gpu(int device) { return std::make_unique<CudaGpu>(device); }
 
 ProfilerRanges profiler_ranges() {
   return {.push = [](const char* name) { nvtxRangePushA(name); }, .pop = [] { nvtxRangePop(); }};

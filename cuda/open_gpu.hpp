@@ -8,8 +8,10 @@
 
 namespace pinpoly::cuda {
 
-/// A GpuOpener for the first device that CUDA_VISIBLE_DEVICES leaves visible.
-std::unique_ptr<Gpu> open_gpu();
+/// A GpuOpener for the devices that CUDA_VISIBLE_DEVICES leaves visible.
+std::unique_ptr<Gpu> open_gpu(int device);
+/// How many those are. Throws GpuError if there is none.
+int count_gpus();
 
 /// Shows each Stage as an NVTX range in Nsight Systems.
 ProfilerRanges profiler_ranges();

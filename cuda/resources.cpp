@@ -25,6 +25,8 @@ void check(cudaError_t status, std::string_view action) {
   throw GpuError("cannot {}: {}", action, cudaGetErrorString(status));
 }
 
+void select_device(int device) { check(cudaSetDevice(device), "create a CUDA context"); }
+
 Event::Event(Kind kind) {
   cudaEvent_t event = nullptr;
   check(cudaEventCreateWithFlags(&event,
@@ -62,6 +64,10 @@ void Stream::copy(void* to, const void* from, size_t bytes, cudaMemcpyKind direc
         direction == cudaMemcpyHostToDevice ? "copy to the GPU" : "copy from the GPU");
 }
 
+void Stream::clear(void* device, size_t bytes) const {
+  check(cudaMemsetAsync(device, 0, bytes, get()), "clear memory on the GPU");
+}
+
 DeviceBuffer::DeviceBuffer(size_t bytes, std::string_view purpose) {
   void* memory = nullptr;
   check(cudaMalloc(&memory, std::max<size_t>(bytes, 1)),
@@ -76,7 +82,7 @@ PinnedBuffer::PinnedBuffer(size_t bytes) : pages_(bytes) {
     const size_t end = std::min(start + kShare, pages_.size());
     for (size_t at = start; at < end; at += kPage) host()[at] = 0;
   });
-  check(cudaHostRegister(host(), pages_.size(), cudaHostRegisterMapped),
+  check(cudaHostRegister(host(), pages_.size(), cudaHostRegisterMapped | cudaHostRegisterPortable),
         fmt::format("pin {} MB of host memory", megabytes(bytes)));
   registration_.reset(host());
   void* mapped = nullptr;

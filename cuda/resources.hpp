@@ -18,6 +18,9 @@ namespace pinpoly::cuda {
 /// Throws a GpuError that says "cannot <action>", and why.
 void check(cudaError_t status, std::string_view action);
 
+/// The current device is the calling thread's own, so whoever allocates or launches sets it first.
+void select_device(int device);
+
 /// A point in a stream that the host, or another stream, can wait for.
 class Event {
  public:
@@ -48,6 +51,7 @@ class Stream {
   void wait_for(const Event& event) const;
   /// Overlaps other streams only if the host side is pinned.
   void copy(void* to, const void* from, size_t bytes, cudaMemcpyKind direction) const;
+  void clear(void* device, size_t bytes) const;
   cudaStream_t get() const noexcept { return handle_.get(); }
 
  private:

@@ -14,12 +14,23 @@ namespace pinpoly {
 struct Ring {
   size_t slots = 1;
   size_t capacity = 1;  ///< Points in a slot.
-  PointCoding coding;
+  PointCoding coding;   ///< The widest that any chunk has.
+  size_t columns = 0;   ///< Doubles that go with each point.
 
   /// Sizes are rounded up, so that every array starts on a 256-byte line.
   size_t point_bytes() const noexcept { return lines(capacity * bytes_per_point(coding)); }
   size_t id_bytes() const noexcept { return lines(capacity * sizeof(int32_t)); }
-  size_t bytes() const noexcept { return slots * (point_bytes() + id_bytes()); }
+  size_t column_stride() const noexcept {
+    return lines(capacity * sizeof(double)) / sizeof(double);
+  }
+  size_t column_bytes() const noexcept { return columns * column_stride() * sizeof(double); }
+  size_t slot_bytes() const noexcept { return point_bytes() + column_bytes() + id_bytes(); }
+  size_t bytes() const noexcept { return slots * slot_bytes(); }
+  /// From a slot's start to the end of all that it holds of `count` points.
+  size_t input_bytes(size_t count) const noexcept {
+    if (columns == 0) return count * bytes_per_point(coding);
+    return point_bytes() + column_bytes() - (column_stride() - count) * sizeof(double);
+  }
 
  private:
   static size_t lines(size_t bytes) noexcept { return (bytes + 255) / 256 * 256; }
@@ -29,10 +40,13 @@ struct Ring {
 struct Slot {
   void* points;
   int32_t* ids;
+  double* columns = nullptr;
 
   static Slot within(uint8_t* memory, const Ring& ring, size_t slot) noexcept {
-    uint8_t* start = memory + slot * (ring.point_bytes() + ring.id_bytes());
-    return {start, reinterpret_cast<int32_t*>(start + ring.point_bytes())};
+    uint8_t* start = memory + slot * ring.slot_bytes();
+    uint8_t* columns = start + ring.point_bytes();
+    return {start, reinterpret_cast<int32_t*>(columns + ring.column_bytes()),
+            reinterpret_cast<double*>(columns)};
   }
 };
 
@@ -41,6 +55,7 @@ struct Work {
   size_t slot = 0;
   size_t count = 0;
   int64_t chunk = 0;  ///< Names the work in a trace.
+  PointCoding coding;
 };
 
 /// Locates points that the caller puts in its slots. All memory is allocated at construction.

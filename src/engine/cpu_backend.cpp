@@ -8,11 +8,7 @@ namespace {
 class CpuBackend final : public Backend {
  public:
   CpuBackend(const PolygonIndex& index, const Ring& ring, Timeline& timeline)
-      : index_(index.view()),
-        integers_(index.integer_reader(ring.coding.value_or(Scaling{}))),
-        ring_(ring),
-        memory_(ring.bytes()),
-        timeline_(&timeline) {}
+      : index_(&index), ring_(ring), memory_(ring.bytes()), timeline_(&timeline) {}
 
   Slot slot(size_t slot) const noexcept override {
     return Slot::within(memory_.as<uint8_t>(), ring_, slot);
@@ -22,17 +18,11 @@ class CpuBackend final : public Backend {
 
   void finish(const Work& work) override {
     const Stage stage(*timeline_, "locate", work.chunk);
-    const auto [points, ids] = slot(work.slot);
-    if (ring_.coding) {
-      locate_all(index_, integers_, {static_cast<const IntPoint*>(points), work.count}, ids);
-    } else {
-      locate_all(index_, {static_cast<const Point*>(points), work.count}, ids);
-    }
+    locate_all(*index_, work.coding, slot(work.slot).points, work.count, slot(work.slot).ids);
   }
 
  private:
-  IndexView index_;
-  IntegerReader integers_;
+  const PolygonIndex* index_;
   Ring ring_;
   Pages memory_;
   Timeline* timeline_;

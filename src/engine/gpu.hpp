@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "engine/backend.hpp"
+#include "engine/reduction.hpp"
 
 namespace pinpoly {
 
@@ -31,9 +31,12 @@ struct GpuOptions {
   size_t streams = 3;
   /// The most points in one upload, kernel and download. A fuller slot goes in several.
   size_t chunk_size = SIZE_MAX;
+  /// The number of its first stream in a trace.
+  int first_track = 0;
 };
 
 struct GpuInfo {
+  int number = 0;
   std::string name;
   std::string capability;       ///< As "9.0".
   std::string driver_version;   ///< The newest CUDA that the driver supports.
@@ -64,14 +67,18 @@ class Gpu {
   /// If the timeline keeps intervals, it gets one for each upload, kernel and download.
   virtual std::unique_ptr<Backend> make_backend(const PolygonIndex& index, const Ring& ring,
                                                 const GpuOptions& options, Timeline& timeline) = 0;
+  virtual std::unique_ptr<ReducingBackend> make_reducer(const PolygonIndex& index, const Ring& ring,
+                                                        const Reduction& reduction,
+                                                        const GpuOptions& options,
+                                                        Timeline& timeline) = 0;
   virtual LinkRate measure_link() = 0;
   /// Locates points that are already in device memory, and returns the kernel's best time.
   virtual double time_resident(const PolygonIndex& index, const PointCoding& coding, Slot slot,
                                size_t count) = 0;
 };
 
-/// Creates the context, which takes a few tenths of a second. Without a usable GPU it throws a
-/// GpuError that says why.
-using GpuOpener = std::function<std::unique_ptr<Gpu>()>;
+/// Creates a device's context, which takes a few tenths of a second. Without a usable GPU it throws
+/// a GpuError that says why.
+using GpuOpener = std::function<std::unique_ptr<Gpu>(int device)>;
 
 }  // namespace pinpoly

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
-#include "index/locate.hpp"
-
 namespace pinpoly {
 
 void PairList::start(const IndexView& index, const PointCoding& coding, const void* points,
-                     std::span<const int32_t> answers) {
+                     std::span<const int32_t> answers, const HeightRange* ranges,
+                     const double* heights) {
+  ranges_ = ranges;
+  heights_ = heights;
   index_ = &index;
   coding_ = coding;
   coordinates_ = points;
@@ -24,12 +25,12 @@ void PairList::advance(size_t most) {
     if (taken_ == holders_.size()) {
       holders_.clear();
       taken_ = 0;
-      if (answers_[next_] == kSeveralPolygons) {
-        for_each_holder(*index_, point_at(coordinates_, coding_, next_),
-                        [&](int32_t polygon) { holders_.push_back(polygon); });
-      } else {
-        holders_.push_back(answers_[next_]);
-      }
+      for_each_match(
+          *index_, {ranges_, true}, answers_[next_],
+          [&] { return point_at(coordinates_, coding_, next_); },
+          ranges_ != nullptr ? heights_[next_] : 0,
+          [&](int32_t polygon) { holders_.push_back(polygon); });
+      if (holders_.empty()) holders_.push_back(kNoPolygon);
       ++next_;
     }
     points.push_back(static_cast<uint32_t>(next_ - 1));

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "index/layout.hpp"
+#include "index/match.hpp"
 
 namespace pinpoly {
 
@@ -15,9 +15,11 @@ namespace pinpoly {
 /// here: writing a pair's row costs more than finding it, and no buffer has to guess their number.
 class PairList {
  public:
-  /// All three arrays must stay as they are until `done`. A point in no polygon gives one pair.
+  /// All the arrays must stay as they are until `done`. A point in no polygon gives one pair.
+  /// `heights` has one for each point if there are `ranges`, which have one for each polygon.
   void start(const IndexView& index, const PointCoding& coding, const void* points,
-             std::span<const int32_t> answers);
+             std::span<const int32_t> answers, const HeightRange* ranges = nullptr,
+             const double* heights = nullptr);
   /// Replaces `points` and `ids` with the next pairs: at least one, if any is left.
   void advance(size_t most);
 
@@ -33,6 +35,8 @@ class PairList {
   PointCoding coding_;
   const void* coordinates_ = nullptr;
   std::span<const int32_t> answers_;
+  const HeightRange* ranges_ = nullptr;
+  const double* heights_ = nullptr;
   size_t next_ = 0;
   std::vector<int32_t> holders_;  ///< Of point `next_ - 1`.
   size_t taken_ = 0;

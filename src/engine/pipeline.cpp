@@ -60,7 +60,7 @@ class Pipeline {
   Token decode(Token work) {
     if (!work) return work;
     const Stage stage(*timeline_, "decode", work->chunk);
-    work->count = steps_->decode(work->slot, backend_->slot(work->slot).points);
+    steps_->decode(*work, backend_->slot(work->slot));
     return work;
   }
 
@@ -83,7 +83,7 @@ class Pipeline {
     if (backend_->lag() == 0) backend_->start(*work);
     backend_->finish(*work);
     const Stage stage(*timeline_, "encode", work->chunk);
-    steps_->encode(work->slot, {backend_->slot(work->slot).ids, work->count});
+    steps_->encode(*work, backend_->slot(work->slot));
     return work;
   }
 

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <span>
 
 #include "engine/backend.hpp"
 
@@ -19,10 +17,10 @@ class ChunkSteps {
 
   /// In order, one at a time: takes the next chunk of input. Returns false at the end.
   virtual bool claim(size_t slot) = 0;
-  /// In parallel: writes the chunk's coordinates, and returns how many there are to locate.
-  virtual size_t decode(size_t slot, void* points) = 0;
+  /// In parallel: fills the slot with the chunk's points, and sets the work's count and coding.
+  virtual void decode(Work& work, Slot slot) = 0;
   /// In parallel: makes the chunk's output.
-  virtual void encode(size_t slot, std::span<const int32_t> ids) = 0;
+  virtual void encode(const Work& work, Slot slot) = 0;
   /// In order, one at a time: gives that output its place.
   virtual void place(size_t slot) = 0;
   /// In parallel: writes it there.

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <limits>
 #include <optional>
+#include <span>
 
 #include "geometry/portable.hpp"
 
@@ -74,6 +75,9 @@ struct Box {
   Point at(double s, double t) const noexcept {
     return {min.x + s * width(), min.y + t * height()};
   }
+  Box widened(double margin) const noexcept {
+    return {{min.x - margin, min.y - margin}, {max.x + margin, max.y + margin}};
+  }
   void add(Point p) noexcept {
     min = {p.x < min.x ? p.x : min.x, p.y < min.y ? p.y : min.y};
     max = {p.x > max.x ? p.x : max.x, p.y > max.y ? p.y : max.y};
@@ -84,6 +88,12 @@ struct Box {
     add(other.max);
   }
 };
+
+inline Box bounds_of(std::span<const Point> points) noexcept {
+  Box box;
+  for (const Point p : points) box.add(p);
+  return box;
+}
 
 PINPOLY_HOST_DEVICE inline uint64_t bits_of(double value) noexcept {
   uint64_t bits = 0;

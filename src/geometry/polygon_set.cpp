@@ -34,14 +34,15 @@ void PolygonSet::end_part() {
 
 bool PolygonSet::end_polygon() {
   if (part_count() == polygon_starts.back()) return false;
-  polygon_starts.push_back(static_cast<uint32_t>(part_count()));
+  end_any_polygon();
   return true;
 }
 
-Box PolygonSet::bounds() const noexcept {
-  Box box;
-  for (const Point& vertex : vertices) box.add(vertex);
-  return box;
+void PolygonSet::clear_last() {
+  polygon_starts.back() = polygon_starts[size() - 1];
+  part_starts.resize(polygon_starts.back() + 1);
+  ring_starts.resize(part_starts.back() + 1);
+  vertices.resize(ring_starts.back());
 }
 
 double PolygonSet::area(size_t polygon) const noexcept {

@@ -35,7 +35,13 @@ struct PolygonSet {
   /// Returns false, and adds nothing, if the polygon has no part.
   bool end_polygon();
 
-  Box bounds() const noexcept;
+  /// Adds it even so. It holds no point, and keeps the others in their positions.
+  void end_any_polygon() { polygon_starts.push_back(static_cast<uint32_t>(part_count())); }
+
+  /// Takes away the parts of the last polygon.
+  void clear_last();
+
+  Box bounds() const noexcept { return bounds_of(vertices); }
   /// Takes the first ring of each part as its shell, and the others as holes.
   double area(size_t polygon) const noexcept;
 };

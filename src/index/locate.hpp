@@ -190,18 +190,4 @@ PINPOLY_HOST_DEVICE int32_t locate(const IndexView& index, const Reader& reader,
   return entry::is_leaf(cell.entry) ? scan_leaf(index, reader, cell, site, point) : cell.entry;
 }
 
-/// Gives `visit` every polygon that holds the point. The index needs `all_holders`.
-template <class Visit>
-void for_each_holder(const IndexView& index, Point p, Visit visit) {
-  Site site{};
-  if (!DoubleReader::site(index.lattice, p, site)) return;
-  const Cursor cell = finest_cell(index, site);
-  if (cell.entry >= 0) visit(cell.entry);
-  if (!entry::is_leaf(cell.entry)) return;
-  visit_holders(index, cell, site, p, [&](int32_t polygon) {
-    visit(polygon);
-    return true;
-  });
-}
-
 }  // namespace pinpoly

@@ -256,7 +256,8 @@ bool all_outside(const IndexView& index, const int32_t* table, uint32_t columns,
 
 PolygonIndex::PolygonIndex(const PolygonSet& polygons, std::span<const int32_t> order,
                            const IndexOptions& options)
-    : bounds_(polygons.bounds()), vertex_count_(polygons.vertices.size()) {
+    : bounds_(polygons.vertices.empty() ? Box{{0, 0}, {0, 0}} : polygons.bounds()),
+      vertex_count_(polygons.vertices.size()) {
   view_.lattice = Lattice::covering(bounds_);
   view_.vertices = polygons.vertices.data();
   view_.boundary = options.boundary;

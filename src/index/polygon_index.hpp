@@ -11,7 +11,7 @@ namespace pinpoly {
 
 struct IndexOptions {
   Boundary boundary = Boundary::inside;
-  /// Keep overlapped polygons, for `for_each_holder`.
+  /// Keep overlapped polygons, for `for_each_match`.
   bool all_holders = false;
   /// About how many points will be located. Fewer points get a coarser index that is built
   /// sooner. No answer depends on it.
@@ -34,7 +34,7 @@ struct IndexOptions {
 /// It never changes once built, so any number of threads may use it.
 class PolygonIndex {
  public:
-  /// `polygons` must not be empty, and must outlive the index. `order` lists each once, the
+  /// `polygons` must outlive the index. `order` lists each once, the
   /// winner of any overlap first.
   PolygonIndex(const PolygonSet& polygons, std::span<const int32_t> order,
                const IndexOptions& options);

@@ -19,10 +19,6 @@ size_t most_added_vertices(std::optional<uint64_t> points) {
   return std::clamp<uint64_t>(points.value_or(0) / 8, 200'000, 20'000'000);
 }
 
-bool could_be_degrees(const Box& box) {
-  return box.min.x >= -360 && box.max.x <= 360 && box.min.y >= -90.001 && box.max.y <= 90.001;
-}
-
 std::string crs_text(const std::optional<Crs>& crs) { return crs ? crs->description() : "no CRS"; }
 
 }  // namespace
@@ -55,70 +51,66 @@ void mind_the_seam(PolygonLayer& layer, bool wrap, Warnings& warnings) {
       layer.path, counted(fids.size(), "polygon"), listed(fids, 5));
 }
 
-Alignment::Alignment(const SourceInfo& source, const ClassifyPlan& plan, const PolygonLayer& layer,
-                     Warnings& warnings, const Host& host)
-    : layer_(&layer), source_name_(source.name), source_coding_(source.coding) {
-  if (!plan.points_crs.empty()) {
-    points_crs_ = Crs::parse(plan.points_crs, "--points-crs");
-  } else if (!source.crs.empty()) {
-    points_crs_ = Crs::parse(source.crs, source.name);
-  }
-  choose_route(source, plan, warnings, host);
+Alignment::Alignment(PointGroup group, const PolygonLayer& layer, Context& context)
+    : layer_(&layer), group_(std::move(group)) {
+  const Plan& plan = context.plan;
+  choose_route(context);
   moves_points_ = to_polygons_ && !moved_;
   if (plan.wrap_longitude && (!layer.crs || layer.crs->geographic()))
     moved_ = repeated(layer.polygons);
-  watches_seam_ = !plan.wrap_longitude && points_crs_ && points_crs_->geographic() &&
-                  polygons().bounds().max.x < 180.001;
+  watches_seam_ = !plan.wrap_longitude && !plan.polygons.empty() && group_.crs &&
+                  group_.crs->geographic() && polygons().bounds().max.x < 180.001;
 }
 
-void Alignment::choose_route(const SourceInfo& source, const ClassifyPlan& plan, Warnings& warnings,
-                             const Host& host) {
+void Alignment::choose_route(Context& context) {
   const PolygonLayer& layer = *layer_;
-  if (!points_crs_ || !layer.crs) {
-    if (points_crs_ || layer.crs) {
+  Warnings& warnings = context.warnings;
+  if (!group_.crs || !layer.crs) {
+    if (group_.crs || layer.crs) {
       warnings.add(
           "{} has no CRS, so it is taken to be in that of {}, {}\n  Name it with {} to confirm or "
           "correct this.",
-          layer.crs ? source.name : layer.path, layer.crs ? layer.path : source.name,
-          crs_text(layer.crs ? layer.crs : points_crs_),
+          layer.crs ? group_.name : layer.path, layer.crs ? layer.path : group_.name,
+          crs_text(layer.crs ? layer.crs : group_.crs),
           layer.crs ? "--points-crs" : "--polygons-crs");
     }
     return;
   }
-  if (points_crs_->same_as(*layer.crs)) return;
+  if (group_.crs->same_as(*layer.crs)) return;
 
-  to_polygons_ = std::make_unique<Transformation>(*points_crs_, *layer.crs);
+  to_polygons_ = std::make_unique<Transformation>(*group_.crs, *layer.crs);
   const double metres_per_unit = layer.crs->metres_per_unit();
   std::vector<std::string> grids;
   tbb::parallel_invoke(
       [&] {
-        if (plan.wrap_longitude) return;  // PROJ wraps each point.
+        if (context.plan.wrap_longitude) return;  // PROJ wraps each point.
+        if (!group_.alone || layer.polygons.vertices.empty()) return;
         // With fewer points than vertices, moving the points is less work.
-        if (source.points.value_or(UINT64_MAX) < layer.polygons.vertices.size()) return;
+        if (group_.points.value_or(UINT64_MAX) < layer.polygons.vertices.size()) return;
         moved_ = reproject(layer.polygons, *to_polygons_, metres_per_unit,
-                           most_added_vertices(source.points));
+                           most_added_vertices(group_.points));
       },
-      [&] { grids = to_polygons_->missing_grids(layer.polygons.bounds()); });
+      [&] { grids = to_polygons_->missing_grids(layer.extent); });
   if (!grids.empty()) {
     warnings.add(
         "datum grid {} is not installed, so points may be off by a metre or more from {} to {}\n  "
         "Fetch it with `projsync --file {}`.",
-        listed(grids), crs_text(points_crs_), crs_text(layer.crs), grids.front());
+        listed(grids), crs_text(group_.crs), crs_text(layer.crs), grids.front());
   }
-  host.explain(
+  context.host.explain(
       moved_
-          ? fmt::format("moved the polygons into {}, with {} more vertices", crs_text(points_crs_),
+          ? fmt::format("moved the polygons into {}, with {} more vertices", crs_text(group_.crs),
                         with_commas(moved_->vertices.size() - layer.polygons.vertices.size()))
           : fmt::format(
                 "moving each point into {}: the polygons cannot be moved safely, or not as quickly",
                 crs_text(layer.crs)));
 }
 
-Doubts Alignment::align(void* points, size_t count) const {
+Doubts Alignment::align(void* points, size_t count, const PointCoding& source) const {
   Doubts doubts;
   if (!moves_points()) {
     for (size_t i = 0; watches_seam_ && i < count; ++i) {
-      const double x = point_at(points, source_coding_, i).x;
+      const double x = point_at(points, source, i).x;
       doubts.beyond_seam += x > 180.001 && x <= 360 ? 1 : 0;
     }
     return doubts;
@@ -126,8 +118,8 @@ Doubts Alignment::align(void* points, size_t count) const {
   auto* bytes = static_cast<uint8_t*>(points);
   // Backwards, as a Point takes the room of two IntPoints.
   for (size_t i = count; i-- > 0;) {
-    Point p = source_coding_ ? (*source_coding_)(load<IntPoint>(bytes + i * sizeof(IntPoint)))
-                             : load<Point>(bytes + i * sizeof(Point));
+    Point p = source ? (*source)(load<IntPoint>(bytes + i * sizeof(IntPoint)))
+                     : load<Point>(bytes + i * sizeof(Point));
     if (!std::isnan(p.x)) {
       p = to_polygons_->forward(p);
       doubts.untransformed += std::isfinite(p.x) && std::isfinite(p.y) ? 0 : 1;
@@ -139,11 +131,11 @@ Doubts Alignment::align(void* points, size_t count) const {
 
 const char* Alignment::likely_cause(const Box& extent) const {
   if (extent.empty()) return "No row has usable coordinates. Check --x and --y.";
-  if (points_crs_ && points_crs_->geographic() && !could_be_degrees(extent)) {
+  if (group_.crs && group_.crs->geographic() && !could_be_degrees(extent)) {
     return "The points are not longitude and latitude. Check --x and --y, or name their CRS with "
            "--points-crs.";
   }
-  if (layer_->crs && layer_->crs->geographic() && !could_be_degrees(layer_->polygons.bounds())) {
+  if (layer_->crs && layer_->crs->geographic() && !could_be_degrees(layer_->extent)) {
     return "The polygons are not in degrees, as their CRS says. Name the right one with "
            "--polygons-crs.";
   }
@@ -154,12 +146,12 @@ const char* Alignment::likely_cause(const Box& extent) const {
          "--polygons-crs.";
 }
 
-std::string Alignment::no_match_text(const Box& extent, std::span<const Point> sample,
-                                     const IndexView& index) const {
+std::string Alignment::no_match_text(const std::string& name, const Box& extent,
+                                     std::span<const Point> sample, const IndexView& index) const {
   std::string text = fmt::format(
-      "no point of {} lies in any polygon of {}\n  points:   {}; {}\n  polygons: {}; {}\n",
-      source_name_, layer_->path, describe(extent), crs_text(points_crs_),
-      describe(layer_->polygons.bounds()), crs_text(layer_->crs));
+      "no point of {} lies in any polygon of {}\n  points:   {}; {}\n  polygons: {}; {}\n", name,
+      layer_->path, describe(extent), crs_text(group_.crs), describe(layer_->extent),
+      crs_text(layer_->crs));
   if (moved_ && to_polygons_ && !moves_points())
     text += fmt::format("            {} in the points' CRS\n", describe(moved_->bounds()));
   const auto swapped = std::ranges::count_if(sample, [&](Point p) {

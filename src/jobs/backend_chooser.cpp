@@ -3,10 +3,13 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
+#include <numeric>
 #include <vector>
 
 #include "engine/cpu_locate.hpp"
+#include "engine/several_devices.hpp"
 #include "jobs/workloads.hpp"
+#include "support/limits.hpp"
 #include "support/text.hpp"
 
 namespace pinpoly {
@@ -20,8 +23,29 @@ constexpr double kSlowestCpuSeconds = 60e-9;
 /// What writing an uncompressed record costs at best. Reading and editing it cost as much again.
 constexpr double kWriteSeconds = 10e-9;
 
+}  // namespace
+
 size_t memory_budget(const EngineOptions& options) {
-  return options.memory != 0 ? options.memory : std::max<size_t>(thread_count(), 4) * (128 << 20);
+  if (options.memory != 0) return options.memory;
+  return std::min<uint64_t>(std::max<size_t>(thread_count(), 4) * (128 << 20),
+                            Limits::own().memory.value_or(UINT64_MAX) / 4);
+}
+
+namespace {
+
+std::vector<std::unique_ptr<Gpu>> open_gpus(std::vector<int> devices, const Host& host) {
+  if (devices.empty()) {
+    devices.resize(host.count_gpus());
+    std::iota(devices.begin(), devices.end(), 0);
+  }
+  std::vector<std::future<std::unique_ptr<Gpu>>> opening;
+  opening.reserve(devices.size());
+  for (const int device : devices)
+    opening.push_back(std::async(std::launch::async, host.open_gpu, device));
+  std::vector<std::unique_ptr<Gpu>> gpus;
+  gpus.reserve(devices.size());
+  for (auto& gpu : opening) gpus.push_back(gpu.get());
+  return gpus;
 }
 
 /// Two chunks a thread let it go on while the one before waits for its turn to be placed.
@@ -67,12 +91,12 @@ TransferAdvice usual_transfer(const GpuInfo& gpu) {
 }
 
 BackendChooser::BackendChooser(const EngineOptions& options, const SourceInfo& source,
-                               const Host& host)
-    : options_(&options), source_(&source), host_(&host) {
+                               bool writes_points, const Host& host)
+    : options_(&options), source_(&source), writes_points_(writes_points), host_(&host) {
   if (options.backend == BackendChoice::cpu) return;
   if (options.backend == BackendChoice::cuda ||
       seconds_saved(kSlowestCpuSeconds) > kGpuStartSeconds) {
-    gpu_ = std::async(std::launch::async, host.open_gpu);
+    gpus_ = std::async(std::launch::async, [&] { return open_gpus(options.devices, host); });
   } else if (source.points) {
     host.explain(
         fmt::format("using the CPU: on {} and {}, a GPU would save less than it takes to start",
@@ -85,7 +109,7 @@ BackendChooser::BackendChooser(const EngineOptions& options, const SourceInfo& s
 double BackendChooser::seconds_saved(double cpu_seconds) const {
   const auto threads = static_cast<double>(thread_count());
   // One file takes writes from one thread at a time, so the others locate meanwhile for free.
-  const double write = source_->compressed ? 0 : kWriteSeconds;
+  const double write = source_->compressed || !writes_points_ ? 0 : kWriteSeconds;
   const auto pace = [&](double locate) { return std::max(write, (2 * write + locate) / threads); };
   return static_cast<double>(source_->points.value_or(0)) * (pace(cpu_seconds) - pace(0));
 }
@@ -99,26 +123,50 @@ bool BackendChooser::gpu_is_faster(const PolygonIndex& index) const {
   return faster;
 }
 
+ChosenBackend BackendChooser::on_gpus(const PolygonIndex& index, Ring ring, size_t slot_bytes,
+                                      const Reduction* reduction, Timeline& timeline) {
+  const EngineOptions& options = *options_;
+  ChosenBackend chosen{.gpus = gpus_.get()};
+  const size_t devices = chosen.gpus.size();
+  const TransferAdvice advice = options.transfer
+                                    ? TransferAdvice{*options.transfer, "it was asked for"}
+                                    : usual_transfer(chosen.gpus.front()->info());
+  chosen.transfer = advice.transfer;
+  ring.slots = (slot_count(options, devices * options.streams, slot_bytes) + devices - 1) / devices;
+  chosen.slots = ring.slots * devices;
+  GpuOptions own{advice.transfer, options.streams,
+                 options.chunk_size != 0 ? options.chunk_size : SIZE_MAX};
+  std::vector<std::unique_ptr<Backend>> backends;
+  std::vector<std::unique_ptr<ReducingBackend>> reducers;
+  for (const auto& gpu : chosen.gpus) {
+    chosen.device += (chosen.device.empty() ? "" : ", ") + gpu->info().name;
+    if (reduction != nullptr) {
+      reducers.push_back(gpu->make_reducer(index, ring, *reduction, own, timeline));
+    } else {
+      backends.push_back(gpu->make_backend(index, ring, own, timeline));
+    }
+    own.first_track += static_cast<int>(options.streams);
+  }
+  host_->explain(
+      fmt::format("using {} with {}: {}", chosen.device, name(advice.transfer), advice.reason));
+  if (reduction == nullptr) {
+    chosen.backend = std::make_unique<SeveralDevices<Backend>>(std::move(backends));
+    return chosen;
+  }
+  auto all = std::make_unique<SeveralReducers>(std::move(reducers));
+  chosen.reducer = all.get();
+  chosen.backend = std::move(all);
+  return chosen;
+}
+
 ChosenBackend BackendChooser::choose(const PolygonIndex& index, Ring ring, size_t slot_bytes,
-                                     Timeline& timeline) {
+                                     const Reduction* reduction, Timeline& timeline) {
   const EngineOptions& options = *options_;
   const bool demanded = options.backend == BackendChoice::cuda;
-  slot_bytes += ring.point_bytes() + ring.id_bytes();
-  if (gpu_.valid() && (demanded || gpu_is_faster(index))) {
+  slot_bytes += ring.slot_bytes();
+  if (gpus_.valid() && (demanded || gpu_is_faster(index))) {
     try {
-      ChosenBackend chosen{.gpu = gpu_.get(),
-                           .slots = slot_count(options, options.streams, slot_bytes)};
-      const TransferAdvice advice = options.transfer
-                                        ? TransferAdvice{*options.transfer, "it was asked for"}
-                                        : usual_transfer(chosen.gpu->info());
-      host_->explain(fmt::format("using {} with {}: {}", chosen.gpu->info().name,
-                                 name(advice.transfer), advice.reason));
-      chosen.transfer = advice.transfer;
-      ring.slots = chosen.slots;
-      const size_t chunk_size = options.chunk_size != 0 ? options.chunk_size : SIZE_MAX;
-      chosen.backend = chosen.gpu->make_backend(
-          index, ring, {advice.transfer, options.streams, chunk_size}, timeline);
-      return chosen;
+      return on_gpus(index, ring, slot_bytes, reduction, timeline);
     } catch (const GpuError& error) {
       const std::string_view text = error.what();
       if (demanded && text.find('\n') != std::string_view::npos) throw;

@@ -10,32 +10,44 @@
 namespace pinpoly {
 
 struct ChosenBackend {
-  std::unique_ptr<Gpu> gpu;  ///< Null for the CPU.
+  std::vector<std::unique_ptr<Gpu>> gpus;  ///< None for the CPU.
+  std::string device;
   std::optional<Transfer> transfer;
   size_t slots = 1;
   std::unique_ptr<Backend> backend;
+  ReducingBackend* reducer = nullptr;  ///< The same, if it is one.
 };
 
 /// Picks the backend that will finish first. If the GPU may be that one, its context is created on
 /// another thread from construction on, while the caller loads the polygons.
 class BackendChooser {
  public:
-  /// All three must outlive this.
-  BackendChooser(const EngineOptions& options, const SourceInfo& source, const Host& host);
+  /// All must outlive this.
+  BackendChooser(const EngineOptions& options, const SourceInfo& source, bool writes_points,
+                 const Host& host);
 
-  /// `ring.slots` is ignored. `slot_bytes` is what a chunk takes outside the ring.
-  ChosenBackend choose(const PolygonIndex& index, Ring ring, size_t slot_bytes, Timeline& timeline);
+  /// `ring.slots` is ignored. `slot_bytes` is what a chunk takes outside the ring. A GPU takes on
+  /// any `reduction`.
+  ChosenBackend choose(const PolygonIndex& index, Ring ring, size_t slot_bytes,
+                       const Reduction* reduction, Timeline& timeline);
 
  private:
   /// What the job gains if no core spends `cpu_seconds` on locating each point.
   double seconds_saved(double cpu_seconds) const;
   bool gpu_is_faster(const PolygonIndex& index) const;
 
+  ChosenBackend on_gpus(const PolygonIndex& index, Ring ring, size_t slot_bytes,
+                        const Reduction* reduction, Timeline& timeline);
+
   const EngineOptions* options_;
   const SourceInfo* source_;
+  bool writes_points_;
   const Host* host_;
-  std::future<std::unique_ptr<Gpu>> gpu_;
+  std::future<std::vector<std::unique_ptr<Gpu>>> gpus_;
 };
+
+/// `--memory`, or 128 MiB a thread, within a quarter of any limit on the process.
+size_t memory_budget(const EngineOptions& options);
 
 /// Points in a chunk when the user does not say: as many as stay in a core's cache, or fewer if
 /// `--memory` would not hold one for each thread.

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "io/file/output_file.hpp"
+#include "io/file/outputs.hpp"
 #include "io/polygons/layer.hpp"
 #include "jobs/info.hpp"
 #include "jobs/report.hpp"
@@ -33,7 +33,7 @@ class Bench {
     report_ = {{"version", kReportVersion}, {"threads", thread_count()}, {"device", nullptr}};
     if (plan.engine.backend == BackendChoice::cpu) return;
     try {
-      gpu_ = host.open_gpu();
+      gpu_ = host.open_gpu(0);
     } catch (const GpuError& error) {
       if (plan.engine.backend == BackendChoice::cuda) throw;
       print_(fmt::format("No GPU: {}.\n\n", error.what()));
@@ -131,7 +131,9 @@ class Bench {
 }  // namespace
 
 void bench(const BenchPlan& plan, const Host& host, const Print& print) {
-  Outputs outputs({plan.polygons}, plan.files.overwrite);
+  ProtectedFiles inputs;
+  inputs.add({plan.polygons});
+  Outputs outputs(inputs, plan.files.overwrite);
   OutputFile* report_file = outputs.create_if_named(plan.files.report);
   OutputFile* trace_file = outputs.create_if_named(plan.files.trace);
   std::vector<std::string> names = plan.generate;

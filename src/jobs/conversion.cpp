@@ -1,105 +1,153 @@
 #include "jobs/conversion.hpp"
 
+#include <typeinfo>
+
 #include "io/convert/convert.hpp"
+#include "io/csv/subset_sinks.hpp"
 #include "io/ipc/ipc.hpp"
 #include "io/ogr/ogr.hpp"
 #include "io/parquet/parquet_sink.hpp"
-#include "jobs/results.hpp"
+#include "io/table/row_store.hpp"
 
 namespace pinpoly {
 namespace {
 
-csv::OutputOptions text_options(const ConversionContext& c) {
-  return {c.plan->formula_guard, c.output->compression};
-}
-
-std::unique_ptr<csv::CsvSource> open_text(InputStream stream, const ClassifyPlan& plan,
+std::unique_ptr<csv::CsvSource> open_text(InputStream stream, const Plan& plan,
                                           Warnings& warnings) {
   return std::make_unique<csv::CsvSource>(csv::Opening(std::move(stream), plan.text, plan.columns),
                                           plan.columns, warnings);
 }
 
-class TextToText final : public Conversion {
+/// For the commands that write no points.
+class PointsOnly : public Conversion {
  public:
-  TextToText(InputStream stream, const ConversionContext& c)
-      : c_(c), source_(open_text(std::move(stream), *c.plan, *c.warnings)) {}
+  PointsOnly(std::unique_ptr<PointSource> source, Route route)
+      : Conversion(std::move(route)), source_(std::move(source)) {}
 
-  PointSource& source() noexcept override { return *source_; }
-  std::unique_ptr<PointSink> make_sink(const PolygonLayer& layer) override {
-    return std::make_unique<csv::CsvSink>(*source_, result_columns(*c_.plan, layer, *c_.warnings),
-                                          text_options(c_), *c_.file);
+  PointSource& source() noexcept final { return *source_; }
+  std::unique_ptr<PointSink> make_sink(const Results& /*results*/, Target& /*target*/) override {
+    throw std::logic_error("this route writes no points");
+  }
+  std::unique_ptr<RowStore> make_store(const std::vector<std::string>& /*paths*/,
+                                       Target& /*target*/) override {
+    throw std::logic_error("this route keeps no rows");
   }
 
  private:
-  ConversionContext c_;
-  std::unique_ptr<csv::CsvSource> source_;
+  void join(Conversion& /*lead*/) override {}
+
+  std::unique_ptr<PointSource> source_;
 };
 
-class ParquetToParquet final : public Conversion {
+class ParquetToParquet final : public PointsOnly {
  public:
-  ParquetToParquet(parquet::Dataset dataset, const ConversionContext& c)
-      : c_(c), source_(std::move(dataset), c.plan->columns) {}
+  using PointsOnly::PointsOnly;
 
-  PointSource& source() noexcept override { return source_; }
-  std::unique_ptr<PointSink> make_sink(const PolygonLayer& layer) override {
-    return parquet::make_grafting_sink(source_, result_columns(*c_.plan, layer, *c_.warnings),
-                                       c_.file, c_.output->path, *c_.outputs);
+  std::unique_ptr<PointSink> make_sink(const Results& results, Target& target) override {
+    return parquet::make_grafting_sink(static_cast<parquet::PointsSource&>(source()),
+                                       results.columns(), target.file, target.choice.path,
+                                       target.outputs);
+  }
+};
+
+class TextToText final : public Conversion {
+ public:
+  TextToText(InputStream stream, Route route)
+      : Conversion(std::move(route)), source_(open_text(std::move(stream), plan(), warnings())) {
+    if (this->route().merging) source_->end_every_row();
+  }
+
+  PointSource& source() noexcept override { return *source_; }
+  std::unique_ptr<PointSink> make_sink(const Results& results, Target& target) override {
+    const Compression compression = target.choice.compression;
+    if (plan().verb == Verb::clip)
+      return csv::make_subset_sink(*source_, compression, *target.file);
+    return std::make_unique<csv::CsvSink>(*source_, results.columns(),
+                                          csv::OutputOptions{plan().formula_guard, compression},
+                                          *target.file);
+  }
+  std::unique_ptr<RowStore> make_store(const std::vector<std::string>& paths,
+                                       Target& target) override {
+    return csv::make_row_store(*source_, target.choice.compression, stager(paths, target));
   }
 
  private:
-  ConversionContext c_;
-  parquet::PointsSource source_;
+  void join(Conversion& lead) override {
+    source_->merge_into(*static_cast<TextToText&>(lead).source_, warnings());
+  }
+
+  std::unique_ptr<csv::CsvSource> source_;
 };
 
 class ByBatches final : public Conversion {
  public:
-  ByBatches(std::unique_ptr<table::BatchSource> source, const ConversionContext& c)
-      : c_(c), table_(source.get()), source_(std::move(source)) {}
+  ByBatches(std::unique_ptr<table::BatchSource> source, Route route)
+      : Conversion(std::move(route)), table_(source.get()), source_(std::move(source)) {}
   /// With `spatial`, the points stay geometries in any format that has those.
   ByBatches(std::unique_ptr<PointSource> source, std::unique_ptr<table::Table> view, bool spatial,
-            const ConversionContext& c)
-      : c_(c),
+            Route route)
+      : Conversion(std::move(route)),
         table_(view.get()),
         source_(std::move(source)),
         view_(std::move(view)),
         spatial_(spatial) {}
 
   PointSource& source() noexcept override { return *source_; }
+  const table::Table* view() const noexcept override { return table_; }
 
-  std::unique_ptr<PointSink> make_sink(const PolygonLayer& layer) override {
-    const ClassifyPlan& plan = *c_.plan;
-    const OutputChoice& output = *c_.output;
-    table::Rows rows{table_, result_columns(plan, layer, *c_.warnings),
-                     plan.points_crs.empty() ? table_->description().crs : plan.points_crs};
-    if (!plan.points_crs.empty()) Crs::parse(plan.points_crs, "--points-crs");
-    if (output.format == Format::text) {
-      rows.needs_wkb = table::has_geometry_column(table_->description());
-      return convert::make_text_sink(rows, output.separator, text_options(c_), *c_.file,
-                                     *c_.warnings);
-    }
-    rows.needs_wkb = spatial_ || output.format == Format::layer;
-    if (output.format == Format::layer) {
-      return ogr::make_sink(rows, output.path, output.driver, plan.overlap == Overlap::all,
-                            *c_.outputs, *c_.warnings);
-    }
-    if (output.format == Format::parquet) return parquet::make_sink(rows, *c_.file);
-    return ipc::make_sink(rows, output.format == Format::arrow_stream, *c_.file);
+  std::unique_ptr<PointSink> make_sink(const Results& results, Target& target) override {
+    return make_table_sink(rows(results.columns()), target.choice, target.file, target.outputs,
+                           plan(), warnings());
+  }
+
+  std::unique_ptr<RowStore> make_store(const std::vector<std::string>& paths,
+                                       Target& target) override {
+    const table::Rows held = rows(no_columns_);
+    return table::make_row_store(held, [&, held](size_t output, table::BatchSource& source) {
+      OutputChoice choice = target.choice;
+      choice.path = paths[output];
+      // What holds for one of the files holds for all.
+      Warnings repeated;
+      Warnings& own = warned_.exchange(true) ? repeated : warnings();
+      const auto write = [&](OutputFile* file) {
+        const table::Rows some{&source, &no_columns_, held.crs};
+        table::write_all(source, *make_table_sink(some, choice, file, target.outputs, plan(), own));
+      };
+      if (choice.format == Format::layer) return write(nullptr);
+      stager(paths, target)(output, [&](OutputFile& file) { write(&file); });
+    });
   }
 
  private:
-  ConversionContext c_;
+  table::Rows rows(const NewColumns& columns) const {
+    const table::Description& table = table_->description();
+    if (!plan().points_crs.empty()) Crs::parse(plan().points_crs, "--points-crs");
+    return {.table = table_,
+            .columns = &columns,
+            .crs = plan().points_crs.empty() ? table.crs : plan().points_crs,
+            .needs_wkb = needs_wkb(table, route().output.format, spatial_),
+            .subset = plan().verb != Verb::classify,
+            .merged = route().merging};
+  }
+
+  void join(Conversion& lead) override {
+    table::require_same_columns(table_->description(), lead.view()->description());
+  }
+
   const table::Table* table_;
   std::unique_ptr<PointSource> source_;
   std::unique_ptr<table::Table> view_;
   bool spatial_ = false;
+  NewColumns no_columns_;
+  std::atomic<bool> warned_{false};
 };
 
-void check_plan(Input::Kind kind, const ConversionContext& c) {
-  const ClassifyPlan& plan = *c.plan;
-  const OutputChoice& output = *c.output;
+void check_plan(Input::Kind kind, const Route& route) {
+  const Plan& plan = route.context->plan;
+  const OutputChoice& output = route.output;
   const auto require = [&](bool condition, const char* fault) {
     if (!condition)
-      throw UsageError("{}: {}", plan.points == "-" ? "standard input" : plan.points, fault);
+      throw UsageError("{}: {}", route.path == "-" ? "standard input" : route.path, fault);
   };
   require(kind != Input::Kind::lidar || (plan.columns.empty() && !plan.columns.pair_order),
           "it is lidar, and --x, --y and --geometry choose a table's columns");
@@ -112,61 +160,100 @@ void check_plan(Input::Kind kind, const ConversionContext& c) {
   require(output.is_lidar() || !(plan.edits_points() || plan.point_format),
           "classes, flags and point formats belong to a LAS or LAZ output\n  Use --field to copy "
           "an attribute to a table's rows.");
-  require(plan.overlap != Overlap::all || !(output.is_lidar() || output.mirrors),
+  require(plan.verb != Verb::classify || plan.overlap != Overlap::all ||
+              !(output.is_lidar() || output.many),
           "--overlap all repeats rows, which takes one table as its output\n  Name a .parquet or "
           ".csv file with -o.");
-  require(output.format != Format::layer || output.path != "-",
-          "GDAL's formats cannot be written to a pipe\n  Name a file with -o.");
-  if (output.format == Format::layer) c.outputs->check(output.path);
+  require(!route.merging || output.format != Format::copc,
+          "several files cannot be merged as COPC, since pinpoly builds no octree\n  Write plain "
+          ".laz.");
 }
 
-std::unique_ptr<Conversion> from_lidar(const ConversionContext& c) {
-  if (c.output->is_lidar()) return open_lidar_conversion(c);
-  auto source = std::make_unique<las::LasSource>(c.plan->points, *c.warnings);
-  auto view = convert::lidar_as_table(*source, *c.warnings);
-  return std::make_unique<ByBatches>(std::move(source), std::move(view), true, c);
+std::unique_ptr<Conversion> from_lidar(Route route) {
+  Context& context = *route.context;
+  if (route.output.is_lidar()) return open_lidar_conversion(std::move(route));
+  auto source = std::make_unique<las::LasSource>(route.path, context.warnings);
+  if (!context.plan.writes_points()) {
+    source->decode_only({false, false, false, false});
+    return std::make_unique<PointsOnly>(std::move(source), std::move(route));
+  }
+  auto view = convert::lidar_as_table(*source, context.warnings);
+  return std::make_unique<ByBatches>(std::move(source), std::move(view), true, std::move(route));
 }
 
-std::unique_ptr<Conversion> from_text(InputStream stream, const ConversionContext& c) {
-  if (c.output->format == Format::text) return std::make_unique<TextToText>(std::move(stream), c);
-  const bool is_file = c.plan->points != "-" && stream.size();
-  auto source = open_text(std::move(stream), *c.plan, *c.warnings);
-  Warnings said_already;
+std::unique_ptr<Conversion> from_text(InputStream stream, Route route) {
+  Context& context = *route.context;
+  if (context.plan.writes_points() && route.output.format == Format::text)
+    return std::make_unique<TextToText>(std::move(stream), std::move(route));
+  const bool is_file = route.path != "-" && stream.size();
+  auto source = open_text(std::move(stream), context.plan, context.warnings);
+  if (!context.plan.writes_points())
+    return std::make_unique<PointsOnly>(std::move(source), std::move(route));
   const auto second_pass =
-      is_file ? open_text(InputStream(c.plan->points), *c.plan, said_already) : nullptr;
-  auto view = convert::text_as_table(*source, second_pass.get(), *c.warnings);
-  return std::make_unique<ByBatches>(std::move(source), std::move(view), false, c);
+      is_file ? open_text(InputStream(route.path), context.plan, context.warnings) : nullptr;
+  auto view = convert::text_as_table(*source, second_pass.get(), context.warnings);
+  return std::make_unique<ByBatches>(std::move(source), std::move(view), false, std::move(route));
 }
 
-std::unique_ptr<Conversion> from_parquet(const ConversionContext& c) {
-  auto dataset = parquet::Dataset::find(c.plan->points, *c.warnings);
-  c.outputs->protect(dataset.files);
-  const bool file_for_file =
-      c.output->format == Format::parquet && dataset.is_folder == c.output->mirrors;
-  if (file_for_file && c.plan->overlap != Overlap::all)
-    return std::make_unique<ParquetToParquet>(std::move(dataset), c);
-  return std::make_unique<ByBatches>(parquet::open_rows(dataset, c.plan->columns), c);
+std::unique_ptr<Conversion> from_parquet(Route route) {
+  Context& context = *route.context;
+  const Plan& plan = context.plan;
+  auto dataset = parquet::Dataset::find(route.path, context.warnings);
+  context.inputs.add(dataset.files);
+  const bool grafts = plan.verb == Verb::classify && plan.overlap != Overlap::all &&
+                      !route.merging && route.output.format == Format::parquet &&
+                      dataset.is_folder == route.output.many;
+  if (plan.writes_points() && !grafts)
+    return std::make_unique<ByBatches>(parquet::open_rows(dataset, plan.columns), std::move(route));
+  auto source = std::make_unique<parquet::PointsSource>(std::move(dataset), plan.columns);
+  if (grafts) return std::make_unique<ParquetToParquet>(std::move(source), std::move(route));
+  return std::make_unique<PointsOnly>(std::move(source), std::move(route));
 }
 
-std::unique_ptr<Conversion> from_layer(const ConversionContext& c) {
-  const bool times_as_text = c.output->format == Format::layer || c.output->format == Format::text;
-  ogr::Layer layer =
-      ogr::open(c.plan->points, c.plan->points_layer, c.plan->columns, times_as_text);
-  c.outputs->protect(layer.files);
-  return std::make_unique<ByBatches>(std::move(layer.source), c);
+std::unique_ptr<Conversion> from_layer(Route route) {
+  const Plan& plan = route.context->plan;
+  const Format format = route.output.format;
+  const bool times_as_text =
+      format == Format::layer || format == Format::text || !plan.writes_points();
+  ogr::Layer layer = ogr::open(route.path, plan.points_layer, plan.columns, times_as_text);
+  route.context->inputs.add(layer.files);
+  return std::make_unique<ByBatches>(std::move(layer.source), std::move(route));
 }
 
 }  // namespace
 
-std::unique_ptr<Conversion> Conversion::open(Input input, const ConversionContext& context) {
-  check_plan(input.kind, context);
-  if (input.kind == Input::Kind::lidar) return from_lidar(context);
-  if (input.kind == Input::Kind::layer) return from_layer(context);
-  if (!input.stream) return from_parquet(context);
-  if (input.kind == Input::Kind::text) return from_text(std::move(*input.stream), context);
-  return std::make_unique<ByBatches>(ipc::open(context.plan->points, std::move(*input.stream),
-                                               context.plan->columns, *context.warnings),
-                                     context);
+std::unique_ptr<Conversion> Conversion::open(Input input, Route route) {
+  check_plan(input.kind, route);
+  if (input.kind == Input::Kind::lidar) return from_lidar(std::move(route));
+  if (input.kind == Input::Kind::layer) return from_layer(std::move(route));
+  if (!input.stream) return from_parquet(std::move(route));
+  if (input.kind == Input::Kind::text) return from_text(std::move(*input.stream), std::move(route));
+  auto source = ipc::open(route.path, std::move(*input.stream), route.context->plan.columns,
+                          route.context->warnings);
+  return std::make_unique<ByBatches>(std::move(source), std::move(route));
+}
+
+void Conversion::merge_into(Conversion& lead) {
+  const SourceInfo& own = source().info();
+  const SourceInfo& first = lead.source().info();
+  if (typeid(*this) != typeid(lead))
+    throw Unmergeable(own.name, first.name, "it is of another format");
+  if (plan().points_crs.empty() && !same_crs(own.crs, first.crs)) {
+    const auto named = [](const SourceInfo& info) {
+      return info.crs.empty() ? "none" : Crs::parse(info.crs, info.name).description();
+    };
+    throw Unmergeable(own.name, first.name,
+                      fmt::format("its CRS is {}, not {}", named(own), named(first)));
+  }
+  join(lead);
+}
+
+RowStore::Create Conversion::stager(const std::vector<std::string>& paths, Target& target) {
+  return [&paths, &target](size_t output, const std::function<void(OutputFile&)>& fill) {
+    const auto file = target.outputs.create_staged(paths[output]);
+    fill(*file);
+    target.outputs.adopt(*file);
+  };
 }
 
 }  // namespace pinpoly

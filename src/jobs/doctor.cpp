@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "io/file/output_file.hpp"
+#include "io/file/outputs.hpp"
 #include "jobs/backend_chooser.hpp"
 #include "jobs/info.hpp"
 #include "jobs/report.hpp"
@@ -132,12 +132,13 @@ void examine(Gpu& gpu, std::string& text, std::vector<Interval>& trace) {
 }  // namespace
 
 std::string doctor(const Host& host, const RunFiles& files) {
-  Outputs outputs({}, files.overwrite);
+  ProtectedFiles none;
+  Outputs outputs(none, files.overwrite);
   OutputFile* trace_file = outputs.create_if_named(files.trace);
   std::string text;
   std::vector<Interval> trace;
   try {
-    examine(*host.open_gpu(), text, trace);
+    examine(*host.open_gpu(0), text, trace);
   } catch (const GpuError& error) {
     text += fmt::format("{}No usable GPU: {}\nThe CPU backend writes the same bytes, on {} here.\n",
                         text.empty() ? "" : "\n", error.what(), counted(thread_count(), "core"));

@@ -1,68 +1,75 @@
 #pragma once
 
-#include <atomic>
-#include <memory>
-#include <vector>
+#include <deque>
+#include <typeindex>
 
-#include "engine/pair_list.hpp"
 #include "engine/pipeline.hpp"
-#include "io/points/sink.hpp"
-#include "jobs/alignment.hpp"
-#include "jobs/job.hpp"
+#include "jobs/commands/command.hpp"
 
 namespace pinpoly {
 
-/// What a pass saw.
-struct Tally {
-  uint64_t points = 0;
-  uint64_t matched = 0;
-  uint64_t rows = 0;
-  uint64_t chunks = 0;
-  uint64_t chunks_skipped = 0;
-  uint64_t unusable = 0;
-  uint64_t first_unusable_line = 0;
-  Doubts doubts;
-  // Of the points as the source gave them. Complete only if none matched.
-  Box extent;
-  std::vector<Point> sample;
-};
-
-/// The steps that take each chunk from a source, by way of the backend, to a sink .
+/// The steps that take each chunk of each input, by way of the backend, to a command.
+///
+/// Inputs follow each other with no pause, so the chunks of many small files are in flight
+/// together. An input that fails is dropped, and the others go on.
 class FilePass final : public ChunkSteps {
  public:
-  /// All of these must outlive the pass.
-  FilePass(PointSource& source, const Alignment& alignment, const IndexView& index, PointSink& sink,
-           size_t slots, const Host& host);
+  struct Inputs {
+    size_t count;
+    std::optional<uint64_t> points;
+    /// Returns one that is ready for `claim`, or null if that has failed. Thread-safe.
+    std::function<std::shared_ptr<Unit>(size_t)> open;
+    /// Called when all chunks of one are written. Thread-safe.
+    std::function<void(Unit&)> close;
+  };
 
+  /// All of these must outlive the pass.
+  FilePass(Context& context, Command& command, Inputs inputs, const Ring& ring);
+
+  /// Of the inputs that were read to their end.
   const Tally& tally() const noexcept { return tally_; }
+  /// An input was dropped after some of it had gone into a shared output.
+  bool spoiled() const noexcept { return spoiled_; }
+  /// An input was dropped because a point lay outside its promised bounds.
+  bool strayed() const noexcept { return strayed_; }
 
   bool claim(size_t slot) override;
-  size_t decode(size_t slot, void* points) override;
-  void encode(size_t slot, std::span<const int32_t> ids) override;
+  void decode(Work& work, Slot slot) override;
+  void encode(const Work& work, Slot slot) override;
   void place(size_t slot) override;
   void write(size_t slot) override;
 
  private:
-  struct InFlight {
-    std::unique_ptr<Chunk> chunk;
-    size_t matched = 0;
-    Doubts doubts;
-    Box extent;
-    std::vector<Point> sample;
-    const void* points = nullptr;
-    PairList pairs;
-    size_t most_pairs = 0;
+  struct Waiting {
+    std::mutex mutex;
+    bool opened = false;
+    std::shared_ptr<Unit> unit;
   };
 
-  void encode_pairs(InFlight& own) const;
+  std::shared_ptr<Unit> opened(size_t number, bool takes);
+  void open_ahead();
+  void read(Passage& passage);
+  template <class Step>
+  void guarded(Unit& unit, Step step);
+  template <class Step>
+  void output_step(Passage& passage, Step step);
+  void release(std::shared_ptr<Unit> unit);
 
-  PointSource* source_;
-  const Alignment* alignment_;
-  PointSink* sink_;
-  const IndexView* index_;
-  const Host* host_;
-  std::vector<InFlight> slots_;
+  Context* context_;
+  Command* command_;
+  Inputs inputs_;
+  size_t column_stride_;
+  std::deque<Waiting> waiting_;
+  std::atomic<size_t> next_{0};
+  std::atomic<size_t> next_ahead_{1};
+  std::shared_ptr<Unit> current_;
+  std::vector<Passage> slots_;
+  std::vector<std::type_index> chunk_makers_;  ///< The class of source that each slot last served.
+  uint64_t placed_points_ = 0;
   std::atomic<bool> any_matched_{false};
+  std::atomic<bool> spoiled_{false};
+  std::atomic<bool> strayed_{false};
+  std::mutex tally_mutex_;
   Tally tally_;
 };
 

@@ -7,6 +7,7 @@
 #include "io/las/las_file.hpp"
 #include "io/ogr/ogr.hpp"
 #include "io/parquet/parquet_file.hpp"
+#include "jobs/commands/split_names.hpp"
 #include "support/text.hpp"
 
 namespace pinpoly {
@@ -71,12 +72,6 @@ void choose_format(const std::string& name, OutputChoice& choice) {
   }
 }
 
-void create_folder(const std::string& path) {
-  std::error_code error;
-  if (!fs::create_directories(path, error) && error)
-    throw Error("{}: cannot create the folder: {}", path, error.message());
-}
-
 OutputChoice mirror_of(const std::string& input, const std::string& output,
                        const std::string& format) {
   if (!format.empty() && format != "parquet") {
@@ -84,73 +79,195 @@ OutputChoice mirror_of(const std::string& input, const std::string& output,
         "{}: a folder of Parquet is written to a folder only as Parquet\n  Name one file with -o.",
         input);
   }
-  if (!fs::weakly_canonical(fs::absolute(output))
-           .lexically_relative(fs::canonical(input))
-           .native()
-           .starts_with("..")) {
+  if (joined(resolved(output), "").starts_with(joined(resolved(input), ""))) {
     throw UsageError(
         "{}: this output lies within the input\n  pinpoly never changes its inputs. Choose another "
         "folder.",
         output);
   }
-  create_folder(output);
-  return {.path = output, .format = Format::parquet, .mirrors = true};
+  return {.path = output, .format = Format::parquet, .many = true, .folder = output};
+}
+
+/// The extension of a GDAL format that these first bytes show, or null.
+const char* layer_extension(std::string_view start) {
+  if (start.starts_with("SQLite format 3")) return ".gpkg";
+  if (start.starts_with("fgb\x03")) return ".fgb";
+  const size_t first = start.find_first_not_of("\xEF\xBB\xBF\x1E \t\r\n");
+  return first != std::string_view::npos && start[first] == '{' &&
+                 start.find("\"type\"") != std::string_view::npos
+             ? ".geojson"
+             : nullptr;
+}
+
+Input open_by_content(const std::string& path) {
+  using Kind = Input::Kind;
+  if (path.starts_with("/vsi")) return {Kind::layer};  // Only GDAL knows its virtual files.
+  if (is_folder(path)) {
+    if (parquet::Dataset::recognises(path)) return {Kind::parquet};
+    if (is_remote(path) ? path.find(".gdb") != std::string::npos : ogr::recognises(path))
+      return {Kind::layer};
+    throw Error(
+        "{}: it is a folder, with no point files in it\n  Name a file in it, or a pattern such as "
+        "'{}'.",
+        path, joined(path, "*.dat"));
+  }
+  InputStream stream(path);
+  const std::string_view start = stream.start();
+  const std::string name = path.starts_with("http") ? path.substr(0, path.find('?')) : path;
+  const Extension* named = extension_of(uncompressed(name));
+  const auto is_named = [&](auto... formats) {
+    return named != nullptr && ((named->format == formats) || ...);
+  };
+  const bool in_place = path != "-" && stream.size() && !stream.compressed();
+  const auto seeking = [&](Kind kind, const char* extension) -> Input {
+    if (in_place) return {kind};
+    return {kind, {}, stream.name(), std::make_shared<LocalCopy>(stream, extension)};
+  };
+  if (ipc::has_signature(start)) return {Kind::arrow, std::move(stream)};
+  if (las::has_las_signature(bytes_of(start))) return seeking(Kind::lidar, "");
+  if (start.starts_with("PAR1")) return seeking(Kind::parquet, "");
+  if (is_named(Format::las, Format::laz, Format::copc)) return {Kind::lidar};
+  if (is_named(Format::parquet)) return {Kind::parquet};
+  if (is_named(Format::arrow_file, Format::arrow_stream)) return {Kind::arrow, std::move(stream)};
+  if (named != nullptr) return {Kind::text, std::move(stream)};
+  if (const char* extension = layer_extension(start); extension != nullptr && !in_place)
+    return seeking(Kind::layer, extension);
+  if (path != "-" && stream.size() &&
+      (is_remote(path) ? !ogr::driver_for(name_of(name)).empty() || name.ends_with(".zip") ||
+                             layer_extension(start) != nullptr
+                       : ogr::recognises(path)))
+    return {Kind::layer};
+  return {Kind::text, std::move(stream)};
+}
+
+std::string extension_for(const std::string& format) {
+  return format == "copc" ? ".copc.laz" : "." + format;
+}
+
+/// The input's own extension, with any of compression.
+std::string extension_like(const std::string& input, Input::Kind kind) {
+  if (kind == Input::Kind::parquet) return ".parquet";
+  if (input == "-" && kind == Input::Kind::lidar) return ".laz";
+  if (input == "-") return kind == Input::Kind::arrow ? ".arrows" : ".csv";
+  const std::string name = name_of(input);
+  return name.substr(without_extension(uncompressed(name)).size());
+}
+
+OutputChoice choose_summary(const Plan& plan) {
+  const std::string lower = lower_case(plan.output);
+  const bool picture = plan.verb == Verb::preview;
+  if (names_folder(plan.output)) {
+    throw UsageError(
+        "{}: it is a folder, and {} writes one file for all inputs\n  Name a {} file with -o.",
+        plan.output, picture ? "preview" : "stats", picture ? ".png" : ".csv, .parquet or .gpkg");
+  }
+  if (picture && !lower.ends_with(".png") && lower != "-")
+    throw UsageError("{}: preview draws a PNG\n  Name a .png file with -o.", plan.output);
+  if (picture || lower.ends_with(".totals"))
+    return {plan.output, picture ? Format::png : Format::totals};
+  OutputChoice choice{.path = plan.output, .compression = compression_named(plan.output)};
+  choose_format(!plan.format.empty() ? "any" + extension_for(plan.format)
+                : lower == "-"       ? "any.csv"
+                                     : uncompressed(plan.output),
+                choice);
+  if (choice.is_lidar())
+    throw UsageError("{}: stats writes a table\n  Name a .csv, .parquet or .gpkg file with -o.",
+                     plan.output);
+  return choice;
 }
 
 }  // namespace
 
 Input Input::open(const std::string& path) {
-  if (path.starts_with("/vsi")) return {Kind::layer};  // Only GDAL knows its virtual files.
-  std::error_code missing;
-  if (fs::is_directory(path, missing)) {
-    if (parquet::Dataset::recognises(path)) return {Kind::parquet};
-    if (ogr::recognises(path)) return {Kind::layer};
-    throw Error("{}: it is a folder, with no Parquet in it\n  Name a file in it.", path);
-  }
-  InputStream stream(path);
-  const std::string_view start = stream.start();
-  const Extension* named = extension_of(uncompressed(path));
-  const auto is_named = [&](auto... formats) {
-    return named != nullptr && ((named->format == formats) || ...);
-  };
-  if (ipc::has_signature(start)) return {Kind::arrow, std::move(stream)};
-  const bool lidar = las::has_las_signature(bytes_of(start));
-  if (lidar || start.starts_with("PAR1")) {
-    if (path == "-" || !stream.size() || stream.compressed()) {
-      throw Error(
-          "{}: {} cannot be read from a pipe or a compressed file\n  Save it to a plain file "
-          "first.",
-          stream.name(), lidar ? "lidar" : "Parquet");
-    }
-    return {lidar ? Kind::lidar : Kind::parquet};
-  }
-  if (is_named(Format::las, Format::laz, Format::copc)) return {Kind::lidar};
-  if (is_named(Format::parquet)) return {Kind::parquet};
-  if (is_named(Format::arrow_file, Format::arrow_stream)) return {Kind::arrow, std::move(stream)};
-  if (named == nullptr && path != "-" && stream.size() && ogr::recognises(path))
-    return {Kind::layer};
-  return {Kind::text, std::move(stream)};
+  Input input = open_by_content(path);
+  if (input.name.empty()) input.name = path;
+  if (input.kind == Kind::layer && is_remote(path) && !input.copy)
+    input.copy = std::make_shared<LocalCopy>(path);
+  return input;
 }
 
-OutputChoice choose_output(const std::string& input, Input::Kind kind, const std::string& output,
-                           const std::string& format) {
-  std::error_code error;
-  const bool folder = output.ends_with('/') || fs::is_directory(output, error);
-  if (folder && kind == Input::Kind::parquet && fs::is_directory(input, error))
-    return mirror_of(input, output, format);
+bool OutputChoice::has_shapes() const {
+  return format == Format::layer || lower_case(path).ends_with(".geoparquet");
+}
 
-  const std::string extension = format == "copc" ? ".copc.laz" : "." + format;
-  OutputChoice choice{.path = output};
-  if (folder) {
-    if (input == "-")
-      throw UsageError(
-          "standard input has no name to give the output in {}\n  Name a file with -o.", output);
-    const std::string name = fs::path(input).filename();
-    choice.path = fs::path(output) /
-                  (format.empty() ? name : without_extension(uncompressed(name)) + extension);
+bool names_folder(const std::string& output) {
+  return output.ends_with('/') || (!is_remote(output) && is_folder(output));
+}
+
+std::string path_in_folder(const Plan& plan, const FileResult& input) {
+  if (input.input == "-")
+    throw UsageError("standard input has no name to give the output in {}\n  Name a file with -o.",
+                     plan.output);
+  const std::string& name = input.relative;
+  return joined(plan.output, plan.format.empty() ? name
+                                                 : without_extension(uncompressed(name)) +
+                                                       extension_for(plan.format));
+}
+
+bool is_named_as_points(const std::string& name) {
+  const std::string lower = lower_case(name);
+  return (extension_of(uncompressed(name)) != nullptr && !lower.ends_with(".txt") &&
+          !lower.ends_with(".legend.csv")) ||
+         std::ranges::any_of(std::array{".gpkg", ".shp", ".fgb", ".geojson"},
+                             [&](const char* end) { return lower.ends_with(end); });
+}
+
+std::vector<std::string> point_files_among(const std::string& folder,
+                                           const std::vector<std::string>& names) {
+  const auto family = [](const std::string& name) {
+    const Extension* extension = extension_of(uncompressed(name));
+    if (extension == nullptr) return Format::layer;
+    if (extension->format == Format::arrow_stream) return Format::arrow_file;
+    return OutputChoice{.format = extension->format}.is_lidar() ? Format::las : extension->format;
+  };
+  const auto those_of = [&](Format wanted) {
+    std::vector<std::string> some;
+    std::ranges::copy_if(names, std::back_inserter(some), [&](const std::string& name) {
+      return family(name) == wanted && is_named_as_points(name);
+    });
+    return some;
+  };
+  // Tiles often come with a table or a layer that lists them.
+  if (auto tiles = those_of(Format::las); !tiles.empty()) return tiles;
+  if (parquet::Dataset::recognises(folder)) return {};
+  const std::vector<std::string> layers = those_of(Format::layer);
+  if (layers.size() <= 1 && !is_remote(folder) && ogr::recognises(folder)) return {};
+  for (const Format format : {Format::text, Format::arrow_file}) {
+    if (auto tables = those_of(format); !tables.empty()) return tables;
   }
-  choice.compression = compression_named(choice.path);
-  std::string name = format.empty() ? uncompressed(choice.path) : "any" + extension;
+  return layers;
+}
+
+OutputChoice choose_output(const Plan& plan, const FileResult& file, Input::Kind kind,
+                           bool per_input) {
+  const std::string& input = file.input;
+  const std::string& output = plan.output;
+  const std::string& format = plan.format;
+  OutputChoice choice{.path = output};
+  if (!plan.writes_points()) {
+    choice = choose_summary(plan);
+    if (output == "-" && choice.format == Format::arrow_file) choice.format = Format::arrow_stream;
+    return choice;
+  }
+  if (plan.verb == Verb::split) {
+    const NameTemplate pattern(output);
+    choice.many = true;
+    choice.folder = pattern.folder();
+    if (name_of(pattern.ending()).find('.') == std::string::npos)
+      choice.added_extension = format.empty() ? extension_like(input, kind) : extension_for(format);
+  } else if (names_folder(output)) {
+    const bool data_set = kind == Input::Kind::parquet && is_folder(input);
+    if (data_set && plan.verb == Verb::classify)
+      return mirror_of(input, per_input ? joined(output, file.relative) : output, format);
+    choice.path =
+        path_in_folder(plan, file) +
+        (data_set && format.empty() && extension_of(file.relative) == nullptr ? ".parquet" : "");
+    choice.folder = folder_of(choice.path);
+  }
+  const std::string named =
+      choice.many ? "any" + NameTemplate(output).ending() + choice.added_extension : choice.path;
+  choice.compression = compression_named(named);
+  std::string name = format.empty() ? uncompressed(named) : "any" + extension_for(format);
   if (format.empty() && output == "-") name = kind == Input::Kind::arrow ? "any.arrows" : "any.csv";
   // Text under an unusual name stays text under that name.
   if (format.empty() && kind == Input::Kind::text && extension_of(name) == nullptr &&
@@ -159,7 +276,7 @@ OutputChoice choose_output(const std::string& input, Input::Kind kind, const std
   }
   choose_format(name, choice);
   if (output == "-" && choice.format == Format::arrow_file) choice.format = Format::arrow_stream;
-  if (folder) create_folder(output);
+
   return choice;
 }
 

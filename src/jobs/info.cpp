@@ -111,11 +111,12 @@ std::string fact(std::string_view label, std::string_view value) {
 
 std::string describe_file(const std::string& path, const Host& host) {
   Input input = Input::open(path);
-  if (input.kind == Input::Kind::lidar) return path + '\n' + describe_lidar(path, host);
-  if (input.kind == Input::Kind::layer) return path + '\n' + describe_layers(path);
+  if (input.kind == Input::Kind::lidar) return path + '\n' + describe_lidar(input.name, host);
+  if (input.kind == Input::Kind::layer)
+    return path + '\n' + describe_layers(readable_path(input.name));
   Warnings warnings(false, host.warn);
   if (!input.stream) {
-    const auto dataset = parquet::Dataset::find(path, warnings);
+    const auto dataset = parquet::Dataset::find(input.name, warnings);
     const std::string format =
         dataset.is_folder ? "Parquet, " + counted(dataset.files.size(), "file") : "Parquet";
     return path + '\n' + describe_table(format, [&](const auto& choice) {

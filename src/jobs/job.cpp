@@ -6,11 +6,13 @@
 
 #include <algorithm>
 
+#include "support/limits.hpp"
+
 namespace pinpoly {
 
 void with_threads(size_t threads, const std::function<void()>& body) {
   const auto cores = static_cast<size_t>(tbb::info::default_concurrency());
-  if (threads == 0) threads = cores;
+  if (threads == 0) threads = std::min(cores, Limits::own().cores.value_or(cores));
   const tbb::global_control limit(tbb::global_control::max_allowed_parallelism,
                                   std::max(threads, cores));
   tbb::task_arena(static_cast<int>(threads)).execute(body);

@@ -1,50 +1,61 @@
-#include <filesystem>
-
 #include "io/csv/dialect.hpp"
+#include "io/file/paths.hpp"
 #include "io/las/las_sink.hpp"
+#include "io/las/subset_sinks.hpp"
 #include "jobs/conversion.hpp"
-#include "jobs/results.hpp"
 
 namespace pinpoly {
 namespace {
 
 class LidarConversion final : public Conversion {
  public:
-  explicit LidarConversion(const ConversionContext& context)
-      : plan_(context.plan),
-        warnings_(context.warnings),
-        output_(context.output->format),
-        out_(context.file),
-        outputs_(context.outputs),
-        source_(plan_->points, *warnings_) {}
+  explicit LidarConversion(Route own_route)
+      : Conversion(std::move(own_route)), source_(route().path, warnings()) {}
 
   PointSource& source() noexcept override { return source_; }
 
-  std::unique_ptr<PointSink> make_sink(const PolygonLayer& layer) override {
-    OutputFile& out = *out_;
-    Outputs& outputs = *outputs_;
-    if (!out.seekable())
+  std::unique_ptr<PointSink> make_sink(const Results& results, Target& target) override {
+    OutputFile& out = *target.file;
+
+    carry_waveforms(out.name(), target.outputs);
+    if (plan().verb == Verb::clip) return las::make_subset_sink(source_, container(), out);
+    const laz::PointFormat format = las::output_format(source_.file(), plan().point_format);
+    const las::Edits edits = results.lidar_edits(route().path, format);
+    auto sink = route().merging
+                    ? las::make_merging_sink(source_, container(), format, edits, out)
+                    : std::make_unique<las::LasSink>(source_, container(), format, edits, out);
+    const auto& legend =
+        las::ExtraBytesPlan(source_.file(), *edits.columns, edits.id_name).addition->legend;
+    if (!legend.empty() && target.choice.path == "-")
       throw UsageError(
-          "{}: LAS and LAZ cannot be written to a pipe or a device\n  Name a file with -o.",
-          out.name());
-    const laz::PointFormat format = las::output_format(source_.file(), plan_->point_format);
-    auto sink = std::make_unique<las::LasSink>(source_, container(), format,
-                                               lidar_edits(*plan_, layer, format, *warnings_), out);
-    const std::string stem = without_extension(out.name());
-    if (!sink->legend().empty()) write_legend(sink->legend(), outputs.create(stem + ".legend.csv"));
-    carry_waveforms(stem, outputs);
+          "text in LAS needs a legend beside the file, which a pipe cannot carry\n  Name a file "
+          "with -o, or copy fields that are numbers.");
+    if (!legend.empty())
+      write_legend(legend, target.outputs.create(without_extension(out.name()) + ".legend.csv"));
     return sink;
   }
 
+  std::unique_ptr<RowStore> make_store(const std::vector<std::string>& paths,
+                                       Target& target) override {
+    return las::make_row_store(source_, container(), [&](size_t output, const auto& fill) {
+      stager(paths, target)(output, fill);
+      carry_waveforms(paths[output], target.outputs);
+    });
+  }
+
  private:
+  void join(Conversion& lead) override {
+    source_.merge_into(static_cast<LidarConversion&>(lead).source_, warnings());
+  }
+
   las::Container container() const noexcept {
-    if (output_ == Format::las) return las::Container::las;
-    return output_ == Format::copc ? las::Container::copc : las::Container::laz;
+    if (route().output.format == Format::las) return las::Container::las;
+    return route().output.format == Format::copc ? las::Container::copc : las::Container::laz;
   }
 
   void write_legend(const std::vector<las::ExtraBytesPlan::Code>& legend, OutputFile& file) const {
     const auto cell = [&](const std::string& text) {
-      return csv::quoted(plan_->formula_guard ? csv::guarded(text) : text, ',');
+      return csv::quoted(plan().formula_guard ? csv::guarded(text) : text, ',');
     };
     std::string table = "field,code,value\n";
     for (const auto& row : legend)
@@ -53,42 +64,42 @@ class LidarConversion final : public Conversion {
   }
 
   /// Readers find external waveforms by the point file's name, so they follow it to its new one.
-  void carry_waveforms(const std::string& stem, Outputs& outputs) const {
+  void carry_waveforms(const std::string& output, Outputs& outputs) const {
     const las::LasFile& file = source_.file();
     if (file.layout.format.wave == 0 ||
         (file.header.get(las::field::kGlobalEncoding) & las::Header::kExternalWaveforms) == 0) {
       return;
     }
+    if (route().output.path == "-")
+      return warnings().add(
+          "{}: its waveforms are in a file of their own, which a pipe does not carry", file.name());
     bool found = false;
     for (const char* extension : {".wdp", ".WDP", ".wdz"}) {
       const std::string from = without_extension(file.name()) + extension;
-      std::error_code missing;
-      if (!std::filesystem::exists(from, missing)) continue;
+      const std::string to = without_extension(output) + extension;
+      if (!status_of(from)) continue;
       found = true;
-      if (std::filesystem::equivalent(from, stem + extension, missing)) continue;
+      if (resolved(from) == resolved(to)) continue;
       const InputFile waveforms(from);
-      outputs.create(stem + extension).append(waveforms, 0, waveforms.size());
+      const auto copy = outputs.create_staged(to);
+      copy->append(waveforms, 0, waveforms.size());
+      outputs.adopt(*copy);
     }
     if (!found) {
-      warnings_->add(
+      warnings().add(
           "{}: its waveforms should be in {}.wdp, which is missing\n  The points keep their "
           "references. Put that file beside the output as {}.wdp.",
-          file.name(), without_extension(file.name()), stem);
+          file.name(), without_extension(file.name()), without_extension(route().output.path));
     }
   }
 
-  const ClassifyPlan* plan_;
-  Warnings* warnings_;
-  Format output_;
-  OutputFile* out_;
-  Outputs* outputs_;
   las::LasSource source_;
 };
 
 }  // namespace
 
-std::unique_ptr<Conversion> open_lidar_conversion(const ConversionContext& context) {
-  return std::make_unique<LidarConversion>(context);
+std::unique_ptr<Conversion> open_lidar_conversion(Route route) {
+  return std::make_unique<LidarConversion>(std::move(route));
 }
 
 }  // namespace pinpoly

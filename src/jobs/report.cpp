@@ -1,8 +1,11 @@
 #include "jobs/report.hpp"
 
+#include <algorithm>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <set>
+
+#include "support/secrets.hpp"
 
 namespace pinpoly {
 namespace {
@@ -19,16 +22,41 @@ Json peak_memory() {
   return nullptr;
 }
 
+Json files_json(const Report& report) {
+  constexpr std::array kStatuses{"pending", "done", "skipped", "failed"};
+  Json files = Json::array();
+  for (const FileResult& file : report.files) {
+    files.push_back({{"input", without_secrets(file.input)},
+                     {"output", file.output.empty() ? report.output : file.output},
+                     {"status", kStatuses[static_cast<size_t>(file.status)]},
+                     {"points", file.counts.points},
+                     {"matched", file.counts.matched},
+                     {"rows", file.counts.rows},
+                     {"seconds", file.seconds},
+                     {"error", file.error.empty() ? Json() : Json(without_secrets(file.error))}});
+  }
+  return files;
+}
+
 }  // namespace
 
+size_t Report::count(FileResult::Status status) const noexcept {
+  return std::ranges::count(files, status, &FileResult::status);
+}
+
 std::string report_json(const Report& report, const Timeline& timeline) {
+  std::vector<std::string> warnings;
+  std::ranges::transform(report.warnings, std::back_inserter(warnings), without_secrets);
   const Json json{
       {"version", kReportVersion},
+      {"command", kVerbNames[static_cast<size_t>(report.verb)]},
       {"output", report.output},
-      {"points", report.points},
-      {"matched", report.matched},
-      {"rows", report.rows},
+      {"outputs", report.outputs},
+      {"points", report.counts.points},
+      {"matched", report.counts.matched},
+      {"rows", report.counts.rows},
       {"polygons", report.polygons},
+      {"polygons_indexed", report.polygons_indexed},
       {"chunks", report.chunks},
       {"chunks_skipped", report.chunks_skipped},
       {"backend", report.transfer ? "cuda" : "cpu"},
@@ -38,7 +66,8 @@ std::string report_json(const Report& report, const Timeline& timeline) {
       {"seconds", report.seconds},
       {"peak_memory", peak_memory()},
       {"stages", timeline.totals()},
-      {"warnings", report.warnings},
+      {"warnings", warnings},
+      {"files", files_json(report)},
   };
   // File names need not be UTF-8, and JSON must be.
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';

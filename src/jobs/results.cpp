@@ -10,7 +10,7 @@
 namespace pinpoly {
 namespace {
 
-std::string id_name(const ClassifyPlan& plan) { return plan.prefix + "polygon_id"; }
+std::string id_name(const Plan& plan) { return plan.prefix + "polygon_id"; }
 
 /// Checks classes against what a point format can hold.
 class ClassCheck {
@@ -42,9 +42,9 @@ class ClassCheck {
 };
 
 /// Sets `classes[p]` for each polygon that `--class-from` gives a class.
-void read_classes(const ClassifyPlan& plan, const PolygonLayer& layer, const ClassCheck& check,
+void read_classes(const Plan& plan, const PolygonLayer& layer, const ClassCheck& check,
                   std::span<int16_t> classes, Warnings& warnings) {
-  const Column& column = layer.columns.back();
+  const Column& column = layer.columns.at(plan.class_from);
   std::set<std::string> values;
   for (size_t p = 0; p < column.size(); ++p) {
     if (column.nulls[p]) continue;
@@ -79,21 +79,14 @@ void read_classes(const ClassifyPlan& plan, const PolygonLayer& layer, const Cla
   }
 }
 
-}  // namespace
-
-LayerQuery layer_query(const ClassifyPlan& plan) {
-  LayerQuery query{plan.polygons, plan.layer, plan.where, plan.polygons_crs, plan.fields};
-  if (!plan.id.empty()) query.fields.push_back(plan.id);
-  if (!plan.class_from.empty()) query.fields.push_back(plan.class_from);
-  return query;
-}
-
-std::vector<Column> result_columns(const ClassifyPlan& plan, const PolygonLayer& layer,
+std::vector<Column> result_columns(const Plan& plan, const PolygonLayer& layer,
                                    Warnings& warnings) {
   std::vector<Column> columns;
+  if (plan.verb == Verb::clip) return columns;
   if (!plan.id.empty()) {
-    const Column& ids = columns.emplace_back(layer.columns[plan.fields.size()]);
-    if (const auto nulls = std::count(ids.nulls.begin(), ids.nulls.end(), true)) {
+    const Column& ids = columns.emplace_back(layer.columns.at(plan.id));
+    if (const auto nulls = std::count(ids.nulls.begin(), ids.nulls.end(), true);
+        nulls > 0 && plan.verb == Verb::classify) {
       warnings.add(
           "{}: field '{}' is null for {}, whose points will look unmatched\n  Choose another --id.",
           layer.path, ids.name, counted(nulls, "polygon"));
@@ -103,8 +96,13 @@ std::vector<Column> result_columns(const ClassifyPlan& plan, const PolygonLayer&
   }
   if (!columns.empty()) columns.front().name = id_name(plan);
 
-  for (size_t i = 0; i < plan.fields.size(); ++i) {
-    Column column = layer.columns[i];
+  std::vector<Column> others;
+  others.reserve(plan.fields.size() + 1);
+  for (const std::string& field : plan.fields) others.push_back(layer.columns.at(field));
+  // With a class to set and no column asked for, the records keep their length.
+  if (plan.nearest && plan.verb == Verb::classify && !(columns.empty() && others.empty()))
+    others.push_back({.name = "polygon_distance", .kind = Column::Kind::distance});
+  for (Column& column : others) {
     column.name = plan.prefix + column.name;
     const auto same = [&](const Column& c) {
       return lower_case(c.name) == lower_case(column.name);
@@ -120,26 +118,34 @@ std::vector<Column> result_columns(const ClassifyPlan& plan, const PolygonLayer&
   return columns;
 }
 
-las::Edits lidar_edits(const ClassifyPlan& plan, const PolygonLayer& layer, laz::PointFormat format,
-                       Warnings& warnings) {
-  las::Edits edits{.columns = result_columns(plan, layer, warnings),
-                   .id_name = id_name(plan),
-                   .flags = plan.flags};
+}  // namespace
+
+Results::Results(const Plan& plan, const PolygonLayer& layer, Warnings& warnings)
+    : plan_(&plan),
+      layer_(&layer),
+      warnings_(&warnings),
+      columns_(result_columns(plan, layer, warnings)) {}
+
+las::Edits Results::lidar_edits(const std::string& points, laz::PointFormat format) const {
+  const Plan& plan = *plan_;
+  las::Edits edits{.columns = &columns_, .id_name = id_name(plan), .flags = plan.flags};
   if ((plan.flags & static_cast<uint8_t>(las::Flag::overlap)) != 0 && !format.extended()) {
     throw Error("{}: point format {} has no overlap flag\n  Use --point-format {}, which has.",
-                plan.points, format.number, las::extended_format_for(format));
+                points, format.number, las::extended_format_for(format));
   }
   if (!plan.sets_classes()) return edits;
 
-  const ClassCheck check(plan.points, format);
-  const auto given = [&](std::optional<int> value, const char* flag) {
-    return value ? check(*value, [&] { return flag; }) : las::Edits::kKeepClass;
-  };
-  edits.classes.assign(layer.fids.size() + 1, given(plan.class_value, "--class"));
-  edits.classes.front() = given(plan.class_outside, "--class-outside");
-  if (!plan.class_from.empty()) {
-    read_classes(plan, layer, check, std::span(edits.classes).subspan(1), warnings);
-  }
+  edits.classes = columns_.prepared(fmt::format("classes to {}", format.max_class()), [&] {
+    const ClassCheck check(points, format);
+    const auto given = [&](std::optional<int> value, const char* flag) {
+      return value ? check(*value, [&] { return flag; }) : las::Edits::kKeepClass;
+    };
+    std::vector<int16_t> classes(layer_->fids.size() + 1, given(plan.class_value, "--class"));
+    classes.front() = given(plan.class_outside, "--class-outside");
+    if (!plan.class_from.empty())
+      read_classes(plan, *layer_, check, std::span(classes).subspan(1), *warnings_);
+    return classes;
+  });
   return edits;
 }
 

@@ -1,4 +1,3 @@
-// What a point gets from its polygon: columns and a class.
 #pragma once
 
 #include <string>
@@ -6,20 +5,27 @@
 
 #include "io/las/record_editor.hpp"
 #include "io/polygons/layer.hpp"
-#include "jobs/classify.hpp"
+#include "jobs/plan.hpp"
 
 namespace pinpoly {
 
-/// The query that reads all the fields which the plan needs, in the order that the functions below
-/// expect.
-LayerQuery layer_query(const ClassifyPlan& plan);
+/// What a point gets from its polygon: columns and a class. Thread-safe.
+class Results {
+ public:
+  /// All three must outlive this.
+  Results(const Plan& plan, const PolygonLayer& layer, Warnings& warnings);
 
-/// `polygon_id`, unless the plan only edits points, and then each `--field`.
-std::vector<Column> result_columns(const ClassifyPlan& plan, const PolygonLayer& layer,
-                                   Warnings& warnings);
+  /// `polygon_id`, unless the plan only edits points, then each `--field`, then any distance. None
+  /// for `clip`.
+  const NewColumns& columns() const noexcept { return columns_; }
+  /// Throws if a class or flag does not fit in `format`. `points` names the file.
+  las::Edits lidar_edits(const std::string& points, laz::PointFormat format) const;
 
-/// Throws if a class or flag does not fit in `format`.
-las::Edits lidar_edits(const ClassifyPlan& plan, const PolygonLayer& layer, laz::PointFormat format,
-                       Warnings& warnings);
+ private:
+  const Plan* plan_;
+  const PolygonLayer* layer_;
+  Warnings* warnings_;
+  NewColumns columns_;
+};
 
 }  // namespace pinpoly

@@ -54,15 +54,11 @@ size_t Trial::matched() const {
 
 double Trial::cpu_rate(size_t most) {
   const size_t count = std::min(count_, most);
-  const IntegerReader reader = index_->integer_reader(coding_.value_or(Scaling{}));
+
   const double start = now();
   in_pieces(count, kPiece, [&](size_t first, size_t size) {
-    int32_t* ids = answers_.as<int32_t>() + first;
-    if (coding_) {
-      locate_all(index_->view(), reader, {points_.as<IntPoint>() + first, size}, ids);
-    } else {
-      locate_all(index_->view(), {points_.as<Point>() + first, size}, ids);
-    }
+    locate_all(*index_, coding_, points_.as<uint8_t>() + first * bytes_per_point(coding_), size,
+               answers_.as<int32_t>() + first);
   });
   return static_cast<double>(count) / (now() - start);
 }
@@ -99,7 +95,7 @@ double Trial::stream(Gpu& gpu, const GpuOptions& options, Timeline& timeline, in
   });
 
   const auto work = [&](size_t slot) {
-    return Work{slot, std::min(size, count_ - slot * size), static_cast<int64_t>(slot)};
+    return Work{slot, std::min(size, count_ - slot * size), static_cast<int64_t>(slot), coding_};
   };
   double best = Box::kFar;
   for (int pass = 0; pass < passes; ++pass) {

@@ -22,6 +22,22 @@ class UsageError : public Error {
   using Error::Error;
 };
 
+/// Whoever was reading the output has stopped, as `head` does. That needs no message.
+class ClosedPipe : public Error {
+ public:
+  ClosedPipe() : Error("the pipe was closed") {}
+};
+
+/// Two inputs cannot go into one output without a loss.
+class Unmergeable : public Error {
+ public:
+  Unmergeable(std::string_view file, std::string_view lead, std::string_view reason)
+      : Error(
+            "{}: it cannot be merged with {}: {}\n  Write a folder, which keeps the files apart, "
+            "or run it on its own.",
+            file, lead, reason) {}
+};
+
 /// The GPU is missing, or refused some work.
 class GpuError : public Error {
  public:

@@ -5,6 +5,7 @@
 #include <functional>
 #include <mutex>
 #include <string>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -12,7 +13,7 @@
 
 namespace pinpoly {
 
-/// Collects a job's warnings for the report, and shows each as it arrives. Thread-safe.
+/// Collects a job's warnings for the report, and shows each as it first arrives. Thread-safe.
 class Warnings {
  public:
   using Listener = std::function<void(const std::string&)>;
@@ -26,6 +27,7 @@ class Warnings {
     std::string text = fmt::format(format, std::forward<Args>(args)...);
     if (strict_) throw Error("{}\n  This is a warning that --strict makes an error.", text);
     const std::scoped_lock lock(mutex_);
+    if (!seen_.insert(text).second) return;
     if (listener_) listener_(text);
     all_.push_back(std::move(text));
   }
@@ -40,6 +42,7 @@ class Warnings {
   Listener listener_;
   mutable std::mutex mutex_;
   std::vector<std::string> all_;
+  std::unordered_set<std::string> seen_;
 };
 
 }  // namespace pinpoly

@@ -27,10 +27,10 @@ class Pinpoly:
         self.run("classify", points, "-p", polygons, "-o", out, *words, **options)
         return json.loads(Path("report.json").read_text())
 
-    def refuses(self, points, polygons, out, *flags, saying, status=1, **options):
+    def refuses(self, points, polygons, out, *flags, saying, status=1, verb="classify", **options):
         """Checks the status, each part of the message, and that the folder is as it was."""
         before = snapshot()
-        words = ("classify", points, "-p", polygons, "-o", out, *flags)
+        words = (verb, points, "-p", polygons, "-o", out, *flags)
         errors = self.run(*words, status=status, **options).errors
         for part in [saying] if isinstance(saying, str) else saying:
             assert part in errors[errors.index("error:") :]

@@ -23,13 +23,14 @@ class ArraySteps : public ChunkSteps {
     next_ += slots_[slot].ids.size();
     return !slots_[slot].ids.empty();
   }
-  size_t decode(size_t slot, void* points) override {
+  void decode(Work& work, Slot slot) override {
     const size_t size = bytes_per_point(ring_.coding);
-    std::memcpy(points, points_ + slots_[slot].first * size, slots_[slot].ids.size() * size);
-    return slots_[slot].ids.size();
+    work.count = slots_[work.slot].ids.size();
+    work.coding = ring_.coding;
+    std::memcpy(slot.points, points_ + slots_[work.slot].first * size, work.count * size);
   }
-  void encode(size_t slot, std::span<const int32_t> found) override {
-    slots_[slot].ids.assign(found.begin(), found.end());
+  void encode(const Work& work, Slot slot) override {
+    slots_[work.slot].ids.assign(slot.ids, slot.ids + work.count);
   }
   void place(size_t slot) override {
     ids.insert(ids.end(), slots_[slot].ids.begin(), slots_[slot].ids.end());

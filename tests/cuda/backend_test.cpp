@@ -14,7 +14,7 @@ class CudaBackend : public testing::Test {
  protected:
   void SetUp() override {
     try {
-      gpu = cuda::open_gpu();
+      gpu = cuda::open_gpu(0);
     } catch (const GpuError& error) {
       const char* required = std::getenv("PINPOLY_REQUIRE_GPU");  // NOLINT(concurrency-mt-unsafe)
       if (required != nullptr && std::string_view(required) == "1") FAIL() << error.what();

@@ -22,7 +22,7 @@ class EchoBackend final : public Backend {
   }
   size_t lag() const noexcept override { return lag_; }
   void start(const Work& work) override {
-    const auto [points, ids] = slot(work.slot);
+    const auto [points, ids, columns] = slot(work.slot);
     for (size_t i = 0; i < work.count; ++i) ids[i] = static_cast<const IntPoint*>(points)[i].x;
     most_in_flight = std::max(most_in_flight.load(), ++in_flight);
   }

@@ -37,7 +37,8 @@ void parse(ByteView bytes) {
   check_map(file);
   attempt([&] {
     const Column ids{"polygon_id", Column::Integers{7}, {false}};
-    require(las::ExtraBytesPlan(file, {ids}, ids.name).kept.size() <= file.layout.extra_bytes());
+    require(las::ExtraBytesPlan(file, NewColumns({ids}), ids.name).kept.size() <=
+            file.layout.extra_bytes());
   });
   if (las::Copc::claimed_by(file)) {
     attempt([&] { las::Copc(file).moved_hierarchy(1000, file.chunks); });

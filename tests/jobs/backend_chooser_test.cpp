@@ -21,6 +21,12 @@ class StandInGpu final : public Gpu {
     if (full_) throw GpuError("out of memory");
     return make_cpu_backend(index, ring, timeline);
   }
+  std::unique_ptr<ReducingBackend> make_reducer(const PolygonIndex& /*index*/, const Ring& /*ring*/,
+                                                const Reduction& /*reduction*/,
+                                                const GpuOptions& /*options*/,
+                                                Timeline& /*timeline*/) override {
+    throw GpuError("out of memory");
+  }
   LinkRate measure_link() override { return {}; }
   double time_resident(const PolygonIndex& /*index*/, const PointCoding& /*coding*/, Slot /*slot*/,
                        size_t /*count*/) override {
@@ -38,13 +44,15 @@ class Choice : public testing::Test {
 
   bool takes_gpu(std::optional<uint64_t> points, bool compressed = true) {
     const SourceInfo source{.points = points, .compressed = compressed};
-    const Host host{.open_gpu = [this] {
+    const Host host{.open_gpu = [this](int /*device*/) {
       opened = true;
       return std::make_unique<StandInGpu>(full);
     }};
     bool taken = false;
     with_threads(16, [&] {
-      taken = BackendChooser(options, source, host).choose(index, {}, 1, timeline).gpu != nullptr;
+      taken = BackendChooser(options, source, true, host)
+                  .choose(index, {}, 1, nullptr, timeline)
+                  .transfer.has_value();
     });
     return taken;
   }

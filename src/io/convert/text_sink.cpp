@@ -116,7 +116,7 @@ class TextSink final : public table::TableSink {
       }
       out.back() = '\n';
     }
-    compress(options_.compression, out);
+    if (!out.empty()) compress(options_.compression, out);
   }
 
   void place(Chunk& chunk) override { out_->append(chunk.output); }

@@ -85,6 +85,24 @@ double Crs::metres_per_unit() const {
                       : horizontal_->GetLinearUnits();
 }
 
+std::pair<double, double> Crs::ellipsoid() const {
+  const double inverse = horizontal_->GetInvFlattening();
+  return {horizontal_->GetSemiMajor(), inverse == 0 ? 0 : 1 / inverse};
+}
+
+Crs Crs::geographic_base() const {
+  const GdalMessages quiet;
+  Crs base;
+  base.whole_ = base.horizontal_ = std::make_shared<OGRSpatialReference>();
+  base.whole_->CopyGeogCSFrom(horizontal_.get());
+  return base;
+}
+
+bool same_crs(const std::string& one, const std::string& other) {
+  return one == other || (!one.empty() && !other.empty() &&
+                          Crs::parse(one, "an input").same_as(Crs::parse(other, "an input")));
+}
+
 bool Crs::same_as(const Crs& other) const {
   const GdalMessages quiet;
   const std::array<const char*, 3> options{"IGNORE_DATA_AXIS_TO_SRS_AXIS_MAPPING=YES",

@@ -30,6 +30,10 @@ class Crs {
   bool geographic() const;
   /// The most ground that one unit of X or Y spans.
   double metres_per_unit() const;
+  /// Its equatorial radius in metres, and its flattening.
+  std::pair<double, double> ellipsoid() const;
+  /// The angles that it projects, or itself.
+  Crs geographic_base() const;
   /// Whether a position has the same X and Y in both.
   bool same_as(const Crs& other) const;
 
@@ -37,5 +41,8 @@ class Crs {
   std::shared_ptr<OGRSpatialReference> whole_;
   std::shared_ptr<OGRSpatialReference> horizontal_;
 };
+
+/// For what `Crs::parse` takes, or nothing.
+bool same_crs(const std::string& one, const std::string& other);
 
 }  // namespace pinpoly

@@ -31,12 +31,6 @@ void add_unwrapped(std::span<const Point> ring, double shift, PolygonSet& out) {
   out.end_ring();
 }
 
-Box bounds_of(std::span<const Point> vertices) {
-  Box box;
-  for (const Point p : vertices) box.add(p);
-  return box;
-}
-
 /// Builds a set with the same polygons, for each of whose parts `add(first ring, end ring)` adds
 /// any.
 template <class Add>
@@ -46,7 +40,7 @@ PolygonSet rebuilt(const PolygonSet& polygons, Add add) {
     for (auto part = polygons.polygon_starts[p]; part < polygons.polygon_starts[p + 1]; ++part) {
       add(polygons.part_starts[part], polygons.part_starts[part + 1], out);
     }
-    out.end_polygon();
+    out.end_any_polygon();
   }
   return out;
 }

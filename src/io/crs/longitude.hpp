@@ -7,6 +7,10 @@
 
 namespace pinpoly {
 
+inline bool could_be_degrees(const Box& box) noexcept {
+  return box.min.x >= -360 && box.max.x <= 360 && box.min.y >= -90.001 && box.max.y <= 90.001;
+}
+
 /// The polygons with an edge that spans over 180 degrees, or a vertex beyond 180. An edge that
 /// spans all 360, along the border of a world map, does not count.
 std::vector<size_t> across_the_seam(const PolygonSet& polygons);

@@ -1,37 +1,62 @@
 #include "io/csv/csv_sink.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "support/error.hpp"
 
 namespace pinpoly::csv {
 
-CsvSink::CsvSink(const CsvSource& source, const std::vector<Column>& columns, OutputOptions options,
+void pack(Bytes& text, Encoding encoding, Compression compression) {
+  if (is_utf16(encoding)) {
+    const auto wide = recode(text_of(text), Encoding::utf8, encoding);
+    if (!wide) throw Error("an attribute of the polygons is not valid text");
+    text.clear();
+    append_bytes(text, bytes_of(*wide));
+  }
+  compress(compression, text);
+}
+
+std::optional<size_t> fixed_chunk_size(Compression compression) noexcept {
+  return compression == Compression::none ? std::nullopt : std::optional<size_t>(50'000);
+}
+
+CsvSink::CsvSink(const CsvSource& source, const NewColumns& columns, OutputOptions options,
                  OutputFile& file)
     : ByteSink(file),
       source_(&source),
       layout_(&source.layout()),
       options_(options),
-      empty_cell_(cell("", false)) {
-  require_new_names(source.info().name, layout_->names(), columns);
-  for (size_t row = 0; row <= columns.front().size(); ++row) {
-    for (const Column& column : columns)
-      cells_ += row == 0 ? empty_cell_ : cell(column.text(row - 1), column.is_text());
-    longest_cells_ = std::max(longest_cells_, cells_.size() - cell_starts_.back());
-    cell_starts_.push_back(cells_.size());
-  }
-
+      empty_cell_(cell("", false)),
+      cells_(&columns.prepared(fmt::format("text {} {} {}", layout_->dialect.separator,
+                                           layout_->dialect.decimal_comma, name(layout_->encoding)),
+                               [&] { return format(columns.all()); })) {
+  require_new_names(source.info().name, layout_->names(), columns.all());
   std::string header = layout_->header;
   if (!header.empty()) {
     std::string names;
-    for (const Column& column : columns) names += cell(column.name, true);
+    for (const Column& column : columns.all()) names += cell(column.name, true);
     header.insert(row_content(header, layout_->dialect.separator).size(), names);
   }
-  checks_encoding_ = !layout_->encoding_known && !(is_ascii(cells_) && is_ascii(header));
+  checks_encoding_ = !layout_->encoding_known && !(cells_->ascii && is_ascii(header));
   Bytes start;
   append_bytes(start, bytes_of(layout_->above + header));
-  pack(start);
+  pack(start, layout_->encoding, options_.compression);
   file.append(start);
+}
+
+CsvSink::Cells CsvSink::format(const std::vector<Column>& columns) const {
+  Cells cells;
+  for (size_t row = 0; row <= columns.front().size(); ++row) {
+    for (const Column& column : columns) {
+      if (column.is_distance()) continue;
+      cells.text += row == 0 ? empty_cell_ : cell(column.text(row - 1), column.is_text());
+    }
+    cells.longest = std::max(cells.longest, cells.text.size() - cells.starts.back());
+    cells.starts.push_back(cells.text.size());
+  }
+  cells.ascii = is_ascii(cells.text);
+  return cells;
 }
 
 std::string CsvSink::cell(std::string text, bool is_text) const {
@@ -53,33 +78,24 @@ std::string CsvSink::cell(std::string text, bool is_text) const {
   return dialect.separator + quoted(text, dialect.separator);
 }
 
-void CsvSink::pack(Bytes& text) const {
-  if (is_utf16(layout_->encoding)) {
-    const auto wide = recode(text_of(text), Encoding::utf8, layout_->encoding);
-    if (!wide) throw Error("an attribute of the polygons is not valid text");
-    text.clear();
-    append_bytes(text, bytes_of(*wide));
-  }
-  compress(options_.compression, text);
-}
-
 std::optional<size_t> CsvSink::chunk_size() const noexcept {
-  return options_.compression == Compression::none ? std::nullopt : std::optional<size_t>(50'000);
+  return fixed_chunk_size(options_.compression);
 }
 
 size_t CsvSink::longest_record(Chunk& chunk) const {
   const auto& rows = static_cast<const Rows&>(chunk);
   size_t longest = 0;
   for (size_t i = 0; i < rows.rows.size(); ++i) longest = std::max(longest, rows.row(i).size());
-  return longest + layout_->columns.size() * empty_cell_.size() + longest_cells_;
+  return longest + layout_->columns.size() * empty_cell_.size() + cells_->longest;
 }
 
-void CsvSink::add_row(std::string_view row, size_t fields, int32_t polygon, Bytes& out) const {
+void CsvSink::add_row(std::string_view row, size_t fields, std::string_view added,
+                      Bytes& out) const {
   const size_t width = layout_->columns.size();
   const char separator = layout_->dialect.separator;
   const std::string_view content = row_content(row, separator);
   const size_t end = fields > width ? end_of_fields(content, width, separator) : content.size();
-  const std::string_view added = cells(polygon);
+
   const size_t missing = width - std::min(fields, width);
   const size_t start = out.size();
   out.resize(start + row.size() + missing * empty_cell_.size() + added.size());
@@ -118,11 +134,19 @@ void CsvSink::encode(Chunk& chunk, const Matches& matches) const {
     for (; next < matches.ids.size() && matches.point(next) == point; ++next, again = true) {
       if (again && !row.ends_with(layout_->dialect.line_end))
         append_bytes(out, bytes_of(layout_->newline));
-      add_row(row, fields, matches.ids[next], out);
+      const std::string_view added = cells_->of(matches.ids[next]);
+      if (matches.distances.empty()) {
+        add_row(row, fields, added, out);
+      } else {
+        const double distance = matches.distances[point];
+        const std::string last =
+            std::isnan(distance) ? empty_cell_ : cell(fmt::format("{}", distance), false);
+        add_row(row, fields, std::string(added) + last, out);
+      }
     }
     ++point;
   }
-  pack(out);
+  pack(out, layout_->encoding, options_.compression);
 }
 
 }  // namespace pinpoly::csv

@@ -15,11 +15,17 @@ struct OutputOptions {
   Compression compression = Compression::none;
 };
 
+/// Gives text a file's encoding and compression.
+void pack(Bytes& text, Encoding encoding, Compression compression);
+
+/// Chunks are compressed apart, so their size must then be fixed.
+std::optional<size_t> fixed_chunk_size(Compression compression) noexcept;
+
 /// Writes each row back byte for byte, with the new columns before its line end.
 class CsvSink final : public ByteSink {
  public:
   /// Writes the header.
-  CsvSink(const CsvSource& source, const std::vector<Column>& columns, OutputOptions options,
+  CsvSink(const CsvSource& source, const NewColumns& columns, OutputOptions options,
           OutputFile& file);
 
   std::optional<size_t> chunk_size() const noexcept override;
@@ -27,24 +33,29 @@ class CsvSink final : public ByteSink {
   void encode(Chunk& chunk, const Matches& matches) const override;
 
  private:
-  std::string_view cells(int32_t polygon) const noexcept {
-    const auto i = static_cast<size_t>(polygon + 1L);
-    return {cells_.data() + cell_starts_[i], cell_starts_[i + 1] - cell_starts_[i]};
-  }
+  /// The text to add for no polygon, then for each polygon.
+  struct Cells {
+    std::string text;
+    std::vector<size_t> starts{0};
+    size_t longest = 0;
+    bool ascii = true;
+
+    std::string_view of(int32_t polygon) const noexcept {
+      const auto i = static_cast<size_t>(polygon + 1L);
+      return {text.data() + starts[i], starts[i + 1] - starts[i]};
+    }
+  };
+
+  Cells format(const std::vector<Column>& columns) const;
   /// A separator and the value, as the file would write it.
   std::string cell(std::string text, bool is_text) const;
-  void add_row(std::string_view row, size_t fields, int32_t polygon, Bytes& out) const;
-  /// Gives text the file's encoding and compression.
-  void pack(Bytes& text) const;
+  void add_row(std::string_view row, size_t fields, std::string_view added, Bytes& out) const;
 
   const CsvSource* source_;
   const Layout* layout_;
   OutputOptions options_;
-  /// The text to add for no polygon, then for each polygon, formatted once.
-  std::string cells_;
-  std::vector<size_t> cell_starts_{0};
-  size_t longest_cells_ = 0;
   std::string empty_cell_;
+  const Cells* cells_;
   /// The new cells count on a guess of UTF-8 that later rows may prove wrong.
   bool checks_encoding_ = false;
 };

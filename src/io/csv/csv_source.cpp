@@ -51,6 +51,26 @@ CsvSource::CsvSource(Opening opening, const ColumnChoice& choice, Warnings& warn
   }
 }
 
+void CsvSource::merge_into(const CsvSource& lead, Warnings& warnings) const {
+  const Layout& first = lead.layout_;
+  const auto require = [&](bool condition, const std::string& reason) {
+    if (!condition) throw Unmergeable(info_.name, lead.info_.name, reason);
+  };
+  require(layout_.dialect.separator == first.dialect.separator &&
+              layout_.dialect.line_end == first.dialect.line_end &&
+              layout_.dialect.decimal_comma == first.dialect.decimal_comma,
+          "it has another delimiter, line end or decimal mark");
+  require(
+      layout_.names() == first.names(),
+      fmt::format("its columns are {}, not {}", listed(layout_.names()), listed(first.names())));
+  require((layout_.encoding == Encoding::windows1252) == (first.encoding == Encoding::windows1252),
+          fmt::format("it seems to be {}, not {}; --encoding names one for all",
+                      name(layout_.encoding), name(first.encoding)));
+  if (layout_.above != first.above &&
+      layout_.above.find_first_not_of("\xEF\xBB\xBF\r\n ") != std::string::npos)
+    warnings.add("merging keeps the lines above the table of {} alone", lead.info_.name);
+}
+
 size_t CsvSource::plan(ChunkPlan plan) {
   most_rows_ = std::min(plan.points, kChunkBytes / row_bytes_ * 5 / 4 + 1);
   return most_rows_;
@@ -87,6 +107,11 @@ bool CsvSource::claim(Chunk& chunk) {
     held_start_ = 0;
   }
   rows.text.resize(used);
+  if (ends_every_row_ && used > 0 &&
+      rows.text.back() != static_cast<uint8_t>(layout_.dialect.line_end)) {
+    append_bytes(rows.text, bytes_of(layout_.newline));
+    rows.rows.back().end = static_cast<uint32_t>(rows.text.size());
+  }
   rows.progress = input_.stream().progress();
   return used > 0;
 }
@@ -152,6 +177,61 @@ void CsvSource::decode(Chunk& chunk, void* points) const {
     rows.rows[i].fields = static_cast<uint32_t>(fields);
     if (fields > layout_.columns.size()) check_long_row(rows, i, x, y);
     static_cast<Point*>(points)[rows.points++] = point;
+  }
+}
+
+std::vector<Field> CsvSource::fields() const {
+  std::vector<Field> fields;
+  for (const TableColumn& column : layout_.columns)
+    fields.push_back({column.name, Field::Type::untyped});
+  if (layout_.reading.content == Content::geometries) add_geometry_heights(fields);
+  return fields;
+}
+
+template <class Visit>
+void CsvSource::for_each_cell(const Chunk& chunk, size_t column, Visit visit) const {
+  const auto& rows = static_cast<const Rows&>(chunk);
+  const char separator = layout_.dialect.separator;
+  const FieldFinder finder(text_of(rows.text), separator, column, column);
+  for (size_t i = 0; i < rows.rows.size(); ++i) {
+    if (rows.rows[i].fields != 0) visit(finder(row_content(rows.row(i), separator)).x);
+  }
+}
+
+size_t CsvSource::read_numbers(const Chunk& chunk, size_t field, double* out) const {
+  size_t faults = 0;
+  if (field == layout_.columns.size()) {
+    std::fill_n(out, chunk.points, kNan);
+    for_each_cell(chunk, layout_.reading.x,
+                  [&](std::string_view cell) { parse_geometry_text(cell, out++); });
+  } else {
+    for_each_cell(chunk, field, [&](std::string_view cell) {
+      *out++ = number_or_missing(cell, layout_.dialect.decimal_comma, faults);
+    });
+  }
+  return faults;
+}
+
+void CsvSource::read_categories(const Chunk& chunk, size_t field, Categories& out) const {
+  if (field == layout_.columns.size()) {
+    std::vector<double> heights(chunk.points);
+    read_numbers(chunk, field, heights.data());
+    for (const double height : heights) out.codes.push_back(out.code(height));
+    return;
+  }
+  for_each_cell(chunk, field, [&](std::string_view cell) {
+    const std::string value = field_value(cell);
+    out.codes.push_back(value.empty() ? Categories::kMissing : out.code(value));
+  });
+  const Encoding own =
+      layout_.encoding == Encoding::windows1252 ? layout_.encoding : Encoding::utf8;
+  for (std::string& name : out.names) {
+    if (is_ascii(name)) continue;
+    const auto text = recode(name, own, Encoding::utf8);
+    if (!text)
+      throw Error("{}: some of its text is not {}\n  Name its encoding with --encoding.",
+                  info_.name, csv::name(own));
+    name = *text;
   }
 }
 

@@ -19,6 +19,7 @@ struct Rows final : Chunk {
   Bytes text;
   Buffer<Row> rows;
   uint64_t first_line = 0;
+  std::vector<size_t> point_rows;  ///< Room for a sink to list the rows that are points.
 
   std::string_view row(size_t i) const noexcept {
     const size_t start = i == 0 ? 0 : rows[i - 1].end;
@@ -53,18 +54,29 @@ class CsvSource final : public PointSource {
   const SourceInfo& info() const noexcept override { return info_; }
   const Layout& layout() const noexcept { return layout_; }
 
+  /// Throws Unmergeable unless its rows can stand under the header of `lead`.
+  void merge_into(const CsvSource& lead, Warnings& warnings) const;
+  /// Gives a last row that lacks its line end one, as another file's rows may follow.
+  void end_every_row() noexcept { ends_every_row_ = true; }
+
   size_t plan(ChunkPlan plan) override;
   std::unique_ptr<Chunk> make_chunk() const override { return std::make_unique<Rows>(); }
   bool claim(Chunk& chunk) override;
   void decode(Chunk& chunk, void* points) const override;
+  std::vector<Field> fields() const override;
+  size_t read_numbers(const Chunk& chunk, size_t field, double* out) const override;
+  void read_categories(const Chunk& chunk, size_t field, Categories& out) const override;
 
  private:
+  template <class Visit>
+  void for_each_cell(const Chunk& chunk, size_t column, Visit visit) const;
   size_t find_rows(Rows& chunk, bool at_end);
   void check_long_row(const Rows& rows, size_t i, std::string_view x, std::string_view y) const;
 
   TextInput input_;
   Layout layout_;
   bool ragged_;
+  bool ends_every_row_ = false;
   SourceInfo info_;
   Bytes held_;  ///< Read, and from `held_start_` on not yet in a chunk.
   size_t held_start_ = 0;

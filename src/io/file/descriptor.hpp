@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <cstdint>
+#include <span>
 #include <string>
 #include <utility>
 
@@ -29,6 +31,10 @@ class Descriptor {
 
 /// Opens a file, or standard input for "-", and describes it in `status`. Refuses a folder.
 Descriptor open_for_reading(const std::string& path, struct stat& status);
+
+/// Fills `into`, or throws. Thread-safe.
+void read_fully(const Descriptor& file, const std::string& name, uint64_t offset,
+                std::span<uint8_t> into);
 
 /// The text for `errno`.
 std::string system_error_text();

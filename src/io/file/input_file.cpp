@@ -5,6 +5,8 @@
 #include <cerrno>
 #include <utility>
 
+#include "io/file/local_copy.hpp"
+#include "io/file/remote.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -31,8 +33,14 @@ Bytes RandomInput::read(uint64_t offset, uint64_t count) const {
 }
 
 InputFile::InputFile(std::string path) : path_(std::move(path)) {
+  const std::string readable = readable_path(path_);
+  if (is_remote(readable)) {
+    remote_ = RemoteFiles::installed().open(readable);
+    size_ = remote_->size();
+    return;
+  }
   struct stat status{};
-  file_ = open_for_reading(path_, status);
+  file_ = open_for_reading(readable, status);
   if (!S_ISREG(status.st_mode)) {
     throw Error(
         "{}: this format cannot be read from a pipe or a device\n  Save it to a file first.",
@@ -41,12 +49,21 @@ InputFile::InputFile(std::string path) : path_(std::move(path)) {
   size_ = static_cast<uint64_t>(status.st_size);
 }
 
+void InputFile::expect_scan() const noexcept {
+  if (remote_) remote_->expect_scan();
+}
+
 void InputFile::read_within(uint64_t offset, std::span<uint8_t> into) const {
+  remote_ ? remote_->read(offset, into) : read_fully(file_, path_, offset, into);
+}
+
+void read_fully(const Descriptor& file, const std::string& name, uint64_t offset,
+                std::span<uint8_t> into) {
   while (!into.empty()) {
-    const ssize_t got = pread(file_.get(), into.data(), into.size(), static_cast<off_t>(offset));
+    const ssize_t got = pread(file.get(), into.data(), into.size(), static_cast<off_t>(offset));
     if (got < 0 && errno == EINTR) continue;
     if (got <= 0) {
-      throw Error("{}: cannot read at byte {}: {}", path_, with_commas(offset),
+      throw Error("{}: cannot read at byte {}: {}", name, with_commas(offset),
                   got == 0 ? "the file shrank while it was being read" : system_error_text());
     }
     into = into.subspan(got);

@@ -22,6 +22,9 @@ class RandomInput {
   virtual const std::string& name() const noexcept = 0;
   virtual uint64_t size() const noexcept = 0;
 
+  /// Says that most of it will be read, roughly in order.
+  virtual void expect_scan() const noexcept {}
+
   /// Fills `into`, or throws.
   void read(uint64_t offset, std::span<uint8_t> into) const;
   /// Checks the range against the file before it allocates.
@@ -52,19 +55,21 @@ class MemoryInput final : public RandomInput {
   ByteView bytes_;
 };
 
-/// A regular file.
+/// A regular file, or a remote one.
 class InputFile final : public RandomInput {
  public:
   explicit InputFile(std::string path);
 
   const std::string& name() const noexcept override { return path_; }
   uint64_t size() const noexcept override { return size_; }
+  void expect_scan() const noexcept override;
 
  private:
   void read_within(uint64_t offset, std::span<uint8_t> into) const override;
 
   std::string path_;
   Descriptor file_;
+  std::unique_ptr<RandomInput> remote_;
   uint64_t size_ = 0;
 };
 

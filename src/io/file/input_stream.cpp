@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "io/file/remote.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -20,13 +21,20 @@ size_t take(std::span<uint8_t>& from, std::span<uint8_t> into) {
 
 }  // namespace
 
-InputStream::InputStream(const std::string& path)
-    : name_(path == "-" ? "standard input" : path), stored_(size_t{1} << 17), start_(256) {
-  struct stat status{};
-  file_ = open_for_reading(path, status);
-  if (S_ISREG(status.st_mode)) size_ = status.st_size;
+InputStream::InputStream(const std::string& path, bool decompresses)
+    : name_(path == "-" ? "standard input" : path),
+      stored_(is_remote(path) ? 4096 : 1 << 17),
+      start_(256) {
+  if (is_remote(path)) {
+    remote_ = RemoteFiles::installed().open(path);
+    size_ = remote_->size();
+  } else {
+    struct stat status{};
+    file_ = open_for_reading(path, status);
+    if (S_ISREG(status.st_mode)) size_ = status.st_size;
+  }
   refill();
-  decompressor_ = Decompressor::make(compression_of(pending_));
+  if (decompresses) decompressor_ = Decompressor::make(compression_of(pending_));
   start_.resize(read(start_));
   unread_start_ = start_;
 }
@@ -51,7 +59,12 @@ size_t InputStream::read_plain(std::span<uint8_t> into) {
 
 size_t InputStream::read_stored(std::span<uint8_t> into) {
   size_t total = 0;
-  while (total < into.size()) {
+  if (remote_) {
+    if (position_ > 0) remote_->expect_scan();  // Many a stream is opened only for its start.
+    total = std::min<uint64_t>(into.size(), remote_->size() - position_);
+    remote_->read(position_, into.first(total));
+  }
+  while (!remote_ && total < into.size()) {
     const ssize_t got = ::read(file_.get(), &into[total], into.size() - total);
     if (got < 0 && errno == EINTR) continue;
     if (got < 0) throw Error("{}: cannot read it: {}", name_, system_error_text());

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "io/file/compression.hpp"
-#include "io/file/descriptor.hpp"
+#include "io/file/input_file.hpp"
 
 namespace pinpoly {
 
@@ -15,7 +15,7 @@ namespace pinpoly {
 class InputStream {
  public:
   /// "-" is standard input.
-  explicit InputStream(const std::string& path);
+  explicit InputStream(const std::string& path, bool decompresses = true);
 
   const std::string& name() const noexcept { return name_; }
   /// The first bytes that `read` gives: 256, unless the input is shorter.
@@ -36,6 +36,7 @@ class InputStream {
 
   std::string name_;
   Descriptor file_;
+  std::unique_ptr<RandomInput> remote_;
   std::optional<uint64_t> size_;
   uint64_t position_ = 0;
   Bytes stored_;

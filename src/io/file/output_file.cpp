@@ -4,42 +4,62 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
-#include <random>
-#include <ranges>
 
+#include "io/file/remote.hpp"
 #include "support/error.hpp"
 
 namespace pinpoly {
-namespace {
 
 namespace fs = std::filesystem;
 
-/// A fixed array, as a signal handler may neither lock nor allocate.
-std::array<std::atomic<const char*>, 64> hidden_names;
-
-void swap_hidden_name(const char* from, const char* to) {
-  for (auto& name : hidden_names) {
-    const char* expected = from;
-    if (name.compare_exchange_strong(expected, to)) return;
-  }
-}
-
-fs::path resolved(const std::string& path) {
+std::string resolved(const std::string& path) {
+  if (is_remote(path) || path == "-") return path;
   std::error_code error;
   const fs::path whole = fs::weakly_canonical(fs::absolute(path, error), error);
-  return error ? fs::path(path) : whole;
+  return error ? path : whole.native();
 }
 
-[[noreturn]] void refuse_existing(const std::string& name) {
+void refuse_existing(const std::string& name) {
   throw Error("{}: it already exists\n  Use --overwrite to replace it.", name);
 }
 
-}  // namespace
+void fail_to(const char* action, const std::string& name) {
+  if (errno == EPIPE) throw ClosedPipe();
+  const char* remedy = "";
+  if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG) {
+    remedy = "\n  Free some space, or write to another disk.";
+  } else if (errno == ENOENT) {
+    remedy = "\n  Create its folder first.";
+  }
+  throw Error("{}: cannot {}: {}{}", name, action, system_error_text(), remedy);
+}
+
+void move_into_place(const std::string& from, const std::string& to, const std::string& name,
+                     bool overwrite) {
+  if (to == "-") {
+    const InputFile file(from);
+    return OutputFile(to, overwrite).append(file, 0, file.size());
+  }
+  if (is_remote(to)) {
+    if (!overwrite && status_of(to)) refuse_existing(name);
+    return RemoteFiles::installed().upload(from, to);
+  }
+  struct stat old{};
+  // Some file systems have no modes.
+  if (overwrite && stat(to.c_str(), &old) == 0) chmod(from.c_str(), old.st_mode & 0777);
+  // Another program may have made the file since it was looked for.
+  int status =
+      renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), overwrite ? 0 : RENAME_NOREPLACE);
+  if (status != 0 && (errno == EINVAL || errno == ENOSYS)) {  // NFS knows no such flag.
+    if (!overwrite && access(to.c_str(), F_OK) == 0) refuse_existing(name);
+    status = rename(from.c_str(), to.c_str());
+  }
+  if (status != 0 && errno == EEXIST) refuse_existing(name);
+  if (status != 0) fail_to("name it", name);
+}
 
 OutputFile::OutputFile(const std::string& path, bool overwrite)
     : name_(path == "-" ? "standard output" : path), overwrite_(overwrite) {
@@ -50,43 +70,39 @@ OutputFile::OutputFile(const std::string& path, bool overwrite)
     if (!file_.is_open()) fail("open it for writing");
     return;
   }
-  if (exists && !overwrite) refuse_existing(name_);
+  if (!overwrite && (exists || (is_remote(path) && status_of(path)))) refuse_existing(name_);
   target_ = resolved(path);
-  open_beside_target();
-  // A file that replaces a private one stays private. Some file systems have no modes.
+  create_in(is_remote(path) ? fs::temp_directory_path() : fs::path(target_).parent_path());
   if (exists) fchmod(file_.get(), status.st_mode & 0777);
 }
 
-void OutputFile::open_beside_target() {
-  const fs::path folder = fs::path(target_).parent_path();
-  std::random_device random;
-  hidden_name_ = folder / fmt::format(".pinpoly-{:08x}{:08x}.part", random(), random());
+void OutputFile::hold_back() {
+  if (seekable()) return;
+  pipe_ = std::move(file_);
+  target_ = name_;
+  create_in(fs::temp_directory_path());
+}
+
+void OutputFile::create_in(const std::string& folder) {
+  const std::string& hidden = hidden_.emplace(folder).path();
   // Giving a nameless file its name needs /proc.
-  if (access("/proc/self/fd", X_OK) == 0) {
-    file_ = Descriptor(open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666));
-  }
-  if (!file_.is_open()) {
-    file_ = Descriptor(open(hidden_name_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666));
-    if (!file_.is_open()) fail("create it");
-    has_hidden_name_ = true;
-  }
-  swap_hidden_name(nullptr, hidden_name_.c_str());
+  if (access("/proc/self/fd", X_OK) == 0)
+    file_ = Descriptor(open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666));
+  nameless_ = file_.is_open();
+  if (!nameless_)
+    file_ = Descriptor(open(hidden.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666));
+  if (!file_.is_open()) fail("create it");
+  mark_in_use(file_);
 }
 
-OutputFile::~OutputFile() {
-  if (has_hidden_name_) unlink(hidden_name_.c_str());
-  swap_hidden_name(hidden_name_.c_str(), nullptr);
+OutputFile::OutputFile(std::string name, Staged staged)
+    : name_(std::move(name)),
+      target_(std::move(staged.path)),
+      file_(open(target_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666)) {
+  if (!file_.is_open()) fail("create it");
 }
 
-void OutputFile::fail(const char* action) const {
-  const char* remedy = "";
-  if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG) {
-    remedy = "\n  Free some space, or write to another disk.";
-  } else if (errno == ENOENT) {
-    remedy = "\n  Create its folder first.";
-  }
-  throw Error("{}: cannot {}: {}{}", name_, action, system_error_text(), remedy);
-}
+void OutputFile::fail(const char* action) const { fail_to(action, name_); }
 
 uint64_t OutputFile::reserve(uint64_t count) noexcept {
   return std::exchange(size_, size_ + count);
@@ -122,106 +138,40 @@ void OutputFile::write_at(uint64_t offset, ByteView bytes) const {
 
 void OutputFile::flush() const {
   // EINVAL: this file system has no such thing.
-  if (seekable() && fsync(file_.get()) != 0 && errno != EINVAL) fail("write it");
+  if (seekable() && !is_remote(name_) && !pipe_.is_open() && fsync(file_.get()) != 0 &&
+      errno != EINVAL)
+    fail("write it");
+}
+
+void OutputFile::read_at(uint64_t offset, std::span<uint8_t> into) const {
+  read_fully(file_, name_, offset, into);
+}
+
+std::string OutputFile::unfinished_path() const {
+  return nameless_ || !hidden_ ? fmt::format("/proc/self/fd/{}", file_.get()) : hidden_->path();
+}
+
+void OutputFile::start_flushing() const noexcept {
+  if (!is_remote(name_)) sync_file_range(file_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
 void OutputFile::publish() {
-  if (!seekable()) return;
-  const char* hidden = hidden_name_.c_str();
-  if (!has_hidden_name_) {
-    const std::string self = fmt::format("/proc/self/fd/{}", file_.get());
-    if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, hidden, AT_SYMLINK_FOLLOW) != 0) fail("name it");
-    has_hidden_name_ = true;
+  if (!hidden_) return;
+  const std::string self = unfinished_path();
+  if (pipe_.is_open()) {
+    const InputFile held(self);
+    file_ = std::move(pipe_);
+    target_.clear();
+    return append(held, 0, held.size());
   }
-  // Another program may have made the file since the constructor looked.
-  int status =
-      renameat2(AT_FDCWD, hidden, AT_FDCWD, target_.c_str(), overwrite_ ? 0 : RENAME_NOREPLACE);
-  if (status != 0 && (errno == EINVAL || errno == ENOSYS)) {  // NFS knows no such flag.
-    if (!overwrite_ && access(target_.c_str(), F_OK) == 0) refuse_existing(name_);
-    status = rename(hidden, target_.c_str());
-  }
-  if (status != 0 && errno == EEXIST) refuse_existing(name_);
-  if (status != 0) fail("name it");
-  has_hidden_name_ = false;
-}
-
-void Outputs::refuse_input(const std::string& path) const {
-  std::error_code missing;
-  if (!fs::exists(path, missing)) return;
-  for (const std::string& input : inputs_) {
-    if (fs::equivalent(path, input == "-" ? "/dev/stdin" : input, missing)) {
-      throw Error(
-          "{}: this output is also an input\n  pinpoly never changes its inputs. Choose another "
-          "name.",
-          path);
-    }
-  }
-}
-
-void Outputs::protect(const std::vector<std::string>& inputs) {
-  inputs_.insert(inputs_.end(), inputs.begin(), inputs.end());
-  for (const auto& file : files_) {
-    if (file->seekable()) refuse_input(file->name());
-  }
-}
-
-OutputFile& Outputs::create(const std::string& path) {
-  if (path != "-") refuse_input(path);
-  for (const auto& file : files_) {
-    if (path == "-" ? file->name() == "standard output"
-                    : file->seekable() && resolved(file->name()) == resolved(path)) {
-      throw UsageError("{}: two outputs have this name", file->name());
-    }
-  }
-  return *files_.emplace_back(std::make_unique<OutputFile>(path, overwrite_));
-}
-
-void Outputs::check(const std::string& path) const {
-  refuse_input(path);
-  std::error_code missing;
-  if (!overwrite_ && fs::exists(path, missing)) refuse_existing(path);
-}
-
-const std::string& Outputs::staging_folder(const std::string& path) {
-  if (!staging_) staging_.emplace(resolved(path).parent_path(), path);
-  return staging_->path();
-}
-
-void Outputs::adopt(const std::string& staged, const std::string& path) {
-  check(path);
-  struct stat status{};
-  if (fsync(open_for_reading(staged, status).get()) != 0 && errno != EINVAL) {
-    throw Error("{}: cannot write it: {}", path, system_error_text());
-  }
-  adopted_.emplace_back(staged, path);
-}
-
-void Outputs::retire(const std::string& path) {
-  check(path);
-  retired_.push_back(path);
-}
-
-void Outputs::flush() {
-  for (const auto& file : files_) file->flush();
-}
-
-void Outputs::publish() {
-  flush();
-  for (const auto& file : files_ | std::views::reverse) file->publish();
-  for (const std::string& path : retired_) fs::remove(path);
-  for (const auto& [staged, path] : adopted_) {
-    std::error_code error;
-    fs::create_directories(resolved(path).parent_path(), error);
-    fs::rename(staged, resolved(path), error);
-    if (error) throw Error("{}: cannot name it: {}", path, error.message());
-  }
-}
-
-void remove_unfinished_outputs() noexcept {
-  StagingFolder::remove_current();
-  for (const auto& name : hidden_names) {
-    if (const char* path = name.load()) unlink(path);
-  }
+  if (!nameless_ || is_remote(name_)) return move_into_place(self, target_, name_, overwrite_);
+  const auto link_as = [&](const std::string& path) {
+    return linkat(AT_FDCWD, self.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  };
+  if (link_as(target_)) return;
+  // Only a rename can replace a file.
+  if (errno != EEXIST || !link_as(hidden_->path())) fail("name it");
+  move_into_place(hidden_->path(), target_, name_, overwrite_);
 }
 
 }  // namespace pinpoly

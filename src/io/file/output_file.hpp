@@ -1,14 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "io/file/descriptor.hpp"
+#include "io/file/hidden_names.hpp"
 #include "io/file/input_file.hpp"
-#include "io/file/staging_folder.hpp"
 #include "support/bytes.hpp"
 
 namespace pinpoly {
@@ -16,20 +14,28 @@ namespace pinpoly {
 /// A file that appears whole or not at all.
 ///
 /// Until `publish` it has no name, so even `kill -9` leaves nothing behind. Where the file system
-/// cannot do that, it has a hidden name beside its target, which the destructor and
-/// `remove_unfinished_outputs` remove. Standard output ("-"), pipes and devices are written
-/// directly, and only by `append`.
+/// cannot do that, it has a hidden name beside its target. Standard output ("-"), pipes and devices
+/// are written directly, and only by `append`. An object waits in the temporary folder, and
+/// is uploaded by `publish`.
 class OutputFile {
  public:
+  /// A path within a hidden folder, from which someone else will move the file to its place.
+  struct Staged {
+    std::string path;
+  };
+
   OutputFile(const std::string& path, bool overwrite);
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
-  ~OutputFile();
+  OutputFile(std::string name, Staged staged);
 
   const std::string& name() const noexcept { return name_; }
+  /// `name` with links followed, or where it is staged.
+  const std::string& target() const noexcept { return target_; }
   bool seekable() const noexcept { return !target_.empty(); }
   /// The bytes appended or reserved so far.
   uint64_t size() const noexcept { return size_; }
+
+  /// Makes a direct output seekable: it waits in the temporary folder until `publish`.
+  void hold_back();
 
   void append(ByteView bytes);
   void append(const RandomInput& from, uint64_t offset, uint64_t count);
@@ -37,7 +43,12 @@ class OutputFile {
   uint64_t reserve(uint64_t count) noexcept;
   /// Thread-safe.
   void write_at(uint64_t offset, ByteView bytes) const;
+  /// Reads back what was written. Thread-safe.
+  void read_at(uint64_t offset, std::span<uint8_t> into) const;
 
+  /// A path that leads to it before it has its name.
+  std::string unfinished_path() const;
+  void start_flushing() const noexcept;
   /// Waits until the data is on the disk.
   void flush() const;
   /// Gives the flushed file its name.
@@ -45,55 +56,29 @@ class OutputFile {
 
  private:
   [[noreturn]] void fail(const char* action) const;
-  void open_beside_target();
+  void create_in(const std::string& folder);
 
   std::string name_;
-  std::string target_;  ///< `name_` with links followed; empty for a direct output.
-  std::string hidden_name_;
-  bool overwrite_;
-  bool has_hidden_name_ = false;
+  std::string target_;  ///< Empty for a direct output.
+  std::optional<HiddenName> hidden_;
+  bool overwrite_ = false;
+  bool nameless_ = false;
   Descriptor file_;
+  Descriptor pipe_;  ///< Where a file that is held back goes.
   uint64_t size_ = 0;
 };
 
-/// A job's outputs. None is published until all are complete.
-class Outputs {
- public:
-  /// No output may be one of `inputs`, under whatever name.
-  Outputs(std::vector<std::string> inputs, bool overwrite)
-      : inputs_(std::move(inputs)), overwrite_(overwrite) {}
+/// An absolute path, with the links in the part that exists followed.
+std::string resolved(const std::string& path);
 
-  /// Throws if `create` would refuse the path.
-  void check(const std::string& path) const;
-  /// A hidden folder beside `path`, for files that a library writes, or that are too many to keep
-  /// open.  It is removed with whatever is not adopted.
-  const std::string& staging_folder(const std::string& path);
-  /// Has `publish` move a closed file from there to `path`, whose folder it creates.
-  void adopt(const std::string& staged, const std::string& path);
-  /// Has `publish` remove a file that describes an older output.
-  void retire(const std::string& path);
-  /// Adds to `inputs`, and checks the files already created against them.
-  void protect(const std::vector<std::string>& inputs);
-  OutputFile& create(const std::string& path);
-  OutputFile* create_if_named(const std::string& path) {
-    return path.empty() ? nullptr : &create(path);
-  }
-  void flush();
-  /// The first file created appears last, so whoever sees it finds the others there.
-  void publish();
+/// Renames a finished file. A file that it replaces gives it its permissions, so a private one
+/// stays private. `name` is for messages.
+void move_into_place(const std::string& from, const std::string& to, const std::string& name,
+                     bool overwrite);
 
- private:
-  void refuse_input(const std::string& path) const;
+[[noreturn]] void refuse_existing(const std::string& name);
 
-  std::vector<std::string> inputs_;
-  bool overwrite_;
-  std::vector<std::unique_ptr<OutputFile>> files_;
-  std::optional<StagingFolder> staging_;
-  std::vector<std::pair<std::string, std::string>> adopted_;
-  std::vector<std::string> retired_;
-};
-
-/// Removes the hidden names and folders of all unpublished outputs. Safe in a signal handler.
-void remove_unfinished_outputs() noexcept;
+/// Throws the error in `errno`, as "NAME: cannot ACTION".
+[[noreturn]] void fail_to(const char* action, const std::string& name);
 
 }  // namespace pinpoly

@@ -14,7 +14,8 @@ class IpcSink final : public table::TableSink {
     arrow::FieldVector fields = schema()->fields();
     for (auto& field : fields) {
       const auto* coded = dynamic_cast<const arrow::DictionaryType*>(field->type().get());
-      if (coded != nullptr && !stream && !rows.table->description().fixed_dictionaries)
+      if (coded != nullptr && !stream &&
+          (rows.merged || !rows.table->description().fixed_dictionaries))
         field = field->WithType(coded->value_type());
     }
     written_ = arrow::schema(fields, schema()->metadata());
@@ -25,6 +26,7 @@ class IpcSink final : public table::TableSink {
   }
 
   void place(Chunk& chunk) override {
+    if (encoded(chunk)->num_rows() == 0) return;
     out_.check(writer_->WriteRecordBatch(*encoded_as(chunk, written_, task_)));
   }
   void finish() override { out_.check(writer_->Close()); }

@@ -1,9 +1,10 @@
 #include <arrow/buffer.h>
-#include <arrow/io/file.h>
+
 #include <arrow/ipc/reader.h>
 #include <arrow/record_batch.h>
 
 #include "io/ipc/ipc.hpp"
+#include "io/table/arrow_input.hpp"
 
 namespace pinpoly::ipc {
 namespace {
@@ -67,8 +68,8 @@ table::Batch validated(table::Task task, table::Batch batch) {
 
 std::unique_ptr<table::BatchSource> open_file(const std::string& path, const ColumnChoice& choice) {
   const table::Task task = table::reading(path);
-  const auto reader = task(arrow::ipc::RecordBatchFileReader::Open(
-      task(arrow::io::ReadableFile::Open(path)), read_options()));
+  const auto reader = task(
+      arrow::ipc::RecordBatchFileReader::Open(table::open_for_arrow(path, true), read_options()));
   table::Description description = table::describe(path, reader->schema(), choice);
   description.fixed_dictionaries = true;
   return std::make_unique<table::BatchSource>(

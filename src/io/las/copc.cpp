@@ -1,7 +1,9 @@
 #include "io/las/copc.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <map>
 #include <utility>
 
 namespace pinpoly::las {
@@ -10,6 +12,8 @@ namespace {
 constexpr size_t kInfoSize = 160;
 constexpr size_t kHalfSize = 24;  // After the centre's X, Y and Z.
 constexpr size_t kRootPage = 40;  // Its offset, then its size.
+
+constexpr size_t kTimes = 56;
 
 constexpr size_t kEntrySize = 32;  // Level, X, Y, Z, then:
 constexpr size_t kEntryOffset = 16;
@@ -71,7 +75,7 @@ void Copc::read_entry(const LasFile& file, size_t entry) {
   const auto offset = load<uint64_t>(at + kEntryOffset);
   const auto chunk = std::ranges::lower_bound(file.chunks, offset, {}, &laz::ChunkEntry::offset);
   const auto level = load<int32_t>(at);
-  if (chunk == file.chunks.end() || chunk->offset != offset || level < 0 ||
+  if (chunk == file.chunks.end() || chunk->offset != offset || level < 0 || level > 64 ||
       std::cmp_not_equal(chunk->points, points) ||
       nodes_[chunk - file.chunks.begin()].entry != SIZE_MAX) {
     throw broken(file, fmt::format("the node at byte {} matches no chunk",
@@ -108,6 +112,35 @@ Bytes Copc::moved_hierarchy(uint64_t offset, std::span<const laz::ChunkEntry> ch
     store(&hierarchy[nodes_[i].entry + kEntryBytes], static_cast<uint32_t>(chunks[i].bytes));
   }
   return hierarchy;
+}
+
+Bytes Copc::pruned_hierarchy(std::span<const size_t> nodes,
+                             std::span<const laz::ChunkEntry> chunks) const {
+  using Key = std::array<int32_t, 4>;
+  std::map<Key, laz::ChunkEntry> entries{{Key{}, {}}};
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    auto key = load<Key>(&hierarchy_[nodes_[nodes[i]].entry]);
+    entries[key] = chunks[i];
+    while (key[0] > 0) {
+      key = {key[0] - 1, key[1] >> 1, key[2] >> 1, key[3] >> 1};
+      entries.try_emplace(key);
+    }
+  }
+  Bytes page;
+  for (const auto& [key, chunk] : entries) {
+    append(page, key);
+    append(page, chunk.offset);
+    append(page, static_cast<uint32_t>(chunk.bytes));
+    append(page, static_cast<uint32_t>(chunk.points));
+  }
+  return page;
+}
+
+Bytes Copc::pruned_info(uint64_t offset, uint64_t size, std::pair<double, double> times) const {
+  Bytes info = info_;
+  store(&info[kRootPage], std::array{offset, size});
+  store(&info[kTimes], std::array{times.first, times.second});
+  return info;
 }
 
 }  // namespace pinpoly::las

@@ -26,6 +26,13 @@ class Copc {
   /// That payload, for chunks that now lie at `chunks`.
   Bytes moved_hierarchy(uint64_t offset, std::span<const laz::ChunkEntry> chunks) const;
 
+  /// A hierarchy of one page for a file that has only some nodes, each with one chunk. Their
+  /// ancestors are listed as empty.
+  Bytes pruned_hierarchy(std::span<const size_t> nodes,
+                         std::span<const laz::ChunkEntry> chunks) const;
+  /// The payload of its info record. `times` are the earliest and the latest.
+  Bytes pruned_info(uint64_t offset, uint64_t size, std::pair<double, double> times) const;
+
  private:
   struct Node {
     size_t entry = SIZE_MAX;  ///< Its place in `hierarchy_`.

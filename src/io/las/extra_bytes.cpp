@@ -161,6 +161,26 @@ void check_name(const std::string& name) {
   }
 }
 
+ExtraBytesPlan::Addition addition_of(const std::vector<Column>& columns, std::string_view id_name) {
+  ExtraBytesPlan::Addition all;
+  const size_t polygons = columns.empty() ? 0 : columns.front().size();
+  std::vector<Stored> fields;
+  for (const Column& column : columns) {
+    check_name(column.name);
+    // A distance gets its room here, and its values from each chunk.
+    fields.push_back(column.is_distance() ? stored({column.name, Column::Reals(polygons),
+                                                    std::vector<bool>(polygons)},
+                                                   false, all.legend)
+                                          : stored(column, column.name == id_name, all.legend));
+    append_bytes(all.descriptors, fields.back().descriptor);
+  }
+  for (size_t row = 0; row <= polygons; ++row) {
+    for (const Stored& field : fields)
+      append_bytes(all.values, ByteView(field.values).subspan(row * field.size, field.size));
+  }
+  return all;
+}
+
 }  // namespace
 
 std::string ExtraField::name() const {
@@ -187,6 +207,16 @@ std::optional<AxisScale> ExtraField::scaling(size_t element) const noexcept {
   if ((options & kHasScale) != 0) axis.scale = load<double>(&descriptor[kScale + 8 * element]);
   if ((options & kHasOffset) != 0) axis.offset = load<double>(&descriptor[kOffset + 8 * element]);
   return axis;
+}
+
+std::optional<double> ExtraField::no_data(size_t element) const noexcept {
+  if (descriptor[kType] == kUntyped || (descriptor[kOptions] & kHasNoData) == 0)
+    return std::nullopt;
+  // It is widened to 8 bytes. The integer types alternate, unsigned first.
+  const uint8_t* at = &descriptor[kNoData + 8 * element];
+  if (element_type() > kInt64) return load<double>(at);
+  return element_type() % 2 == 1 ? static_cast<double>(load<uint64_t>(at))
+                                 : static_cast<double>(load<int64_t>(at));
 }
 
 std::vector<ExtraField> read_extra_fields(const LasFile& file) {
@@ -222,8 +252,11 @@ std::vector<ExtraField> read_extra_fields(const LasFile& file) {
   return fields;
 }
 
-ExtraBytesPlan::ExtraBytesPlan(const LasFile& file, const std::vector<Column>& columns,
-                               std::string_view id_name) {
+ExtraBytesPlan::ExtraBytesPlan(const LasFile& file, const NewColumns& added_columns,
+                               std::string_view id_name)
+    : addition(&added_columns.prepared("LAS",
+                                       [&] { return addition_of(added_columns.all(), id_name); })) {
+  const std::vector<Column>& columns = added_columns.all();
   if (columns.empty()) {
     kept.resize(file.layout.extra_bytes());
     std::iota(kept.begin(), kept.end(), 0);
@@ -246,18 +279,8 @@ ExtraBytesPlan::ExtraBytesPlan(const LasFile& file, const std::vector<Column>& c
     start += field.size;
   }
 
-  std::vector<Stored> fields;
-  for (const Column& column : columns) {
-    check_name(column.name);
-    fields.push_back(stored(column, column.name == id_name, legend));
-    append_bytes(descriptors, fields.back().descriptor);
-    added += fields.back().size;
-  }
-  for (size_t row = 0; row <= columns.front().size(); ++row) {
-    for (const Stored& field : fields) {
-      append_bytes(values, ByteView(field.values).subspan(row * field.size, field.size));
-    }
-  }
+  append_bytes(descriptors, addition->descriptors);
+  added = addition->values.size() / (columns.front().size() + 1);
 }
 
 }  // namespace pinpoly::las

@@ -22,6 +22,8 @@ struct ExtraField {
   size_t element_size() const noexcept;
   /// What an element's stored value means, if the field is scaled or offset.
   std::optional<AxisScale> scaling(size_t element) const noexcept;
+  /// The stored value that means "none", if there is one.
+  std::optional<double> no_data(size_t element) const noexcept;
 };
 
 /// Returns fields that cover all of the file's extra bytes, in record order. Bytes that no VLR
@@ -38,17 +40,24 @@ struct ExtraBytesPlan {
     std::string text;
   };
 
+  /// What the columns add to any file.
+  struct Addition {
+    Bytes values;  ///< For no polygon, then for each polygon.
+    Bytes descriptors;
+    std::vector<Code> legend;
+  };
+
   std::vector<uint16_t> kept;  ///< Which of the input's extra bytes stay, counted from the first.
   size_t added = 0;            ///< Bytes in each record.
-  Bytes values;                ///< `added` bytes for no polygon, then for each polygon.
-  Bytes descriptors;           ///< The new VLR's payload, or nothing if there are no columns.
-  std::vector<Code> legend;
 
-  /// The column named `id_name` must keep -1 for "no polygon".
-  ExtraBytesPlan(const LasFile& file, const std::vector<Column>& columns, std::string_view id_name);
+  Bytes descriptors;  ///< The new VLR's payload, or nothing if there are no columns.
+  const Addition* addition;
+
+  /// The columns must outlive this. The one named `id_name` must keep -1 for "no polygon".
+  ExtraBytesPlan(const LasFile& file, const NewColumns& added_columns, std::string_view id_name);
 
   const uint8_t* values_for(int32_t polygon) const noexcept {
-    return values.data() + static_cast<size_t>(polygon + 1L) * added;
+    return addition->values.data() + static_cast<size_t>(polygon + 1L) * added;
   }
 };
 

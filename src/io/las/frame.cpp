@@ -20,6 +20,8 @@ Frame::Frame(const LasFile& file, const Changes& changes, OutputFile& out)
       out_(&out),
       layout_(changes.layout),
       scheme_(changes.scheme),
+      octree_(changes.octree),
+      recounts_(changes.recounts),
       replaces_descriptors_(!changes.extra_descriptors.empty()),
       header_(file.header) {
   if (changes.copc) copc_.emplace(file);
@@ -73,7 +75,8 @@ bool Frame::drops(const Vlr& vlr) const {
     return std::ranges::any_of(kinds, [&](VlrKind kind) { return vlr.is(kind); });
   };
   if (among({kind::kLaszip, kind::kSpatialIndex})) return true;
-  if (among({kind::kCopcInfo, kind::kCopcHierarchy, kind::kCopcExtents})) return !copc_;
+  if (vlr.is(kind::kCopcInfo)) return !copc_ && octree_ == nullptr;
+  if (among({kind::kCopcHierarchy, kind::kCopcExtents})) return !copc_;
   if (among({kind::kWkt, kind::kGeoKeys, kind::kGeoDoubles, kind::kGeoText}))
     return !new_wkt_.empty();
   return replaces_descriptors_ && vlr.is(kind::kExtraBytes);
@@ -158,22 +161,51 @@ void Frame::write_tail() {
   }
 }
 
-void Frame::finish(std::span<const laz::ChunkEntry> chunks, const ReturnCounts& returns) {
+void Frame::write_pruned_tail(ByteView hierarchy, const Summary& summary) {
+  header_.set(field::kEvlrOffset, out_->size());
+  uint32_t count = 1;
+  for (const Vlr& vlr : file_->vlrs) {
+    if (!vlr.extended() || drops(vlr)) continue;
+    out_->append(*file_->input, vlr.offset, vlr.end() - vlr.offset);
+    ++count;
+  }
+  header_.set(field::kEvlrCount, count);
+  Bytes head = Vlr::new_header(kind::kCopcHierarchy, "", header_.minor_version());
+  head.resize(Vlr::kExtendedHeaderSize, 0);
+  store(&head[Vlr::kLengthOffset], uint64_t{hierarchy.size()});
+  out_->append(head);
+  out_->write_at(header_.bytes.size() + Vlr::kHeaderSize,
+                 octree_->pruned_info(out_->size(), hierarchy.size(), summary.times()));
+  out_->append(hierarchy);
+}
+
+void Frame::finish(std::span<const laz::ChunkEntry> chunks, const Summary& summary,
+                   std::span<const size_t> nodes) {
   if (scheme_) {
     Bytes table_offset;
     append(table_offset, out_->size());
     out_->write_at(header_.get(field::kPointsOffset), table_offset);
     out_->append(laz::encode_chunk_table(chunks, scheme_->variable_chunks()));
   }
-  write_tail();
+  if (octree_ != nullptr) {
+    write_pruned_tail(octree_->pruned_hierarchy(nodes, chunks), summary);
+  } else {
+    write_tail();
+  }
   if (copc_) {
     const Vlr& record = copc_->hierarchy_record();
     if (record.extended()) hierarchy_offset_ = moved(record.payload_offset());
     out_->write_at(hierarchy_offset_, copc_->moved_hierarchy(hierarchy_offset_, chunks));
     out_->write_at(header_.bytes.size() + Vlr::kHeaderSize, copc_->moved_info(hierarchy_offset_));
   }
-  for (size_t i = 1; needs_return_counts_ && i < returns.size(); ++i) {
-    header_.set(field::kCountByReturn, returns[i], i - 1);
+  for (size_t i = 1; needs_return_counts_ && i < summary.returns.size(); ++i) {
+    header_.set(field::kCountByReturn, summary.returns[i], i - 1);
+  }
+  if (recounts_ && !summary.describe(header_, layout_.format)) {
+    throw Error(
+        "{}: LAS 1.{} cannot count more than 4,294,967,295 points\n  Write a folder, or make the "
+        "inputs LAS 1.4.",
+        out_->name(), header_.minor_version());
   }
   out_->write_at(0, header_.bytes);
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <optional>
 #include <span>
 #include <vector>
@@ -8,18 +7,18 @@
 #include "io/file/output_file.hpp"
 #include "io/las/copc.hpp"
 #include "io/las/las_file.hpp"
+#include "io/las/summary.hpp"
 
 namespace pinpoly::las {
-
-/// Points with each return number, from 0 to 15.
-using ReturnCounts = std::array<uint64_t, 16>;
 
 /// How an output differs from its input.
 struct Changes {
   laz::RecordLayout layout;
   std::optional<laz::Scheme> scheme;
-  ByteView extra_descriptors;  ///< Empty to leave them as they are.
-  bool copc = false;
+  ByteView extra_descriptors;    ///< Empty to leave them as they are.
+  bool copc = false;             ///< It stays COPC, with all its points.
+  bool recounts = false;         ///< It has other points, which the header must describe.
+  const Copc* octree = nullptr;  ///< Set if it stays COPC even so.
 };
 
 /// Writes everything around the points: header, VLRs, chunk table and tail. It changes only the
@@ -31,8 +30,11 @@ class Frame {
 
   /// Whether `finish` needs the return counts, for a header that has grown.
   bool needs_return_counts() const noexcept { return needs_return_counts_; }
-  /// Writes all that follows the points, and then completes the header.
-  void finish(std::span<const laz::ChunkEntry> chunks, const ReturnCounts& returns);
+  /// Writes all that follows the points, and then completes the header. With an octree, `nodes`
+  /// says
+  /// which of the input's chunks each new one comes from.
+  void finish(std::span<const laz::ChunkEntry> chunks, const Summary& summary,
+              std::span<const size_t> nodes = {});
 
  private:
   void raise_version();
@@ -40,6 +42,7 @@ class Frame {
   void write_vlrs(ByteView extra_descriptors);
   void write_vlr(Bytes header, ByteView payload);
   void write_tail();
+  void write_pruned_tail(ByteView hierarchy, const Summary& summary);
   uint64_t moved(uint64_t tail_offset) const;
 
   const LasFile* file_;
@@ -47,6 +50,8 @@ class Frame {
   laz::RecordLayout layout_;
   std::optional<laz::Scheme> scheme_;
   std::optional<Copc> copc_;
+  const Copc* octree_;
+  bool recounts_;
   bool replaces_descriptors_;
   bool needs_return_counts_ = false;
   Header header_;

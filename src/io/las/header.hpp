@@ -33,6 +33,9 @@ constexpr HeaderField<uint64_t> kEvlrOffset{235};
 constexpr HeaderField<uint32_t> kEvlrCount{243};
 constexpr HeaderField<uint64_t> kCount{247};
 constexpr HeaderField<uint64_t> kCountByReturn{255};  ///< 15 of them.
+// From LAS 1.5:
+constexpr HeaderField<double> kTimeBounds{375};  ///< The latest, then the earliest.
+constexpr HeaderField<uint16_t> kTimeOffset{391};
 }  // namespace field
 
 /// The public header block, kept as its bytes so that whatever is not set comes back unchanged.

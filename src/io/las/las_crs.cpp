@@ -1,11 +1,16 @@
 #include "io/las/las_crs.hpp"
 
+#include <map>
+#include <mutex>
+
 #include "io/crs/crs.hpp"
 #include "io/crs/geotiff_keys.hpp"
 
 namespace pinpoly::las {
 
-std::string read_crs(const LasFile& file) {
+namespace {
+
+std::string parse_crs(const LasFile& file) {
   const auto payload = [&](VlrKind kind) {
     const Vlr* vlr = file.find(kind);
     return vlr != nullptr ? file.payload(*vlr) : Bytes();
@@ -21,6 +26,23 @@ std::string read_crs(const LasFile& file) {
   if (!crs) crs = wkt_first ? from_keys() : from_wkt(kind::kWkt);
   if (!crs) crs = from_wkt(kind::kLiblasWkt);
   return crs ? crs->wkt() : "";
+}
+
+}  // namespace
+
+std::string read_crs(const LasFile& file) {
+  // Parsing takes longer than reading a small tile, and a batch's tiles have the same records.
+  std::string records = std::to_string(file.header.get(field::kGlobalEncoding) & Header::kWktCrs);
+  for (const VlrKind kind :
+       {kind::kWkt, kind::kLiblasWkt, kind::kGeoKeys, kind::kGeoDoubles, kind::kGeoText}) {
+    const Bytes payload = file.find(kind) != nullptr ? file.payload(*file.find(kind)) : Bytes();
+    records += fmt::format(" {} {}", payload.size(), text_of(payload));
+  }
+  static std::mutex mutex;
+  static std::map<std::string, std::string> known;
+  const std::scoped_lock lock(mutex);
+  const auto found = known.find(records);
+  return found != known.end() ? found->second : known[records] = parse_crs(file);
 }
 
 }  // namespace pinpoly::las

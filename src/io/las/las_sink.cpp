@@ -16,17 +16,7 @@ Changes plan_changes(const LasSource& source, Container container, const RecordE
   Changes changes{.layout = editor.output(),
                   .extra_descriptors = editor.extra().descriptors,
                   .copc = container == Container::copc};
-  if (changes.copc && !Copc::claimed_by(file)) {
-    throw Error(
-        "{}: it is not COPC, and pinpoly builds no octree\n  Write plain .laz, or make the input "
-        "COPC first.",
-        file.name());
-  }
-  if (changes.copc && (!source.keeps_chunks() || changes.layout.format.wave != 0)) {
-    throw Error(
-        "{}: it cannot stay COPC with {}\n  Write plain .laz.", file.name(),
-        source.keeps_chunks() ? "a point format other than 6, 7 or 8" : "a node of over 256 MiB");
-  }
+  if (changes.copc) source.require_copc(changes.layout.format);
   if (container == Container::las) return changes;
 
   laz::Scheme& scheme = changes.scheme.emplace(laz::Scheme::usual(changes.layout));
@@ -68,17 +58,21 @@ void LasSink::encode(Chunk& chunk, const Matches& matches) const {
   const std::span<const int32_t> ids = matches.ids;
   auto& records = static_cast<Records&>(chunk);
   if (splice_version_ != 0) {
-    editor_.splice(records.stored, splice_version_, records.labels, ids, chunk.output);
+    editor_.splice(records.stored, splice_version_, records.labels, matches, chunk.output);
     return;
   }
   if (!editor_.in_place()) {
-    editor_.rebuild(records.records, ids, chunk.output);
+    editor_.rebuild(records.records, matches, chunk.output);
     records.records.swap(chunk.output);
   } else if (!editor_.relabel(records.records, ids) && may_copy_chunks_) {
     chunk.output.swap(records.stored);
     return;
   }
-  if (frame_.needs_return_counts()) count_returns(records.records);
+  if (frame_.needs_return_counts()) {
+    const Summary own = Summary::of(records.records, changes_.layout);
+    const std::scoped_lock lock(summary_mutex_);
+    summary_.add(own);
+  }
   if (changes_.scheme) {
     laz::encode_chunk(changes_.layout, records.records, chunk.output);
   } else {
@@ -86,20 +80,11 @@ void LasSink::encode(Chunk& chunk, const Matches& matches) const {
   }
 }
 
-void LasSink::count_returns(ByteView records) const {
-  ReturnCounts counts{};
-  for (size_t at = laz::Labels::kOffset; at < records.size(); at += changes_.layout.size) {
-    ++counts[records[at] & 15];
-  }
-  const std::scoped_lock lock(returns_mutex_);
-  for (size_t i = 0; i < counts.size(); ++i) returns_[i] += counts[i];
-}
-
 void LasSink::place(Chunk& chunk) {
   ByteSink::place(chunk);
   if (changes_.scheme) chunks_.push_back({chunk.output_offset, chunk.output.size(), chunk.points});
 }
 
-void LasSink::finish() { frame_.finish(chunks_, returns_); }
+void LasSink::finish() { frame_.finish(chunks_, summary_); }
 
 }  // namespace pinpoly::las

@@ -10,8 +10,6 @@
 
 namespace pinpoly::las {
 
-enum class Container : uint8_t { las, laz, copc };
-
 /// Writes a LasSource's points again, edited, by the cheapest route that gives the right bytes:
 /// copy a chunk that did not change, splice the layers that did, or code whole records.
 class LasSink final : public ByteSink {
@@ -20,11 +18,6 @@ class LasSink final : public ByteSink {
   LasSink(LasSource& source, Container container, laz::PointFormat format, const Edits& edits,
           OutputFile& out);
 
-  /// Empty unless a column holds text.
-  const std::vector<ExtraBytesPlan::Code>& legend() const noexcept {
-    return editor_.extra().legend;
-  }
-
   std::optional<size_t> chunk_size() const noexcept override;
   /// Each point must have one id.
   void encode(Chunk& chunk, const Matches& matches) const override;
@@ -32,16 +25,14 @@ class LasSink final : public ByteSink {
   void finish() override;
 
  private:
-  void count_returns(ByteView records) const;
-
   RecordEditor editor_;
   uint16_t splice_version_;  ///< 0 if chunks are not spliced.
   Changes changes_;
   bool may_copy_chunks_;
   Frame frame_;
   std::vector<laz::ChunkEntry> chunks_;
-  mutable std::mutex returns_mutex_;
-  mutable ReturnCounts returns_{};
+  mutable std::mutex summary_mutex_;
+  mutable Summary summary_;
 };
 
 }  // namespace pinpoly::las

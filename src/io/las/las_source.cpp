@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "io/las/las_crs.hpp"
+#include "io/las/merging.hpp"
 #include "io/laz/damage.hpp"
 #include "io/laz/layers.hpp"
 #include "io/laz/screening.hpp"
@@ -13,6 +14,8 @@ namespace pinpoly::las {
 namespace {
 
 using laz::ChunkEntry;
+
+constexpr size_t kHeightOffset = 8;
 
 /// The most memory that one of the file's chunks may need, raw or compressed, to get a slot.
 constexpr uint64_t kMaxChunkBytes = uint64_t{48} << 20;
@@ -56,18 +59,112 @@ LasSource::LasSource(const std::string& path, Warnings& warnings)
             .coding = file_.header.scaling(),
             .points = file_.points,
             .bytes_per_record = 3 * file_.layout.size,
-            .compressed = file_.scheme.has_value()},
-      keeps_chunks_(chunks_fit_slots(file_)) {}
+            .compressed = file_.scheme.has_value(),
+            .claimed_bounds = file_.header.claimed_bounds()},
+      keeps_chunks_(chunks_fit_slots(file_)),
+      usual_coding_(keeps_chunks_ && file_.scheme &&
+                    file_.scheme->items == laz::Scheme::usual(file_.layout).items) {}
+
+void LasSource::merge_into(const LasSource& lead, Warnings& warnings) {
+  shift_ = merging_shift(file_, lead.file_, warnings);
+}
+
+void LasSource::require_copc(laz::PointFormat format) const {
+  if (!Copc::claimed_by(file_)) {
+    throw Error(
+        "{}: it is not COPC, and pinpoly builds no octree\n  Write plain .laz, or make the input "
+        "COPC first.",
+        file_.name());
+  }
+  if (!keeps_chunks_ || format.wave != 0) {
+    throw Error("{}: it cannot stay COPC with {}\n  Write plain .laz.", file_.name(),
+                keeps_chunks_ ? "a point format other than 6, 7 or 8" : "a node of over 256 MiB");
+  }
+}
+
+void LasSource::decode_only(laz::Fields fields) noexcept {
+  partial_ = keeps_chunks_ && file_.layout.format.extended();
+  if (partial_) fields_ = fields;
+}
+
+const std::vector<Dimension>& LasSource::dimensions() const {
+  if (dimensions_.empty()) dimensions_ = dimensions_of(file_);
+  return dimensions_;
+}
+
+std::vector<Field> LasSource::fields() const {
+  std::vector<Field> fields;
+  for (const Dimension& dimension : dimensions()) fields.push_back({dimension.name});
+  return fields;
+}
+
+void LasSource::need(size_t field) {
+  const size_t offset = dimensions()[field].offset;
+  needed_.height |= offset == kHeightOffset;
+  needed_.flags |= offset == laz::Labels::kOffset + 1;
+  needed_.classification |= offset == laz::Labels::kOffset + 2;
+  needed_.others |= offset != kHeightOffset && offset - laz::Labels::kOffset >= sizeof(laz::Labels);
+}
+
+size_t LasSource::read_numbers(const Chunk& chunk, size_t field, double* out) const {
+  const auto& from = static_cast<const Records&>(chunk);
+  const Dimension& value = dimensions_[field];
+  if (fields_.others) {
+    value.read(from.records.data() + value.offset, file_.layout.size, chunk.points, out);
+  } else if (value.offset == kHeightOffset) {
+    value.read(reinterpret_cast<const uint8_t*>(from.heights.data()), sizeof(int32_t), chunk.points,
+               out);
+  } else {
+    value.read(
+        reinterpret_cast<const uint8_t*>(from.labels.data()) + value.offset - laz::Labels::kOffset,
+        sizeof(laz::Labels), chunk.points, out);
+  }
+  return 0;
+}
+
+void LasSource::read_categories(const Chunk& chunk, size_t field, Categories& out) const {
+  Buffer<double> numbers(chunk.points);
+  read_numbers(chunk, field, numbers.data());
+  std::array<uint32_t, 256> small{};  // Classes and their like need no hashing.
+  out.codes.resize(numbers.size());
+  std::ranges::transform(numbers, out.codes.begin(), [&](double number) {
+    if (!(number >= 0 && number < small.size()) || number != static_cast<uint8_t>(number))
+      return out.code(number);
+    uint32_t& code = small[static_cast<uint8_t>(number)];
+    if (code == 0) code = out.code(number);
+    return code;
+  });
+}
+
+/// The first point is stored raw, which gives a cheap check that the node is where it claims.
+bool LasSource::first_point_in_node(size_t number) const {
+  const Bytes first = file_.input->read(file_.chunks[number].offset, sizeof(IntPoint));
+  return copc_ &&
+         copc_->bounds(number).contains(file_.header.scaling()(load<IntPoint>(first.data())));
+}
+
+void LasSource::open_octree() {
+  try {
+    copc_.emplace(file_);
+  } catch (const Error&) {
+    return;  // Here it is only a short cut. A COPC output reports the damage.
+  }
+  // Nodes that go unread cannot be checked, so a sample answers for them.
+  constexpr size_t kSample = 16;
+  for (size_t i = file_.chunks.size(); plan_.drops_unmatched && i > 0;
+       i -= std::min(i, file_.chunks.size() / kSample + 1)) {
+    if (!first_point_in_node(i - 1)) return copc_.reset();
+  }
+}
 
 size_t LasSource::plan(ChunkPlan plan) {
   plan_ = std::move(plan);
-  if (!fields_.others && plan_.may_match && Copc::claimed_by(file_)) {
-    try {
-      copc_.emplace(file_);
-    } catch (const Error&) {
-      copc_.reset();  // Here it is only a short cut. A COPC output reports the damage.
-    }
-  }
+  fields_ = {fields_.classification || needed_.classification, fields_.flags || needed_.flags,
+             fields_.height || needed_.height, fields_.others || needed_.others};
+  if ((partial_ || plan_.drops_unmatched) && keeps_chunks_ && plan_.may_match &&
+      Copc::claimed_by(file_))
+    open_octree();
+  if (!copc_ || !plan_.drops_unmatched) file_.input->expect_scan();
   uint64_t most = 1;
   if (keeps_chunks_) {
     for (const ChunkEntry& chunk : file_.chunks) most = std::max(most, chunk.points);
@@ -82,6 +179,10 @@ bool LasSource::claim(Chunk& chunk) {
   if (next_point_ == file_.points) return false;
   auto& records = static_cast<Records&>(chunk);
   records.first_point = next_point_;
+  records.skipped.reset();
+  records.usual_coding = usual_coding_;
+  records.shift = shift_;
+  records.file = &file_;
   if (keeps_chunks_) {
     records.number = next_chunk_++;
     records.points = file_.chunks[records.number].points;
@@ -105,7 +206,7 @@ void LasSource::decode(Chunk& chunk, void* points) const {
     } catch (const laz::Damage& damage) {
       throw chunk_damage(records.number, damage);
     }
-    if (!fields_.others) return;
+    if (!fields_.others || chunk.skipped) return;
   } else if (!file_.scheme) {
     file_.input->read(file_.points_offset + records.first_point * size, records.records);
   }
@@ -114,19 +215,15 @@ void LasSource::decode(Chunk& chunk, void* points) const {
 
 void LasSource::decode_chunk(Records& chunk, IntPoint* points) const {
   const ChunkEntry& entry = file_.chunks[chunk.number];
+  chunk.labels.clear();
+  if (copc_ && !plan_.may_match(copc_->bounds(chunk.number)) &&
+      (plan_.drops_unmatched || first_point_in_node(chunk.number)))
+    chunk.skipped = copc_->bounds(chunk.number);
+  if (chunk.skipped && plan_.drops_unmatched) return;
   chunk.stored.resize(entry.bytes);
   file_.input->read(entry.offset, chunk.stored);
   check_head(chunk.stored, entry, file_.layout);
-
-  chunk.labels.clear();
-  if (copc_) {
-    // The first point is stored raw, which gives a free check that the node is where it claims.
-    const Box& node = copc_->bounds(chunk.number);
-    const Point first = file_.header.scaling()(load<IntPoint>(chunk.stored.data()));
-    chunk.skipped =
-        node.contains(first) && !plan_.may_match(node) ? std::optional(node) : std::nullopt;
-    if (chunk.skipped) return;
-  }
+  if (chunk.skipped) return;
 
   laz::screen_chunk(chunk.stored, file_.layout);
   laz::Decoder decoder(
@@ -136,9 +233,13 @@ void LasSource::decode_chunk(Records& chunk, IntPoint* points) const {
     chunk.records.resize(chunk.points * file_.layout.size);
     decoder.read(chunk.records);
     check_end(decoder, entry, 0);
+    for (size_t i = 0; partial_ && i < chunk.points; ++i)
+      chunk.labels.push_back(
+          load<laz::Labels>(&chunk.records[i * file_.layout.size + laz::Labels::kOffset]));
   } else {
     chunk.labels.resize(chunk.points);
-    decoder.read({points, chunk.points}, chunk.labels.data());
+    chunk.heights.resize(chunk.points);
+    decoder.read({points, chunk.points}, chunk.labels.data(), chunk.heights.data());
   }
   if (file_.layout.format.extended()) check_strays(chunk, points);
 }
@@ -150,11 +251,16 @@ void LasSource::check_strays(const Records& chunk, const IntPoint* points) const
   const auto strays = [&](size_t axis) {
     const uint8_t* first =
         fields_.others ? chunk.records.data() : reinterpret_cast<const uint8_t*>(points);
-    const size_t stride = fields_.others ? file_.layout.size : sizeof(IntPoint);
+    size_t stride = fields_.others ? file_.layout.size : sizeof(IntPoint);
+    first += axis * sizeof(int32_t);
+    if (axis == 2 && !fields_.others) {
+      first = reinterpret_cast<const uint8_t*>(chunk.heights.data());
+      stride = sizeof(int32_t);
+    }
     int32_t least = INT32_MAX;
     int32_t most = INT32_MIN;
     for (size_t i = 0; i < chunk.points; ++i) {
-      const auto value = load<int32_t>(first + i * stride + axis * sizeof(int32_t));
+      const auto value = load<int32_t>(first + i * stride);
       least = std::min(least, value);
       most = std::max(most, value);
     }
@@ -167,7 +273,7 @@ void LasSource::check_strays(const Records& chunk, const IntPoint* points) const
                           file_.layout);
   };
   if (strays(0) || strays(1)) check(laz::LayeredChunk::kPositionLayer);
-  if (fields_.others && strays(2)) check(laz::LayeredChunk::kHeightLayer);
+  if (fields_.height && strays(2)) check(laz::LayeredChunk::kHeightLayer);
 }
 
 void LasSource::decode_in_order(std::span<uint8_t> records) {

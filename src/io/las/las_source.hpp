@@ -5,18 +5,26 @@
 #include <vector>
 
 #include "io/las/copc.hpp"
+#include "io/las/dimensions.hpp"
 #include "io/las/las_file.hpp"
 #include "io/laz/codec.hpp"
 #include "io/points/source.hpp"
 
 namespace pinpoly::las {
 
+enum class Container : uint8_t { las, laz, copc };
+
 struct Records final : Chunk {
   uint64_t first_point = 0;
   size_t number = 0;  ///< Among the file's chunks, if it is one of them.
-  Bytes stored;       ///< That chunk, compressed.
-  Bytes records;      ///< Raw records, unless the chunk is to be spliced.
+  /// What to add to X, Y and Z in a file that is merged into one with other offsets.
+  std::array<int64_t, 3> shift{};
+  const LasFile* file = nullptr;
+  Bytes stored;               ///< That chunk, compressed.
+  bool usual_coding = false;  ///< `stored` is as `Scheme::usual` would have it.
+  Bytes records;              ///< Raw records, unless only some layers are decoded. Those give:
   Buffer<laz::Labels> labels;
+  Buffer<int32_t> heights;
 };
 
 /// Reads LAS and LAZ. Each LAZ chunk is decoded by one thread, and many chunks at once.
@@ -30,16 +38,28 @@ class LasSource final : public PointSource {
   /// slot, or cannot be found, it is decoded from start to end by one thread instead.
   bool keeps_chunks() const noexcept { return keeps_chunks_; }
 
-  /// Decode only these layers, into `labels`, and leave COPC nodes without polygons undecoded. A
-  /// sink asks for that before `plan`.
-  void decode_only(laz::Fields fields) noexcept { fields_ = fields; }
+  /// Throws unless its records can join those of `lead` with their meaning intact.
+  void merge_into(const LasSource& lead, Warnings& warnings);
+  /// Throws unless its points can be written as COPC in this format.
+  void require_copc(laz::PointFormat format) const;
+
+  /// Decode only these layers and those of the fields that are needed, if the format has layers. A
+  /// sink asks for that before `plan`, and then finds the labels filled.
+  void decode_only(laz::Fields fields) noexcept;
 
   size_t plan(ChunkPlan plan) override;
   std::unique_ptr<Chunk> make_chunk() const override { return std::make_unique<Records>(); }
   bool claim(Chunk& chunk) override;
   void decode(Chunk& chunk, void* points) const override;
+  std::vector<Field> fields() const override;
+  void need(size_t field) override;
+  size_t read_numbers(const Chunk& chunk, size_t field, double* out) const override;
+  void read_categories(const Chunk& chunk, size_t field, Categories& out) const override;
 
  private:
+  const std::vector<Dimension>& dimensions() const;
+  bool first_point_in_node(size_t number) const;
+  void open_octree();
   void decode_chunk(Records& chunk, IntPoint* points) const;
   void check_strays(const Records& chunk, const IntPoint* points) const;
   void decode_in_order(std::span<uint8_t> records);
@@ -49,7 +69,12 @@ class LasSource final : public PointSource {
   LasFile file_;
   SourceInfo info_;
   bool keeps_chunks_;
+  bool usual_coding_;
+  std::array<int64_t, 3> shift_{};
   laz::Fields fields_;
+  bool partial_ = false;  ///< `decode_only` took effect.
+  laz::Fields needed_{false, false, false, false};
+  mutable std::vector<Dimension> dimensions_;  ///< Read at first use, which precedes `plan`.
 
   ChunkPlan plan_;
   std::optional<Copc> copc_;

@@ -51,7 +51,7 @@ PointFormat output_format(const LasFile& file, std::optional<int> wanted) {
 
 RecordEditor::RecordEditor(const LasFile& file, PointFormat format, const Edits& edits)
     : input_(file.layout),
-      extra_(file, edits.columns, edits.id_name),
+      extra_(file, *edits.columns, edits.id_name),
       output_{format, format.size + extra_.kept.size() + extra_.added},
       classes_(edits.classes),
       flags_(edits.flags) {
@@ -107,7 +107,8 @@ void RecordEditor::convert(const uint8_t* from, uint8_t* to) const noexcept {
   if (a.wave != 0) std::memcpy(to + b.wave, from + a.wave, PointFormat::kWaveBytes);
 }
 
-void RecordEditor::rebuild(ByteView records, std::span<const int32_t> ids, Bytes& out) const {
+void RecordEditor::rebuild(ByteView records, const Matches& matches, Bytes& out) const {
+  const std::span<const int32_t> ids = matches.ids;
   out.resize(ids.size() * output_.size);
   const bool same_format = input_.format.number == output_.format.number;
   const bool keeps_start = extra_.kept.empty() || extra_.kept.back() + 1U == extra_.kept.size();
@@ -126,15 +127,21 @@ void RecordEditor::rebuild(ByteView records, std::span<const int32_t> ids, Bytes
     from += input_.size;
     to += output_.size;
   }
+  for (size_t i = 0; i < matches.distances.size(); ++i)
+    store(&out[(i + 1) * output_.size - sizeof(double)], matches.distances[i]);
   relabel(out, ids);
 }
 
 void RecordEditor::splice(ByteView chunk, uint16_t version, std::span<Labels> labels,
-                          std::span<const int32_t> ids, Bytes& out) const {
+                          const Matches& matches, Bytes& out) const {
+  const std::span<const int32_t> ids = matches.ids;
+  const std::span<const double> distances = matches.distances;
   auto parts = laz::LayeredChunk::parse(chunk, input_);
   const int32_t first_id = ids.empty() ? -1 : ids.front();
   Bytes first_record;
-  rebuild(parts.first_record, {&first_id, 1}, first_record);
+  rebuild(parts.first_record,
+          {.ids = {&first_id, 1}, .distances = distances.first(distances.empty() ? 0 : 1)},
+          first_record);
   parts.first_record = first_record;
 
   bool class_changed = ids.empty() && class_for(-1) != Edits::kKeepClass;
@@ -162,6 +169,9 @@ void RecordEditor::splice(ByteView chunk, uint16_t version, std::span<Labels> la
   Bytes values(ids.size());
   for (size_t byte = 0; byte < extra_.added; ++byte) {
     for (size_t i = 0; i < ids.size(); ++i) values[i] = extra_.values_for(ids[i])[byte];
+    for (size_t i = 0; byte + sizeof(double) >= extra_.added && i < distances.size(); ++i)
+      values[i] = static_cast<uint8_t>(bits_of(distances[i]) >>
+                                       (8 * (byte + sizeof(double) - extra_.added)));
     parts.layers.emplace_back(coded.emplace_back(laz::encode_byte_layer(labels, values, version)));
   }
   parts.write(out);

@@ -8,20 +8,21 @@
 
 #include "io/las/extra_bytes.hpp"
 #include "io/laz/codec.hpp"
+#include "io/points/sink.hpp"
 
 namespace pinpoly::las {
 
 /// The class flags, as bits of Labels::flags.
 enum class Flag : uint8_t { synthetic = 1, keypoint = 2, withheld = 4, overlap = 8 };
 
-/// What to do to the points. Classes must fit the output's point format.
+/// What to do to the points. It owns nothing. Classes must fit the output's point format.
 struct Edits {
   static constexpr int16_t kKeepClass = -1;
 
-  std::vector<Column> columns;
+  const NewColumns* columns;
   std::string id_name;
   /// The class for no polygon and then for each polygon, or nothing to keep all classes.
-  std::vector<int16_t> classes;
+  std::span<const int16_t> classes;
   /// Flags to set on matched points.
   uint8_t flags = 0;
 };
@@ -45,16 +46,18 @@ class RecordEditor {
     return extra_.added == 0 && output_.format.number == input_.format.number;
   }
   /// What `splice` needs decoded.
-  laz::Fields fields_to_splice() const noexcept { return {!classes_.empty(), flags_ != 0, false}; }
+  laz::Fields fields_to_splice() const noexcept {
+    return {!classes_.empty(), flags_ != 0, false, false};
+  }
 
   /// Sets the classes and flags of records in the output's layout. Returns whether any changed.
   bool relabel(std::span<uint8_t> records, std::span<const int32_t> ids) const noexcept;
   /// Copies records into the output's layout, with the new fields.
-  void rebuild(ByteView records, std::span<const int32_t> ids, Bytes& out) const;
+  void rebuild(ByteView records, const Matches& matches, Bytes& out) const;
   /// Edits a layered chunk of the same point format, coding only the layers that change. Empty
-  /// `ids` and `labels` mean that no point matched.
+  /// `matches` and `labels` mean that no point matched.
   void splice(ByteView chunk, uint16_t version, std::span<laz::Labels> labels,
-              std::span<const int32_t> ids, Bytes& out) const;
+              const Matches& matches, Bytes& out) const;
 
  private:
   int16_t class_for(int32_t id) const noexcept {
@@ -66,7 +69,7 @@ class RecordEditor {
   laz::RecordLayout input_;
   ExtraBytesPlan extra_;
   laz::RecordLayout output_;
-  std::vector<int16_t> classes_;
+  std::span<const int16_t> classes_;
   uint8_t flags_;
 };
 

@@ -49,6 +49,14 @@ struct Vlr {
   uint16_t id() const noexcept { return load<uint16_t>(&header[18]); }
   bool is(VlrKind kind) const { return id() == kind.id && user() == kind.user; }
 
+  /// Whether it says how the points are stored or where they lie, as any output says in its own
+  /// way.
+  bool describes_storage() const {
+    const std::string owner = user();
+    return owner == "LASF_Projection" || owner == "liblas" || owner == "copc" ||
+           is(kind::kLaszip) || is(kind::kExtraBytes) || is(kind::kSpatialIndex);
+  }
+
   /// The header of a new, plain record, with a length of zero.
   static Bytes new_header(VlrKind kind, std::string_view description, int minor_version) {
     Bytes header(kHeaderSize, 0);

@@ -164,6 +164,7 @@ void set_labels(laszip_point& p, Labels labels) {
 laszip_U32 selection(Fields fields) {
   if (fields.others) return laszip_DECOMPRESS_SELECTIVE_ALL;
   return (fields.classification ? laszip_DECOMPRESS_SELECTIVE_CLASSIFICATION : 0) |
+         (fields.height ? laszip_DECOMPRESS_SELECTIVE_Z : 0) |
          (fields.flags ? laszip_DECOMPRESS_SELECTIVE_FLAGS : 0);
 }
 
@@ -208,11 +209,12 @@ void Decoder::read(std::span<uint8_t> records) {
   }
 }
 
-void Decoder::read(std::span<IntPoint> points, Labels* labels) {
+void Decoder::read(std::span<IntPoint> points, Labels* labels, int32_t* heights) {
   for (IntPoint& position : points) {
     const laszip_point& point = state_->next();
     position = {point.X, point.Y};
     *labels++ = labels_of(point);
+    *heights++ = point.Z;
   }
 }
 

@@ -17,6 +17,7 @@ namespace pinpoly::laz {
 struct Fields {
   bool classification = true;
   bool flags = true;
+  bool height = true;
   bool others = true;
 };
 
@@ -34,8 +35,8 @@ class Decoder {
 
   /// Fills `records`, a whole number of them.
   void read(std::span<uint8_t> records);
-  /// For formats 6 to 10. A label that was not asked for has no meaning.
-  void read(std::span<IntPoint> points, Labels* labels);
+  /// For formats 6 to 10. A label or height that was not asked for has no meaning.
+  void read(std::span<IntPoint> points, Labels* labels, int32_t* heights);
   uint64_t bytes_read() const noexcept;
 
  private:

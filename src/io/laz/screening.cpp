@@ -52,7 +52,7 @@ void check_layer_ends(ByteView chunk, size_t layer, const Scheme& scheme,
   bytes = bytes.first(bytes.size() - kSpare);
   Bytes shortened;
   parts.write(shortened);
-  const Fields fields{false, false, layer != LayeredChunk::kPositionLayer};
+  const Fields fields{false, false, layer == LayeredChunk::kHeightLayer, false};
   try {
     Decoder decoder(scheme, layout, fields,
                     [rest = ByteView(shortened)]() mutable { return std::exchange(rest, {}); });

@@ -48,7 +48,8 @@ class OgrSink final : public table::TableSink {
         driver_(driver),
         outputs_(&outputs),
         warnings_(&warnings),
-        folder_(outputs.staging_folder(path)) {
+        folder_(outputs.stage(path)) {
+    fs::create_directory(folder_);
     const GdalMessages messages;
     GDALDriver* writer = GetGDALDriverManager()->GetDriverByName(driver.c_str());
     const fs::path staged = folder_ / staged_name(*writer);
@@ -73,6 +74,7 @@ class OgrSink final : public table::TableSink {
   }
 
   void place(Chunk& chunk) override {
+    if (encoded(chunk)->num_rows() == 0) return;
     const table::Task task = table::writing(path_);
     Exported<ArrowArray> array;
     task(arrow::ExportRecordBatch(*encoded_as(chunk, written_, task), &array));
@@ -95,6 +97,10 @@ class OgrSink final : public table::TableSink {
     const fs::path target(path_);
     std::vector<fs::path> files(fs::directory_iterator(folder_), {});
     if (files.size() == 1) return outputs_->adopt(files.front(), path_);
+    if (path_ == "-")
+      throw UsageError(
+          "{} takes several files, which a pipe cannot carry\n  Use --format gpkg, fgb or geojson.",
+          driver_);
     // The file that was asked for appears last.
     std::ranges::sort(files, {},
                       [&](const fs::path& file) { return file.extension() == target.extension(); });
@@ -108,9 +114,11 @@ class OgrSink final : public table::TableSink {
   }
 
  private:
+  std::string file_name() const { return path_ == "-" ? "points" : name_of(path_); }
+
   /// Drivers go by the extension, which `--format` may have overruled.
   fs::path staged_name(GDALDriver& writer) const {
-    fs::path name = fs::path(path_).filename();
+    fs::path name = file_name();
     if (driver_for(path_) == driver_) return name;
     const CPLStringList extensions(CSLTokenizeString(writer.GetMetadataItem(GDAL_DMD_EXTENSIONS)));
     return name.replace_extension(extensions[0]);
@@ -128,7 +136,7 @@ class OgrSink final : public table::TableSink {
     if (driver_ == "GPKG") {
       options.SetNameValue("GEOMETRY_NAME", geometry.c_str());
       // The ids must be unique, so any other column of their usual name stays an attribute.
-      fid_ = repeats ? -1 : table.fid;
+      fid_ = repeats || rows.merged ? -1 : table.fid;
       std::string name = fid_ >= 0 ? schema()->field(fid_)->name() : "fid";
       const auto names = schema()->field_names();
       while (fid_ < 0 && std::ranges::find(names, name, lower_case) != names.end()) name += '_';
@@ -150,7 +158,7 @@ class OgrSink final : public table::TableSink {
           "longitude and latitude\n  Give the code with --points-crs, or write GeoPackage.",
           path_);
     }
-    const std::string name = fs::path(path_).filename();
+    const std::string name = file_name();
     layer_ = dataset_->CreateLayer(name.substr(0, name.find('.', 1)).c_str(),
                                    rows.crs.empty() ? nullptr : &crs, type, options.List());
     if (layer_ == nullptr) table::writing(path_).fail(messages.failure);

@@ -3,6 +3,7 @@
 
 #include "io/crs/crs.hpp"
 #include "io/crs/dataset.hpp"
+#include "io/file/local_copy.hpp"
 #include "io/ogr/ogr.hpp"
 #include "io/table/geo_metadata.hpp"
 
@@ -63,7 +64,7 @@ bool recognises(const std::string& path) {
 Layer open(const std::string& path, const std::string& name, const ColumnChoice& choice,
            bool times_as_text) {
   GdalMessages messages;
-  const auto stream = std::make_shared<Stream>(open_dataset(path, messages));
+  const auto stream = std::make_shared<Stream>(open_dataset(readable_path(path), messages));
   OGRLayer& layer =
       choose_layer(*stream->dataset, path, {name, "--points-layer", "points", may_hold_points});
   const bool own_ids = has_own_ids(layer, *stream->dataset);

@@ -2,8 +2,6 @@
 #include <arrow/record_batch.h>
 #include <parquet/arrow/writer.h>
 
-#include <filesystem>
-
 #include "io/parquet/foreign_schemas.hpp"
 #include "io/parquet/graft.hpp"
 #include "io/parquet/parquet_sink.hpp"
@@ -37,11 +35,13 @@ class Addition {
                                                        memory_, properties.build()));
   }
 
-  void add(std::span<const int32_t> ids) {
-    for (size_t first = 0; first < ids.size(); first += table::kBatchRows) {
-      const auto some = ids.subspan(first, std::min<size_t>(table::kBatchRows, ids.size() - first));
+  void add(const Matches& all) {
+    for (size_t first = 0; first < all.ids.size(); first += table::kBatchRows) {
+      const size_t count = std::min<size_t>(table::kBatchRows, all.ids.size() - first);
+      Matches some{all.ids.subspan(first, count)};
+      if (!all.distances.empty()) some.distances = all.distances.subspan(first, count);
       task_(writer_->WriteRecordBatch(
-          *arrow::RecordBatch::Make(schema_, std::ssize(some), results_->take(some))));
+          *arrow::RecordBatch::Make(schema_, std::ssize(some.ids), results_->take(some))));
     }
   }
 
@@ -60,14 +60,15 @@ class Addition {
 
 class GraftingSink final : public PointSink {
  public:
-  GraftingSink(const PointsSource& source, const std::vector<Column>& columns, OutputFile* out,
+  GraftingSink(const PointsSource& source, const NewColumns& columns, OutputFile* out,
                std::string folder, Outputs& outputs)
       : dataset_(&source.dataset()),
-        results_(columns),
+        results_(&table::ResultArrays::of(columns)),
         single_(out),
         folder_(std::move(folder)),
         outputs_(&outputs) {
-    require_new_names(dataset_->path, source.names(), columns);
+    require_new_names(dataset_->path, source.names(), columns.all());
+    if (out == nullptr) outputs.stage_within(folder_);
     for (size_t i = 0; out == nullptr && i < dataset_->files.size(); ++i) outputs.check(target(i));
   }
 
@@ -75,11 +76,11 @@ class GraftingSink final : public PointSink {
   void encode(Chunk& chunk, const Matches& matches) const override {
     const auto& stretch = static_cast<const Stretch&>(chunk);
     if (!stretch.whole_group()) {
-      chunk.encoded = matches.ids;
+      chunk.encoded = matches;
       return;
     }
-    Addition addition(results_, *stretch.file);
-    addition.add(matches.ids);
+    Addition addition(*results_, *stretch.file);
+    addition.add(matches);
     chunk.encoded = addition.finish();
   }
 
@@ -88,15 +89,15 @@ class GraftingSink final : public PointSink {
     try {
       if (!open_) open_ = std::make_unique<Open>(*this, stretch);
       if (!stretch.whole_group()) {
-        if (!long_group_) long_group_.emplace(results_, *stretch.file);
-        long_group_->add(std::any_cast<std::span<const int32_t>>(chunk.encoded));
+        if (!long_group_) long_group_.emplace(*results_, *stretch.file);
+        long_group_->add(std::any_cast<Matches>(chunk.encoded));
         if (!stretch.ends_group) return;
         chunk.encoded = long_group_->finish();
         long_group_.reset();
       }
       if (stretch.points > 0)
         open_->graft.add(stretch.group, MemoryInput(view(std::any_cast<Stored>(chunk.encoded))));
-      if (stretch.ends_file) close(stretch.file_number);
+      if (stretch.ends_file) close();
     } catch (const BadThrift& error) {
       table::reading(stretch.file->description().name)
           .fail(fmt::format("its metadata cannot be copied: {}", error.what()));
@@ -110,38 +111,34 @@ class GraftingSink final : public PointSink {
         : input(stretch.file->description().name),
           staged(sink.single_ != nullptr
                      ? nullptr
-                     : std::make_unique<OutputFile>(sink.staged(stretch.file_number), false)),
-          graft(input, MemoryInput(view(Addition(sink.results_, *stretch.file).finish())),
-                staged ? *staged : *sink.single_) {}
+                     : sink.outputs_->create_staged(sink.target(stretch.file_number))),
+          graft(input, MemoryInput(view(Addition(*sink.results_, *stretch.file).finish())),
+                staged ? *staged : *sink.single_) {
+      input.expect_scan();
+    }
 
     InputFile input;
     std::unique_ptr<OutputFile> staged;
     Graft graft;
   };
 
-  std::string target(size_t file) const { return folder_ / dataset_->relative(file); }
-  std::string staged(size_t file) {
-    return fmt::format("{}/{}", outputs_->staging_folder(folder_ / "any"), file);
-  }
+  std::string target(size_t file) const { return joined(folder_, dataset_->relative(file)); }
 
-  void close(size_t file) {
+  void close() {
     for (const char* key : kSchemaKeys) {
       open_->graft.edit(key, [&](const std::string& value) {
-        return with_fields(key, value, results_.fields());
+        return with_fields(key, value, results_->fields());
       });
     }
     open_->graft.finish();
-    if (open_->staged) {
-      open_->staged->publish();
-      outputs_->adopt(open_->staged->name(), target(file));
-    }
+    if (open_->staged) outputs_->adopt(*open_->staged);
     open_.reset();
   }
 
   const Dataset* dataset_;
-  table::ResultArrays results_;
+  const table::ResultArrays* results_;
   OutputFile* single_;
-  std::filesystem::path folder_;
+  std::string folder_;
   Outputs* outputs_;
   std::unique_ptr<Open> open_;
   std::optional<Addition> long_group_;
@@ -149,9 +146,9 @@ class GraftingSink final : public PointSink {
 
 }  // namespace
 
-std::unique_ptr<PointSink> make_grafting_sink(const PointsSource& source,
-                                              const std::vector<Column>& columns, OutputFile* out,
-                                              const std::string& folder, Outputs& outputs) {
+std::unique_ptr<PointSink> make_grafting_sink(const PointsSource& source, const NewColumns& columns,
+                                              OutputFile* out, const std::string& folder,
+                                              Outputs& outputs) {
   return std::make_unique<GraftingSink>(source, columns, out, folder, outputs);
 }
 

@@ -1,6 +1,5 @@
 #include "io/parquet/parquet_file.hpp"
 
-#include <arrow/io/file.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/key_value_metadata.h>
 #include <arrow/util/uri.h>
@@ -10,6 +9,8 @@
 #include <filesystem>
 
 #include "io/file/input_file.hpp"
+#include "io/file/paths.hpp"
+#include "io/table/arrow_input.hpp"
 #include "io/table/batch_source.hpp"
 #include "io/table/geo_metadata.hpp"
 #include "support/text.hpp"
@@ -42,20 +43,6 @@ bool starts_as_parquet(const std::string& path) {
   return file.size() >= 4 && text_of(file.read(0, 4)) == "PAR1";
 }
 
-/// Calls `visit` for each file but the hidden ones and the likes of _SUCCESS, until it returns
-/// false.
-template <class Visit>
-void walk(const std::string& folder, Visit visit) {
-  for (fs::recursive_directory_iterator at(folder), end; at != end; ++at) {
-    const std::string name = at->path().filename();
-    if (name.starts_with('.') || (name.starts_with('_') && name.find('=') == std::string::npos)) {
-      at.disable_recursion_pending();
-    } else if (at->is_regular_file() && !visit(at->path())) {
-      return;
-    }
-  }
-}
-
 }  // namespace
 
 table::Batch GroupReader::next() {
@@ -67,15 +54,16 @@ table::Batch GroupReader::next() {
 }
 
 File::File(const std::string& path, const ColumnChoice& choice) : description_{.name = path} {
-  if (InputFile(path).size() == 0) throw Error("{}: it is empty", path);
-  input_ = table::reading(path)(arrow::io::ReadableFile::Open(path));
+  input_ = table::open_for_arrow(path, false);
   const auto reader = open_reader();
   metadata_ = reader->parquet_reader()->metadata();
   description_ = table::describe(path, marked_schema(*reader), choice);
   const Reading& reading = description_.reading;
-  add_leaves(reader->manifest().schema_fields[reading.x], point_leaves_);
+  for (const auto& field : reader->manifest().schema_fields)
+    add_leaves(field, leaves_.emplace_back());
+  point_leaves_ = leaves_[reading.x];
   if (reading.y != reading.x)
-    add_leaves(reader->manifest().schema_fields[reading.y], point_leaves_);
+    std::ranges::copy(leaves_[reading.y], std::back_inserter(point_leaves_));
   for (int group = 0; group < groups(); ++group) {
     if (rows(group) > INT64_MAX) table::reading(path).fail("a row group has a negative size");
   }
@@ -85,7 +73,7 @@ std::unique_ptr<::parquet::arrow::FileReader> File::open_reader() const {
   // Pages stream through a small buffer, so a row group of any size takes little memory.
   ::parquet::ReaderProperties pages;
   pages.enable_buffered_stream();
-  pages.set_buffer_size(1 << 18);
+  pages.set_buffer_size(is_remote(description_.name) ? 1 << 22 : 1 << 18);
   pages.set_page_checksum_verification(true);
   ::parquet::ArrowReaderProperties batches(/*use_threads=*/false);
   batches.set_pre_buffer(false);
@@ -124,6 +112,16 @@ GroupReader File::read(int group, const std::vector<int>& leaves) const {
   return reader;
 }
 
+GroupReader File::read_points(int group, const std::vector<int>& others) const {
+  std::vector<int> leaves = point_leaves_;
+  for (const int column : others) {
+    for (const int leaf : leaves_[column]) {
+      if (std::ranges::find(leaves, leaf) == leaves.end()) leaves.push_back(leaf);
+    }
+  }
+  return read(group, leaves);
+}
+
 GroupReader File::read_all(int group) const {
   std::vector<int> leaves(metadata_->num_columns());
   std::iota(leaves.begin(), leaves.end(), 0);
@@ -131,33 +129,29 @@ GroupReader File::read_all(int group) const {
 }
 
 bool Dataset::recognises(const std::string& path) {
-  if (!fs::is_directory(path)) return starts_as_parquet(path);
-  bool found = false;
-  walk(path, [&](const fs::path& file) {
-    found = starts_as_parquet(file);
-    return !found;
+  return std::ranges::any_of(list_files(path), [&](const std::string& name) {
+    // Only a name without an extension, as Hive writes them, is worth a request.
+    return name.ends_with(".parquet") || (!(is_remote(path) && fs::path(name).has_extension()) &&
+                                          starts_as_parquet(joined(path, name)));
   });
-  return found;
 }
 
 Dataset Dataset::find(const std::string& path, Warnings& warnings) {
-  if (!fs::is_directory(path)) return {path, false, {path}};
+  if (!pinpoly::is_folder(path)) return {path, false, {path}};
   Dataset dataset{path, true};
   std::vector<std::string> others;
-  walk(path, [&](const fs::path& file) {
-    (file.extension() == ".parquet" || starts_as_parquet(file) ? dataset.files : others)
+  for (const std::string& name : list_files(path)) {
+    const std::string file = joined(path, name);
+    (name.ends_with(".parquet") || starts_as_parquet(file) ? dataset.files : others)
         .push_back(file);
-    return true;
-  });
-  std::ranges::sort(dataset.files);
-  std::ranges::sort(others);
+  }
   if (!others.empty())
     warnings.add("{}: left out what is not Parquet: {}", path, listed(others, 3));
   return dataset;
 }
 
 std::string Dataset::relative(size_t file) const {
-  return fs::path(files[file]).lexically_relative(path);
+  return files[file].substr(joined(path, "").size());
 }
 
 std::vector<std::pair<std::string, std::string>> Dataset::partition(size_t file) const {

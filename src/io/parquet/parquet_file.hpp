@@ -37,8 +37,10 @@ class File {
   int groups() const { return metadata_->num_row_groups(); }
   uint64_t rows(int group) const { return metadata_->RowGroup(group)->num_rows(); }
 
-  /// Batches of x and y, or of the one column of points.
-  GroupReader read_points(int group) const { return read(group, point_leaves_); }
+  /// The leaves of x and y, or of the one column of points.
+  const std::vector<int>& point_leaves() const noexcept { return point_leaves_; }
+  /// Batches of those columns, and then of any of `others` that is not among them.
+  GroupReader read_points(int group, const std::vector<int>& others) const;
   GroupReader read_all(int group) const;
 
  private:
@@ -49,17 +51,20 @@ class File {
   table::Description description_;
   std::shared_ptr<arrow::io::RandomAccessFile> input_;
   std::shared_ptr<::parquet::FileMetaData> metadata_;
+  std::vector<std::vector<int>> leaves_;  ///< Of each column.
   std::vector<int> point_leaves_;
 };
 
 /// One file, or the files of a partitioned folder.
 struct Dataset {
+  static constexpr std::string_view kNullPartition = "__HIVE_DEFAULT_PARTITION__";
+
   std::string path;
   bool is_folder = false;
   std::vector<std::string> files;  ///< In the order of their paths.
 
   static Dataset find(const std::string& path, Warnings& warnings);
-  /// Whether the path is a Parquet file, or a folder with one somewhere in it.
+  /// Whether a folder has a Parquet file somewhere in it.
   static bool recognises(const std::string& path);
   /// The file's path within the folder.
   std::string relative(size_t file) const;

@@ -4,13 +4,14 @@
 
 #include <charconv>
 
+#include "io/parquet/group_bounds.hpp"
 #include "io/parquet/parquet_source.hpp"
 #include "io/table/geo_metadata.hpp"
 
 namespace pinpoly::parquet {
 namespace {
 
-constexpr std::string_view kNullPartition = "__HIVE_DEFAULT_PARTITION__";
+constexpr std::string_view kNullPartition = Dataset::kNullPartition;
 
 /// Whether the text is what its number would be written as, so that nothing is lost.
 bool is_integer(const std::string& text) {
@@ -49,23 +50,37 @@ class RowReader {
       : dataset_(std::move(dataset)), choice_(std::move(choice)), schema_(std::move(schema)) {}
 
   table::Batch next() {
-    while (file_number_ < dataset_.files.size()) {
-      if (!file_) file_.emplace(dataset_.files[file_number_], choice_);
-      if (const table::Batch batch = reader_ ? reader_->next() : nullptr)
-        return with_partition(*batch);
-      reader_.reset();
-      if (group_ < file_->groups()) {
+    while (reader_ || find_group()) {
+      if (!reader_) {
+        left_ = file_->rows(group_);
         reader_ = file_->read_all(group_++);
-      } else {
-        file_.reset();
-        group_ = 0;
-        ++file_number_;
       }
+      if (const table::Batch batch = reader_->next()) {
+        left_ -= batch->num_rows();
+        return with_partition(*batch);
+      }
+      reader_.reset();
     }
     return nullptr;
   }
 
+  std::optional<table::BatchSource::Skipped> skip(const ChunkPlan& plan) {
+    if (left_ == 0) reader_.reset();
+    const auto box = !reader_ && find_group() ? skippable(*file_, group_, plan) : std::nullopt;
+    if (!box) return std::nullopt;
+    return {{file_->rows(group_++), *box}};
+  }
+
  private:
+  /// Moves on to a file that has a row group left. Returns false if none has.
+  bool find_group() {
+    for (; file_number_ < dataset_.files.size(); ++file_number_, file_.reset(), group_ = 0) {
+      if (!file_) file_ = std::make_unique<File>(dataset_.files[file_number_], choice_);
+      if (group_ < file_->groups()) return true;
+    }
+    return false;
+  }
+
   table::Batch with_partition(const arrow::RecordBatch& batch) const {
     const table::Task task = table::reading(dataset_.files[file_number_]);
     arrow::ArrayVector columns = batch.columns();
@@ -85,9 +100,10 @@ class RowReader {
   ColumnChoice choice_;
   table::Schema schema_;
   size_t file_number_ = 0;
-  std::optional<File> file_;
+  std::unique_ptr<File> file_;
   int group_ = 0;
   std::optional<GroupReader> reader_;
+  uint64_t left_ = 0;  ///< Rows of the reader's group.
 };
 
 }  // namespace
@@ -112,7 +128,9 @@ std::unique_ptr<table::BatchSource> open_rows(const Dataset& dataset, const Colu
   if (dataset.files.size() > 1) merged.schema = table::without_geo_extent(merged.schema);
   merged.name = dataset.path;
   const auto reader = std::make_shared<RowReader>(dataset, choice, merged.schema);
-  return std::make_unique<table::BatchSource>(merged, rows, [reader] { return reader->next(); });
+  return std::make_unique<table::BatchSource>(
+      merged, rows, [reader] { return reader->next(); },
+      [reader](const ChunkPlan& plan) { return reader->skip(plan); });
 }
 
 }  // namespace pinpoly::parquet

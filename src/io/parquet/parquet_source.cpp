@@ -1,11 +1,15 @@
 #include "io/parquet/parquet_source.hpp"
 
+#include <arrow/array/util.h>
 #include <arrow/record_batch.h>
+#include <arrow/scalar.h>
 
 #include <algorithm>
 #include <set>
 
 #include "io/crs/crs.hpp"
+#include "io/parquet/group_bounds.hpp"
+#include "io/table/field_values.hpp"
 #include "io/table/positions.hpp"
 
 namespace pinpoly::parquet {
@@ -22,10 +26,7 @@ constexpr uint64_t kMostRows = uint64_t{1} << 20;
 }  // namespace
 
 void require_same_crs(const table::Description& first, const table::Description& other) {
-  if (first.crs == other.crs) return;
-  if (!first.crs.empty() && !other.crs.empty() &&
-      Crs::parse(first.crs, first.name).same_as(Crs::parse(other.crs, other.name)))
-    return;
+  if (same_crs(first.crs, other.crs)) return;
   throw Error("{}: its CRS is not that of {}\n  Classify the two apart.", other.name, first.name);
 }
 
@@ -47,6 +48,37 @@ PointsSource::PointsSource(Dataset dataset, ColumnChoice choice)
   }
   names_.assign(names.begin(), names.end());
   info_ = {.name = dataset_.path, .crs = first.crs, .points = rows, .bytes_per_record = 24};
+  fields_ = table::fields_of(first);
+  file_fields_ = fields_.size();
+  for (const auto& pair : dataset_.partition(0))
+    fields_.push_back({pair.first, Field::Type::untyped});
+}
+
+void PointsSource::need(size_t field) {
+  needed_.push_back(field);
+  info_.bytes_per_record += 32;
+}
+
+size_t PointsSource::plan(ChunkPlan plan) {
+  plan_ = std::move(plan);
+  return capacity_;
+}
+
+std::optional<size_t> PointsSource::own_field(const File& file, size_t field) const {
+  if (field >= file_fields_) return std::nullopt;
+  const auto own = find_field(table::fields_of(file.description()), fields_[field].name);
+  if (own) return own;
+  throw Error("{}: it lacks the column '{}', which {} has", file.description().name,
+              fields_[field].name, dataset_.files.front());
+}
+
+GroupReader PointsSource::read(const Stretch& stretch) const {
+  std::vector<int> columns;
+  for (const size_t field : needed_) {
+    if (const auto own = own_field(*stretch.file, field))
+      columns.push_back(table::column_of(stretch.file->description(), *own));
+  }
+  return stretch.file->read_points(stretch.group, columns);
 }
 
 void PointsSource::skip_empty_groups() {
@@ -54,7 +86,7 @@ void PointsSource::skip_empty_groups() {
 }
 
 void PointsSource::read_stretch(Stretch& stretch, uint64_t left) {
-  if (!reader_) reader_ = file_->read_points(group_);
+  if (!reader_) reader_ = read(stretch);
   while (stretch.points < left && stretch.points + table::kBatchRows <= kMostRows) {
     const table::Batch& batch = stretch.batches.emplace_back(reader_->next());
     if (!batch || stretch.points + batch->num_rows() > left) refuse_row_count(*file_, group_);
@@ -77,9 +109,10 @@ bool PointsSource::claim(Chunk& chunk) {
   stretch.starts_group = taken_ == 0;
   stretch.batches.clear();
   const uint64_t rows = group_ < file_->groups() ? file_->rows(group_) : 0;
-  stretch.points = rows <= kMostRows ? rows : 0;
-  if (rows > kMostRows) read_stretch(stretch, rows - taken_);
-  if (stretch.points > capacity_)
+  stretch.skipped = rows > 0 && taken_ == 0 ? skippable(*file_, group_, plan_) : std::nullopt;
+  stretch.points = rows <= kMostRows || stretch.skipped ? rows : 0;
+  if (stretch.points < rows) read_stretch(stretch, rows - taken_);
+  if (stretch.points > capacity_ && !stretch.skipped)
     table::reading(file_->description().name).fail("it changed while it was being read");
   taken_ += stretch.points;
   rows_read_ += stretch.points;
@@ -104,20 +137,62 @@ bool PointsSource::claim(Chunk& chunk) {
 void PointsSource::decode(Chunk& chunk, void* points) const {
   auto& stretch = static_cast<Stretch&>(chunk);
   auto* out = static_cast<Point*>(points);
+  chunk.unusable = 0;
+  if (stretch.skipped) return;
+  const table::Description& table = stretch.file->description();
   size_t count = 0;
   const auto add = [&](const arrow::RecordBatch& batch) {
     if (count + batch.num_rows() > stretch.points) refuse_row_count(*stretch.file, stretch.group);
-    table::read_positions(stretch.file->description(), batch.column(0), batch.columns().back(),
-                          out + count);
+    table::read_positions(table, batch.column(0),
+                          batch.column(table.reading.x == table.reading.y ? 0 : 1), out + count);
     count += batch.num_rows();
   };
-  for (const table::Batch& batch : std::exchange(stretch.batches, {})) add(*batch);
+  for (const table::Batch& batch : stretch.batches) add(*batch);
+  if (needed_.empty()) stretch.batches.clear();
   if (stretch.whole_group() && stretch.points > 0) {
-    GroupReader reader = stretch.file->read_points(stretch.group);
-    while (const table::Batch batch = reader.next()) add(*batch);
+    GroupReader reader = read(stretch);
+    while (const table::Batch batch = reader.next()) {
+      add(*batch);
+      if (!needed_.empty()) stretch.batches.push_back(batch);
+    }
   }
   if (count != stretch.points) refuse_row_count(*stretch.file, stretch.group);
   table::count_unusable({out, count}, stretch.first_row, chunk);
+}
+
+template <class Visit>
+void PointsSource::for_each_array(const Stretch& stretch, size_t field, Visit visit) const {
+  const table::Description& table = stretch.file->description();
+  if (const auto own = own_field(*stretch.file, field)) {
+    const std::string& name = table.schema->field(table::column_of(table, *own))->name();
+    for (const table::Batch& batch : stretch.batches)
+      visit(*own, batch->column(batch->schema()->GetAllFieldIndices(name).at(0)));
+    return;
+  }
+  std::shared_ptr<arrow::Scalar> value = arrow::MakeNullScalar(arrow::utf8());
+  for (const auto& [key, text] : dataset_.partition(stretch.file_number)) {
+    if (key == fields_[field].name && text != Dataset::kNullPartition)
+      value = arrow::MakeScalar(text);
+  }
+  visit(0, table::reading(table.name)(
+               arrow::MakeArrayFromScalar(*value, static_cast<int64_t>(stretch.points))));
+}
+
+size_t PointsSource::read_numbers(const Chunk& chunk, size_t field, double* out) const {
+  const auto& stretch = static_cast<const Stretch&>(chunk);
+  size_t faults = 0;
+  for_each_array(stretch, field, [&](size_t own, const table::Array& column) {
+    faults += table::read_numbers(stretch.file->description(), own, column, out);
+    out += column->length();
+  });
+  return faults;
+}
+
+void PointsSource::read_categories(const Chunk& chunk, size_t field, Categories& out) const {
+  const auto& stretch = static_cast<const Stretch&>(chunk);
+  for_each_array(stretch, field, [&](size_t own, const table::Array& column) {
+    table::read_categories(stretch.file->description(), own, column, out);
+  });
 }
 
 }  // namespace pinpoly::parquet

@@ -16,7 +16,8 @@ struct Stretch final : Chunk {
   bool starts_group = false;
   bool ends_group = false;
   bool ends_file = false;
-  std::vector<table::Batch> batches;  ///< Of a stretch, which has to be read in order.
+  /// Of a stretch, which has to be read in order, or kept for their fields.
+  std::vector<table::Batch> batches;
 
   bool whole_group() const noexcept { return starts_group && ends_group; }
 };
@@ -32,12 +33,22 @@ class PointsSource final : public PointSource {
   const std::vector<std::string>& names() const noexcept { return names_; }
 
   const SourceInfo& info() const noexcept override { return info_; }
-  size_t plan(ChunkPlan /*plan*/) override { return capacity_; }
+  size_t plan(ChunkPlan plan) override;
   std::unique_ptr<Chunk> make_chunk() const override { return std::make_unique<Stretch>(); }
   bool claim(Chunk& chunk) override;
   void decode(Chunk& chunk, void* points) const override;
+  /// Those of the first file, and then its partition keys.
+  std::vector<Field> fields() const override { return fields_; }
+  void need(size_t field) override;
+  size_t read_numbers(const Chunk& chunk, size_t field, double* out) const override;
+  void read_categories(const Chunk& chunk, size_t field, Categories& out) const override;
 
  private:
+  /// A field's place in one file, or nothing for a partition key.
+  std::optional<size_t> own_field(const File& file, size_t field) const;
+  GroupReader read(const Stretch& stretch) const;
+  template <class Visit>
+  void for_each_array(const Stretch& stretch, size_t field, Visit visit) const;
   void skip_empty_groups();
   void read_stretch(Stretch& stretch, uint64_t left);
 
@@ -45,6 +56,10 @@ class PointsSource final : public PointSource {
   ColumnChoice choice_;
   SourceInfo info_;
   std::vector<std::string> names_;
+  std::vector<Field> fields_;
+  size_t file_fields_ = 0;
+  std::vector<size_t> needed_;
+  ChunkPlan plan_;
   size_t capacity_ = 1;
   size_t file_number_ = 0;
   std::shared_ptr<const File> file_;

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <any>
 #include <cstdint>
+#include <map>
+#include <mutex>
 #include <string>
 #include <variant>
 #include <vector>
@@ -14,8 +17,19 @@ struct Column {
   using Texts = std::vector<std::string>;  ///< UTF-8.
 
   /// What the values were in the layer, where that says more than the way that they are held.
-  /// Dates and times are held as ISO 8601 text.
-  enum class Kind : uint8_t { plain, boolean, int16, int32, float32, date, time, date_time };
+  /// Dates and times are held as ISO 8601 text. A `distance` has no values here, but one for each
+  /// point in `Matches`, and can only be the last of several columns.
+  enum class Kind : uint8_t {
+    plain,
+    boolean,
+    int16,
+    int32,
+    float32,
+    date,
+    time,
+    date_time,
+    distance
+  };
 
   std::string name;
   std::variant<Integers, Reals, Texts> values;
@@ -24,9 +38,32 @@ struct Column {
   Kind kind = Kind::plain;
 
   size_t size() const noexcept { return nulls.size(); }
+  bool is_distance() const noexcept { return kind == Kind::distance; }
   bool is_text() const noexcept { return std::holds_alternative<Texts>(values); }
   /// A real is written in the fewest digits that read back to it, and a null as nothing.
   std::string text(size_t polygon) const;
+};
+
+/// The columns that a job adds. Each format turns them into a form of its own once, and not for
+/// every file. Thread-safe.
+class NewColumns {
+ public:
+  explicit NewColumns(std::vector<Column> columns = {}) : columns_(std::move(columns)) {}
+
+  const std::vector<Column>& all() const noexcept { return columns_; }
+  /// Returns what `make` gave when it was first called under this key.
+  template <class Make>
+  const auto& prepared(const std::string& key, Make make) const {
+    const std::scoped_lock lock(mutex_);
+    std::any& form = forms_[key];
+    if (!form.has_value()) form = make();
+    return std::any_cast<const decltype(make())&>(form);
+  }
+
+ private:
+  std::vector<Column> columns_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::string, std::any> forms_;
 };
 
 /// Throws if a new column has the name of one that `file` has already, in any letter case.

@@ -9,6 +9,7 @@
 namespace pinpoly {
 namespace {
 
+constexpr uint32_t kHasHeight = 0x80000000;
 constexpr uint32_t kHasSrid = 0x20000000;
 
 std::string_view unquoted(std::string_view text) noexcept {
@@ -52,6 +53,7 @@ class WkbReader {
     big_endian_ = order == 0;
     const auto code = next<uint32_t>();
     if ((code & kHasSrid) != 0) srid = next<int32_t>();
+    has_height = (code & kHasHeight) != 0 || (code & 0xFFFFFFF) / 1000 % 2 == 1;
     return order <= 1 && (code & 0xFFFFFFF) < 4000 ? (code & 0xFFFFFFF) % 1000 : 0;
   }
 
@@ -67,6 +69,7 @@ class WkbReader {
   }
 
   int32_t srid = 0;
+  bool has_height = false;
   bool cut_short = false;
 
  private:
@@ -99,31 +102,37 @@ double parse_number(std::string_view text, bool decimal_comma) noexcept {
   return text.empty() ? value : kNan;
 }
 
-Point parse_wkb(ByteView bytes) noexcept {
+Point parse_wkb(ByteView bytes, double* height) noexcept {
   constexpr uint32_t kPoint = 1;
   constexpr uint32_t kMultiPoint = 4;
   WkbReader reader(bytes);
   uint32_t type = reader.type();
   if (type == kMultiPoint && reader.next<uint32_t>() == 1) type = reader.type();
   const Point point{reader.next<double>(), reader.next<double>()};
-  return type == kPoint && !reader.cut_short && usable(point) ? point : kNoPoint;
+  if (type != kPoint || reader.cut_short || !usable(point)) return kNoPoint;
+  if (height != nullptr && reader.has_height) {
+    const auto z = reader.next<double>();
+    if (!reader.cut_short) *height = z;
+  }
+  return point;
 }
 
-Point parse_geometry_text(std::string_view text) noexcept {
+Point parse_geometry_text(std::string_view text, double* height) noexcept {
   text = unquoted(text);
   if (skip(text, "srid=") && (std::isnan(take_number(text)) || !skip(text, ";"))) return kNoPoint;
   const bool multi = skip(text, "multi");
   if (!skip(text, "point")) {
     std::array<uint8_t, 64> room{};
-    return multi ? kNoPoint : parse_wkb(from_hex(text, room));
+    return multi ? kNoPoint : parse_wkb(from_hex(text, room), height);
   }
-  skip(text, "z");
-  skip(text, "m");
+  const bool named_height = skip(text, "z");
+  const bool third_is_height = !skip(text, "m") || named_height;
   if (!skip(text, "(")) return kNoPoint;
   const bool nested = multi && skip(text, "(");
   const Point point{take_number(text), take_number(text)};
   for (int extra = 0; extra < 2; ++extra) {
-    if (!skip(text, "nan")) take_number(text);
+    const double value = skip(text, "nan") ? kNan : take_number(text);
+    if (extra == 0 && third_is_height && height != nullptr) *height = value;
   }
   const bool closed = skip(text, ")") && (!nested || skip(text, ")")) && text.empty();
   return closed && usable(point) ? point : kNoPoint;

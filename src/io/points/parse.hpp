@@ -21,11 +21,12 @@ std::string_view trimmed(std::string_view text) noexcept;
 /// It may be quoted or padded.
 double parse_number(std::string_view text, bool decimal_comma) noexcept;
 
-/// A point, or a multipoint of one, as ISO or PostGIS write it, in either byte order.
-Point parse_wkb(ByteView bytes) noexcept;
+/// A point, or a multipoint of one, as ISO or PostGIS write it, in either byte order. `height`
+/// is set only if it has one.
+Point parse_wkb(ByteView bytes, double* height = nullptr) noexcept;
 
 /// "POINT (4.3 52.1)", also with heights or after "SRID=4326;", or WKB in hexadecimal.
-Point parse_geometry_text(std::string_view text) noexcept;
+Point parse_geometry_text(std::string_view text, double* height = nullptr) noexcept;
 
 /// The code that PostGIS put in such a text, or 0.
 int srid_in(std::string_view text) noexcept;

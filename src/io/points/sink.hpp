@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "io/file/output_file.hpp"
+#include "io/file/outputs.hpp"
 #include "io/points/source.hpp"
 
 namespace pinpoly {
@@ -13,12 +13,15 @@ namespace pinpoly {
 struct Matches {
   /// A polygon's position, or -1, for each record. Empty for a skipped chunk.
   std::span<const int32_t> ids;
-  /// Each record's point, never falling and leaving none out. Empty if no point repeats.
+  /// Each record's point, never falling. Empty if each point has one record, or none has any. Only
+  /// a sink that adds no columns may be told to leave a point out.
   std::span<const uint32_t> points;
   /// The first point ended the stretch before, too.
   bool resumes = false;
   /// No stretch follows.
   bool last = true;
+  /// For each of the chunk's points, if a column is of Column::Kind::distance. NaN if unmatched.
+  std::span<const double> distances;
 
   size_t point(size_t i) const noexcept { return points.empty() ? i : points[i]; }
 };
@@ -43,7 +46,7 @@ class PointSink {
   // others must be thread-safe.
   virtual void encode(Chunk& chunk, const Matches& matches) const = 0;
   virtual void place(Chunk& chunk) = 0;
-  virtual void write(const Chunk& /*chunk*/) const {}
+  virtual void write(Chunk& /*chunk*/) const {}
   /// Called after all chunks are written.
   virtual void finish() {}
 };
@@ -57,7 +60,7 @@ class ByteSink : public PointSink {
     chunk.output_offset = out_->reserve(chunk.output.size());
     if (!out_->seekable()) out_->write_at(chunk.output_offset, chunk.output);
   }
-  void write(const Chunk& chunk) const final {
+  void write(Chunk& chunk) const final {
     if (out_->seekable()) out_->write_at(chunk.output_offset, chunk.output);
   }
 

@@ -11,9 +11,14 @@
 #include <string>
 
 #include "geometry/point.hpp"
+#include "io/points/fields.hpp"
 #include "support/bytes.hpp"
 
 namespace pinpoly {
+
+namespace table {
+class Table;
+}
 
 /// A run of records on its way from a source to a sink. Each format adds its own buffers.
 struct Chunk {
@@ -22,6 +27,8 @@ struct Chunk {
   Chunk& operator=(const Chunk&) = delete;
   virtual ~Chunk() = default;
 
+  /// Its own source as a table, where chunks of several sources go to one table.
+  const table::Table* view = nullptr;
   size_t points = 0;
   /// Set if the source knows that the points lie in this box, which no polygon touches. It then
   /// gives no coordinates.
@@ -50,8 +57,13 @@ struct SourceInfo {
   size_t bytes_per_record = 0;
   /// Decoding keeps every core busy, so the file system does not set the pace.
   bool compressed = false;
+  /// Where the file says that its points lie, which may be wrong.
+  std::optional<Box> claimed_bounds;
   /// What `Chunk::first_unusable_line` counts.
   const char* place = "row";
+
+  /// What several amount to, for sizing a job.
+  static SourceInfo of_all(std::span<const SourceInfo> sources);
 };
 
 struct ChunkPlan {
@@ -59,6 +71,8 @@ struct ChunkPlan {
   size_t points = 0;
   /// If set, false for a box in the source's coordinates means that none of its points matches.
   std::function<bool(const Box&)> may_match;
+  /// Nothing is wanted of unmatched points, so such a box need not be read at all.
+  bool drops_unmatched = false;
 };
 
 class PointSource {
@@ -76,6 +90,15 @@ class PointSource {
   virtual bool claim(Chunk& chunk) = 0;
   /// Writes the chunk's coordinates in `info().coding`; unusable ones are NaN. Thread-safe.
   virtual void decode(Chunk& chunk, void* points) const = 0;
+
+  virtual std::vector<Field> fields() const = 0;
+  /// Call before `plan`, for each field that will be read.
+  virtual void need(size_t /*field*/) {}
+  /// Writes a decoded chunk's value for each point, NaN where it has none. Returns how many are
+  /// text that is no number. Thread-safe.
+  virtual size_t read_numbers(const Chunk& chunk, size_t field, double* out) const = 0;
+  /// Fills `out`, which is clear. Thread-safe.
+  virtual void read_categories(const Chunk& chunk, size_t field, Categories& out) const = 0;
 };
 
 }  // namespace pinpoly

@@ -7,13 +7,21 @@
 #include <cmath>
 
 #include "io/crs/dataset.hpp"
+#include "io/file/local_copy.hpp"
+#include "io/file/paths.hpp"
 #include "io/polygons/geometry_reader.hpp"
+#include "io/polygons/inline_text.hpp"
+#include "io/polygons/vicinity.hpp"
+#include "support/hash.hpp"
 #include "support/text.hpp"
 
 namespace pinpoly {
 namespace {
 
 constexpr double kCurveToleranceMetres = 0.001;
+/// A smaller layer loads faster than anything could be saved.
+constexpr int64_t kLargeLayer = 20'000;
+constexpr size_t kSample = 100;
 constexpr int kFidField = -1;
 
 bool may_hold_polygons(OGRLayer& layer) {
@@ -113,7 +121,8 @@ void ignore_other_fields(OGRLayer& layer, const std::vector<FieldReader>& reader
 }
 
 /// Returns false if the feature holds no polygon.
-bool add_feature(const OGRFeature& feature, double tolerance, PolygonLayer& out) {
+bool add_feature(const OGRFeature& feature, double tolerance,
+                 const std::optional<Vicinity>& vicinity, PolygonLayer& out) {
   const OGRGeometry* geometry = feature.GetGeometryRef();
   if (geometry == nullptr) return false;
   PolygonSet& polygons = out.polygons;
@@ -128,6 +137,15 @@ bool add_feature(const OGRFeature& feature, double tolerance, PolygonLayer& out)
         out.path, feature.GetFID(), p.x, p.y);
   }
   if (!polygons.end_polygon()) return false;
+  const Box box = bounds_of(std::span(polygons.vertices).subspan(first));
+  out.extent.add(box);
+  out.shape_hash = out.shape_hash * 31 +
+                   stable_hash({reinterpret_cast<const char*>(&box), sizeof box}) +
+                   polygons.vertices.size() - first;
+  if (vicinity && !vicinity->meets(box)) {
+    polygons.clear_last();
+    ++out.left_out;
+  }
   out.fids.push_back(feature.GetFID());
   return true;
 }
@@ -136,19 +154,25 @@ bool add_feature(const OGRFeature& feature, double tolerance, PolygonLayer& out)
 
 PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
   GdalMessages messages;
-  const GDALDatasetUniquePtr dataset = open_dataset(query.path, messages);
+  const std::string& path = query.name.empty() ? query.path : query.name;
+  // GDAL takes a request that fails for a file that is not there, and would go on without a .prj.
+  const auto copy = is_remote(query.path) ? std::make_unique<LocalCopy>(query.path) : nullptr;
+  bool has_crs = true;
+  const GDALDatasetUniquePtr dataset = is_polygon_text(query.path)
+                                           ? open_polygon_text(query.path, path, has_crs, messages)
+                                           : open_dataset(readable_path(query.path), messages);
   OGRLayer& layer =
-      choose_layer(*dataset, query.path, {query.layer, "--layer", "polygons", may_hold_polygons});
-  PolygonLayer out{.path = query.path};
-  out.crs = query.crs.empty() ? Crs::from_gdal(layer.GetSpatialRef())
+      choose_layer(*dataset, path, {query.layer, "--layer", "polygons", may_hold_polygons});
+  PolygonLayer out{.path = path};
+  out.crs = query.crs.empty() ? Crs::from_gdal(has_crs ? layer.GetSpatialRef() : nullptr)
                               : Crs::parse(query.crs, "--polygons-crs");
   for (const char* file : CPLStringList(dataset->GetFileList())) out.files.emplace_back(file);
 
   std::vector<FieldReader> readers;
   readers.reserve(query.fields.size());
-  for (const std::string& name : query.fields) readers.emplace_back(layer, name, query.path);
+  for (const std::string& name : query.fields) readers.emplace_back(layer, name, path);
   const auto where_error = [&] {
-    return Error("{}: --where \"{}\" fails: {}", query.path, query.where, messages.failure);
+    return Error("{}: --where \"{}\" fails: {}", path, query.where, messages.failure);
   };
   if (query.where.empty()) {
     ignore_other_fields(layer, readers);
@@ -157,10 +181,23 @@ PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
   }
 
   const double tolerance = kCurveToleranceMetres / (out.crs ? out.crs->metres_per_unit() : 1);
+  const bool large =
+      query.near && !query.sample_only && layer.GetFeatureCount(FALSE) >= kLargeLayer;
+  std::optional<Vicinity> vicinity;
+  if (const auto boxes = large ? query.near(out.crs) : std::nullopt) vicinity.emplace(*boxes);
+  const bool filtered = vicinity && !query.far_features_matter && !vicinity->bounds().empty();
+  const int64_t count = filtered || query.sample_only ? layer.GetFeatureCount() : 0;
+  if (filtered) {
+    const Box& box = vicinity->bounds();
+    OGREnvelope all;
+    if (layer.GetExtent(&all, false) == OGRERR_NONE)
+      out.extent = {{all.MinX, all.MinY}, {all.MaxX, all.MaxY}};
+    layer.SetSpatialFilterRect(box.min.x, box.min.y, box.max.x, box.max.y);
+  }
   std::vector<std::string> skipped;
   for (const auto& feature : layer) {
-    if (!messages.failure.empty()) break;
-    if (add_feature(*feature, tolerance, out)) {
+    if (!messages.failure.empty() || (query.sample_only && out.fids.size() == kSample)) break;
+    if (add_feature(*feature, tolerance, vicinity, out)) {
       for (FieldReader& reader : readers) reader.read(*feature);
     } else {
       skipped.push_back(std::to_string(feature->GetFID()));
@@ -172,18 +209,21 @@ PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
     throw Error(
         "{}: reading fails after {}: {}\n  The file is damaged or cut short. Copy it again, with "
         "all the files that belong to it.",
-        query.path, counted(read, "feature"), messages.failure);
+        path, counted(read, "feature"), messages.failure);
   }
-  if (out.fids.empty()) {
-    throw Error("{}: layer '{}' has no polygons{}", query.path, layer.GetName(),
+  out.features = std::max<int64_t>(std::ssize(out.fids), count - std::ssize(skipped));
+  out.left_out += out.features - out.fids.size();
+  if (out.fids.empty() && !(filtered && count > 0)) {
+    throw Error("{}: layer '{}' has no polygons{}", path, layer.GetName(),
                 query.where.empty() ? "" : " that --where selects");
   }
-  for (const std::string& text : messages.warnings) warnings.add("{}: GDAL: {}", query.path, text);
+  for (const std::string& text : messages.warnings) warnings.add("{}: GDAL: {}", path, text);
   if (!skipped.empty()) {
-    warnings.add("{}: skipped {} with no polygon: FID {}", query.path,
-                 counted(skipped.size(), "feature"), listed(skipped, 5));
+    warnings.add("{}: skipped {} with no polygon: FID {}", path, counted(skipped.size(), "feature"),
+                 listed(skipped, 5));
   }
-  for (FieldReader& reader : readers) out.columns.push_back(std::move(reader.column));
+  for (size_t i = 0; i < readers.size(); ++i)
+    out.columns[query.fields[i]] = std::move(readers[i].column);
   return out;
 }
 

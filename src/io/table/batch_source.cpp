@@ -2,6 +2,7 @@
 
 #include <arrow/record_batch.h>
 
+#include "io/table/field_values.hpp"
 #include "io/table/positions.hpp"
 
 namespace pinpoly::table {
@@ -14,26 +15,42 @@ struct Slice final : Chunk {
 
 }  // namespace
 
-BatchSource::BatchSource(Description description, std::optional<uint64_t> rows, Next next)
+BatchSource::BatchSource(Description description, std::optional<uint64_t> rows, Next next,
+                         Skip skip)
     : description_(std::move(description)),
       info_{.name = description_.name,
             .crs = description_.crs,
             .points = rows,
             .bytes_per_record = size_t{32} * (description_.schema->num_fields() + 2)},
-      next_(std::move(next)) {}
+      next_(std::move(next)),
+      skip_(std::move(skip)) {}
+
+size_t BatchSource::plan(ChunkPlan plan) {
+  plan_ = std::move(plan);
+  return kBatchRows;
+}
 
 std::unique_ptr<Chunk> BatchSource::make_chunk() const { return std::make_unique<Slice>(); }
 
 bool BatchSource::claim(Chunk& chunk) {
   auto& slice = static_cast<Slice&>(chunk);
   slice.rows.reset();
-  while (!rest_ || rest_->num_rows() == 0) {
-    rest_ = next_();
-    if (!rest_) return false;
+  slice.skipped.reset();
+  slice.unusable = 0;
+  while (!slice.skipped && (!rest_ || rest_->num_rows() == 0)) {
+    if (const auto skipped = skip_ ? skip_(plan_) : std::nullopt) {
+      slice.skipped = skipped->bounds;
+      slice.points = skipped->rows;
+    } else {
+      rest_ = next_();
+      if (!rest_) return false;
+    }
   }
-  slice.rows = rest_->Slice(0, kBatchRows);
-  rest_ = rest_->Slice(slice.rows->num_rows());
-  slice.points = slice.rows->num_rows();
+  if (!slice.skipped) {
+    slice.rows = rest_->Slice(0, kBatchRows);
+    rest_ = rest_->Slice(slice.rows->num_rows());
+    slice.points = slice.rows->num_rows();
+  }
   slice.first_row = rows_read_;
   rows_read_ += slice.points;
   if (info_.points)
@@ -43,8 +60,22 @@ bool BatchSource::claim(Chunk& chunk) {
 
 void BatchSource::decode(Chunk& chunk, void* points) const {
   auto& slice = static_cast<Slice&>(chunk);
+  if (slice.skipped) return;
   positions(chunk, slice.rows, static_cast<Point*>(points));
   count_unusable({static_cast<Point*>(points), slice.points}, slice.first_row, chunk);
+}
+
+std::vector<Field> BatchSource::fields() const { return fields_of(description_); }
+
+size_t BatchSource::read_numbers(const Chunk& chunk, size_t field, double* out) const {
+  const Batch& rows = static_cast<const Slice&>(chunk).rows;
+  return table::read_numbers(description_, field, rows->column(column_of(description_, field)),
+                             out);
+}
+
+void BatchSource::read_categories(const Chunk& chunk, size_t field, Categories& out) const {
+  const Batch& rows = static_cast<const Slice&>(chunk).rows;
+  table::read_categories(description_, field, rows->column(column_of(description_, field)), out);
 }
 
 Batch BatchSource::batch(Chunk& chunk) const { return static_cast<Slice&>(chunk).rows; }

@@ -14,14 +14,24 @@ class BatchSource final : public PointSource, public Table {
  public:
   /// Returns null at the end.
   using Next = std::function<Batch()>;
+  /// Rows that were passed over, and a box that holds them.
+  struct Skipped {
+    uint64_t rows;
+    Box bounds;
+  };
+  /// Passes over the next rows, if the plan allows it.
+  using Skip = std::function<std::optional<Skipped>(const ChunkPlan&)>;
 
-  BatchSource(Description description, std::optional<uint64_t> rows, Next next);
+  BatchSource(Description description, std::optional<uint64_t> rows, Next next, Skip skip = {});
 
   const SourceInfo& info() const noexcept override { return info_; }
-  size_t plan(ChunkPlan /*plan*/) override { return kBatchRows; }
+  size_t plan(ChunkPlan plan) override;
   std::unique_ptr<Chunk> make_chunk() const override;
   bool claim(Chunk& chunk) override;
   void decode(Chunk& chunk, void* points) const override;
+  std::vector<Field> fields() const override;
+  size_t read_numbers(const Chunk& chunk, size_t field, double* out) const override;
+  void read_categories(const Chunk& chunk, size_t field, Categories& out) const override;
 
   const Description& description() const noexcept override { return description_; }
   Batch batch(Chunk& chunk) const override;
@@ -30,6 +40,8 @@ class BatchSource final : public PointSource, public Table {
   Description description_;
   SourceInfo info_;
   Next next_;
+  Skip skip_;
+  ChunkPlan plan_;
   Batch rest_;
   uint64_t rows_read_ = 0;
 };

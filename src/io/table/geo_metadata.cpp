@@ -110,13 +110,29 @@ Schema with_geo_key(const Schema& schema, int primary) {
                                  : schema;
 }
 
-Schema without_geo_extent(const Schema& schema) {
+std::optional<std::array<std::string, 4>> covering_of(const arrow::Schema& schema, int column) {
+  try {
+    const Json box = parsed(value(schema.metadata(), "geo"))
+                         .at("columns")
+                         .at(schema.field(column)->name())
+                         .at("covering")
+                         .at("bbox");
+    const auto path = [&](const char* side) {
+      return box.at(side).at(0).get<std::string>() + '.' + box.at(side).at(1).get<std::string>();
+    };
+    return std::array{path("xmin"), path("ymin"), path("xmax"), path("ymax")};
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
+}
+
+Schema without_geo_extent(const Schema& schema, bool keeps_types) {
   Json geo = parsed(value(schema->metadata(), "geo"));
   if (!geo.contains("columns")) return schema;
   for (Json& column : geo["columns"]) {
     if (!column.is_object()) continue;
     column.erase("bbox");
-    column["geometry_types"] = Json::array();
+    if (!keeps_types) column["geometry_types"] = Json::array();
   }
   return schema->WithMetadata(with(schema->metadata(), "geo", geo.dump()));
 }

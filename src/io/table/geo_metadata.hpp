@@ -2,6 +2,8 @@
 // GeoParquet lists the columns under the schema's key `geo`.
 #pragma once
 
+#include <array>
+#include <optional>
 #include <string>
 
 #include "io/table/table.hpp"
@@ -27,7 +29,10 @@ GeoParquet read_geo_key(const std::string& file, const arrow::Schema& schema);
 
 /// Adds the key for the marked columns, unless it is there or there are none.
 Schema with_geo_key(const Schema& schema, int primary);
-/// Drops what the key says of one file's extent and contents, for a table merged from several.
-Schema without_geo_extent(const Schema& schema);
+/// Drops what the key says of one file's extent, and of its contents unless `keeps_types`.
+Schema without_geo_extent(const Schema& schema, bool keeps_types = false);
+/// The paths, as "bbox.xmin", of the columns that bound a geometry's least x and y and its
+/// greatest.
+std::optional<std::array<std::string, 4>> covering_of(const arrow::Schema& schema, int column);
 
 }  // namespace pinpoly::table

@@ -17,11 +17,6 @@ arrow::Type::type value_id(const arrow::DataType& type) {
   return coded != nullptr ? coded->value_type()->id() : type.id();
 }
 
-bool holds_text(const arrow::DataType& type) {
-  const arrow::Type::type id = value_id(type);
-  return arrow::is_string(id) || id == arrow::Type::STRING_VIEW;
-}
-
 template <class Target>
 std::shared_ptr<Target> cast(Task task, const Array& array,
                              const std::shared_ptr<arrow::DataType>& type) {
@@ -62,6 +57,11 @@ Array native_axis(const Array& points, int axis) {
 }
 
 }  // namespace
+
+bool holds_text(const arrow::DataType& type) {
+  const arrow::Type::type id = value_id(type);
+  return arrow::is_string(id) || id == arrow::Type::STRING_VIEW;
+}
 
 bool holds_numbers(const arrow::DataType& type) {
   const arrow::Type::type id = value_id(type);

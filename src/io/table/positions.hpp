@@ -7,6 +7,7 @@
 
 namespace pinpoly::table {
 
+bool holds_text(const arrow::DataType& type);
 /// Numbers, or text that may be numbers.
 bool holds_numbers(const arrow::DataType& type);
 /// Text or binary, in any of Arrow's layouts.

@@ -66,14 +66,21 @@ Array to_array(const Column& column) {
 
 }  // namespace
 
+const ResultArrays& ResultArrays::of(const NewColumns& columns) {
+  return columns.prepared("Arrow", [&] { return ResultArrays(columns.all()); });
+}
+
 ResultArrays::ResultArrays(const std::vector<Column>& columns) {
   for (const Column& column : columns) {
-    fields_.push_back(
-        arrow::field(column.name, by_polygon_.emplace_back(to_array(column))->type()));
+    fields_.push_back(arrow::field(
+        column.name, column.is_distance() ? arrow::float64()
+                                          : by_polygon_.emplace_back(to_array(column))->type()));
   }
 }
 
-arrow::ArrayVector ResultArrays::take(std::span<const int32_t> ids) const {
+arrow::ArrayVector ResultArrays::take(const Matches& matches) const {
+  if (by_polygon_.empty()) return {};
+  const std::span<const int32_t> ids = matches.ids;
   const auto none = static_cast<int32_t>(by_polygon_.front()->length() - 1);
   std::vector<int32_t> places(ids.size());
   std::ranges::transform(ids, places.begin(), [&](int32_t id) { return id < 0 ? none : id; });
@@ -83,6 +90,12 @@ arrow::ArrayVector ResultArrays::take(std::span<const int32_t> ids) const {
     arrays.push_back(kTask(
         arrow::compute::Take(*values, indices, arrow::compute::TakeOptions::NoBoundsCheck())));
   }
+  if (arrays.size() == fields_.size()) return arrays;
+  arrow::DoubleBuilder distances;
+  for (size_t i = 0; i < ids.size(); ++i)
+    kTask(ids[i] < 0 ? distances.AppendNull()
+                     : distances.Append(matches.distances[matches.point(i)]));
+  arrays.push_back(kTask(distances.Finish()));
   return arrays;
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "io/points/column.hpp"
+#include "io/points/sink.hpp"
 #include "io/table/table.hpp"
 
 namespace pinpoly::table {
@@ -11,13 +12,15 @@ namespace pinpoly::table {
 /// The new columns, in the types that the polygons' attributes have.
 class ResultArrays {
  public:
-  explicit ResultArrays(const std::vector<Column>& columns);
+  static const ResultArrays& of(const NewColumns& columns);
 
   const arrow::FieldVector& fields() const noexcept { return fields_; }
-  /// A value for each id, and null for -1. Thread-safe.
-  arrow::ArrayVector take(std::span<const int32_t> ids) const;
+  /// A value for each record, and null where it is unmatched. Thread-safe.
+  arrow::ArrayVector take(const Matches& matches) const;
 
  private:
+  explicit ResultArrays(const std::vector<Column>& columns);
+
   arrow::FieldVector fields_;
   arrow::ArrayVector by_polygon_;  ///< Null for no polygon comes last.
 };

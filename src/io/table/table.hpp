@@ -42,6 +42,9 @@ Description describe(const std::string& name, const Schema& schema, const Column
 /// Whether the points are geometries of their own column, and not numbers or text.
 bool has_geometry_column(const Description& table);
 
+/// Throws Unmergeable unless their rows can stand in one table.
+void require_same_columns(const Description& table, const Description& lead);
+
 /// A source's chunks as record batches. Thread-safe.
 class Table {
  public:

@@ -52,9 +52,10 @@ Array picked(Task task, const Array& values, const arrow::Array& indices) {
 
 }  // namespace
 
-TableSink::TableSink(const Rows& rows) : table_(rows.table), results_(rows.columns) {
+TableSink::TableSink(const Rows& rows)
+    : table_(rows.table), results_(&ResultArrays::of(*rows.columns)) {
   const Description& table = table_->description();
-  require_new_names(table.name, table.schema->field_names(), rows.columns);
+  require_new_names(table.name, table.schema->field_names(), rows.columns->all());
   arrow::FieldVector fields = table.schema->fields();
   geometry_ = static_cast<int>(table.reading.x);
   const std::shared_ptr<arrow::Field> points = fields[geometry_];
@@ -67,7 +68,7 @@ TableSink::TableSink(const Rows& rows) : table_(rows.table), results_(rows.colum
     std::string name = "geometry";
     const auto taken = [&] {
       return !table.schema->GetAllFieldIndices(name).empty() ||
-             std::ranges::count(rows.columns, name, &Column::name) > 0;
+             std::ranges::count(rows.columns->all(), name, &Column::name) > 0;
     };
     while (taken()) name += '_';
     geometry_ = static_cast<int>(fields.size());
@@ -78,8 +79,24 @@ TableSink::TableSink(const Rows& rows) : table_(rows.table), results_(rows.colum
     fields[geometry_] =
         marked(*(is_wkb ? old : arrow::field(old->name(), arrow::binary())), "wkb", rows.crs);
   }
-  fields.insert(fields.end(), results_.fields().begin(), results_.fields().end());
+  fields.insert(fields.end(), results_->fields().begin(), results_->fields().end());
   schema_ = arrow::schema(fields, table.schema->metadata());
+  if (rows.subset || rows.merged)
+    schema_ = without_geo_extent(schema_, /*keeps_types=*/!rows.merged);
+}
+
+Description TableSink::output(const Rows& rows) const {
+  Description table = table_->description();
+  table.schema = schema_;
+  table.crs = rows.crs;
+  if (rows.merged) table.fid = -1;
+  if (!makes_wkb_) return table;
+  const auto column = static_cast<size_t>(geometry_);
+  constexpr unsigned kPoint = 1;
+  constexpr unsigned kWithHeight = 0x80000000;
+  if (column != table.reading.x) table.geometry_type = kPoint | (table.z >= 0 ? kWithHeight : 0);
+  table.reading = {Content::geometries, column, column, table.reading.geographic};
+  return table;
 }
 
 std::optional<size_t> TableSink::chunk_size() const noexcept { return kBatchRows; }
@@ -101,12 +118,13 @@ Batch TableSink::encoded_as(const Chunk& chunk, const Schema& written, Task task
 
 const arrow::ArrayVector& TableSink::input(Chunk& chunk) const {
   if (chunk.encoded.has_value()) return std::any_cast<Encoded&>(chunk.encoded).input;
-  const Description& table = table_->description();
-  const Batch rows = table_->batch(chunk);
+  const Table& own = chunk.view != nullptr ? *chunk.view : *table_;
+  const Description& table = own.description();
+  const Batch rows = own.batch(chunk);
   arrow::ArrayVector columns = rows->columns();
   if (makes_wkb_) {
     std::vector<Point> points(rows->num_rows());
-    table_->positions(chunk, rows, points.data());
+    own.positions(chunk, rows, points.data());
     const Array x = columns[table.reading.x];
     Array heights = table.z >= 0 ? columns[table.z] : nullptr;
     if (is_native_point(*x->type())) heights = native_heights(x);
@@ -120,10 +138,15 @@ size_t TableSink::longest_record(Chunk& chunk) const {
   size_t size = 0;
   for (const Array& column : input(chunk)) size += longest_value(*column->data());
   // The polygons may be far more than the chunk's points, so their values get an allowance.
-  return size + 256 * results_.fields().size();
+  return size + 256 * results_->fields().size();
 }
 
 void TableSink::encode(Chunk& chunk, const Matches& matches) const {
+  if (matches.ids.empty()) {
+    chunk.encoded = Encoded{
+        .output = writing(table_->description().name)(arrow::RecordBatch::MakeEmpty(schema_))};
+    return;
+  }
   arrow::ArrayVector columns = input(chunk);
   if (!matches.points.empty()) {
     const arrow::UInt32Array indices(
@@ -132,7 +155,7 @@ void TableSink::encode(Chunk& chunk, const Matches& matches) const {
     for (Array& column : columns)
       column = picked(writing(table_->description().name), column, indices);
   }
-  std::ranges::move(results_.take(matches.ids), std::back_inserter(columns));
+  std::ranges::move(results_->take(matches), std::back_inserter(columns));
   std::any_cast<Encoded&>(chunk.encoded).output =
       arrow::RecordBatch::Make(schema_, std::ssize(matches.ids), std::move(columns));
 }

@@ -13,11 +13,15 @@ namespace pinpoly::table {
 /// What to write: a table's rows, and the new columns after them.
 struct Rows {
   const Table* table;
-  std::vector<Column> columns;
+  const NewColumns* columns;
   /// For any geometries that are made: the table's CRS, or the user's word on it.
   std::string crs;
   /// Give the points a column of WKB, unless they have one.
   bool needs_wkb = false;
+  /// Some rows are left out, so any extent in the metadata no longer holds.
+  bool subset = false;
+  /// Rows come from other tables too, with dictionaries and ids of their own.
+  bool merged = false;
 };
 
 /// The part of writing record batches that all formats share. A format writes `encoded(chunk)` in
@@ -30,6 +34,9 @@ class TableSink : public PointSink {
   std::optional<size_t> chunk_size() const noexcept override;
   size_t longest_record(Chunk& chunk) const override;
   void encode(Chunk& chunk, const Matches& matches) const override;
+
+  /// Describes the rows as they are written. `rows` is what the constructor got.
+  Description output(const Rows& rows) const;
 
  protected:
   const Schema& schema() const noexcept { return schema_; }
@@ -44,7 +51,7 @@ class TableSink : public PointSink {
   const arrow::ArrayVector& input(Chunk& chunk) const;
 
   const Table* table_;
-  ResultArrays results_;
+  const ResultArrays* results_;
   Schema schema_;
   int geometry_;
   bool makes_wkb_ = false;

@@ -1,0 +1,74 @@
+#include "cuda/device_totals.hpp"
+
+#include <oneapi/tbb/blocked_range.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace pinpoly::cuda {
+namespace {
+
+constexpr size_t kWindowBytes = size_t{16} << 20;
+constexpr uint32_t kBins = 1U << 23;
+
+/// Room for a few buckets of every series, so that most jobs empty the table only at their end.
+uint32_t cell_count(const Reduction& reduction) {
+  const stats::Recipe recipe = reduction.recipe;
+  const size_t series = reduction.polygons * recipe.series() * (recipe.categories ? 4 : 1);
+  return std::bit_ceil(std::clamp<size_t>(series * (recipe.values > 0 ? 6 : 2), 1 << 16, 1 << 24));
+}
+
+template <class Entry>
+stats::TableView<Entry> make_table(DeviceBuffer& memory, uint32_t size, const Stream& stream) {
+  memory = DeviceBuffer(size * sizeof(Entry), "the totals");
+  stream.clear(memory.as<void>(), size * sizeof(Entry));
+  return {memory.as<Entry>(), size};
+}
+
+}  // namespace
+
+DeviceTotals::DeviceTotals(const Reduction& reduction)
+    : reduction_(reduction), window_(kWindowBytes) {
+  if (reduction.rules.ranges != nullptr) {
+    const size_t bytes = reduction.polygons * sizeof(HeightRange);
+    ranges_ = DeviceBuffer(bytes, "the polygons' heights");
+    stream_.copy(ranges_.as<void>(), reduction.rules.ranges, bytes, cudaMemcpyHostToDevice);
+    reduction_.rules.ranges = ranges_.as<HeightRange>();
+  }
+  tables_.cells = make_table<stats::Cell>(cells_, cell_count(reduction), stream_);
+  if (reduction.recipe.percentiles) tables_.bins = make_table<stats::Bin>(bins_, kBins, stream_);
+  stream_.wait();
+}
+
+void DeviceTotals::add(Launch launch, const DeviceIndex& index, Slot slot, size_t stride,
+                       const Work& work, ReduceStatus* status) const {
+  check(launch_reduce(launch, index.view(), reduction_.located(slot, stride, work.coding),
+                      work.count, tables_, status),
+        "launch the reducing kernels");
+}
+
+template <class Entry>
+void DeviceTotals::drain(stats::TableView<Entry> table) const {
+  const std::span window(reinterpret_cast<Entry*>(window_.host()), kWindowBytes / sizeof(Entry));
+  for (size_t first = 0; first < table.size; first += window.size()) {
+    const auto part = window.first(std::min(window.size(), table.size - first));
+    stream_.copy(part.data(), table.entries + first, part.size_bytes(), cudaMemcpyDeviceToHost);
+    stream_.clear(table.entries + first, part.size_bytes());
+    stream_.wait();
+    // The caller may hold a lock, so its thread must not pick up other work while it waits.
+    tbb::this_task_arena::isolate([&] {
+      tbb::parallel_for(tbb::blocked_range<size_t>(0, part.size(), 4096), [&](const auto& some) {
+        reduction_.ledger->add(part.subspan(some.begin(), some.size()));
+      });
+    });
+  }
+}
+
+void DeviceTotals::drain() const {
+  drain(tables_.cells);
+  drain(tables_.bins);
+}
+
+}  // namespace pinpoly::cuda

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "cuda/device_index.hpp"
+
+namespace pinpoly::cuda {
+
+/// The tables of `stats` in device memory, which any number of streams add to at once.
+class DeviceTotals {
+ public:
+  explicit DeviceTotals(const Reduction& reduction);
+
+  /// Queues the addition of located points. `slot` and `status` hold device or mapped addresses.
+  void add(Launch launch, const DeviceIndex& index, Slot slot, size_t stride, const Work& work,
+           ReduceStatus* status) const;
+  /// Moves everything to the ledger. No stream may be adding meanwhile.
+  void drain() const;
+
+ private:
+  template <class Entry>
+  void drain(stats::TableView<Entry> table) const;
+
+  Reduction reduction_;
+  DeviceBuffer ranges_;
+  DeviceBuffer cells_;
+  DeviceBuffer bins_;
+  Tables tables_;
+  PinnedBuffer window_;  ///< Tables come down through this, a part at a time.
+  Stream stream_;
+};
+
+}  // namespace pinpoly::cuda

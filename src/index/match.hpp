@@ -1,0 +1,43 @@
+// From the polygons that hold a point to those that it counts for. Host and device.
+#pragma once
+
+#include "index/locate.hpp"
+
+namespace pinpoly {
+
+/// The heights that a polygon admits, both ends included.
+struct HeightRange {
+  double low;
+  double high;
+};
+
+struct MatchRules {
+  /// One for each polygon, or null. With these the index needs `all_holders`, since a polygon that
+  /// refuses a point leaves it to the one below.
+  const HeightRange* ranges = nullptr;
+  /// Every polygon counts, and not only the first.
+  bool every = false;
+
+  PINPOLY_HOST_DEVICE bool admits(int32_t polygon, double height) const noexcept {
+    return ranges == nullptr || (height >= ranges[polygon].low && height <= ranges[polygon].high);
+  }
+};
+
+/// Gives `visit` the point's polygons, in order of precedence. `answer` is that of `locate`, and
+/// `position()` is called only if it is kSeveralPolygons.
+template <class Position, class Visit>
+PINPOLY_HOST_DEVICE void for_each_match(const IndexView& index, MatchRules rules, int32_t answer,
+                                        Position position, double height, Visit visit) {
+  if (answer >= 0 && rules.admits(answer, height)) visit(answer);
+  if (answer != kSeveralPolygons) return;
+  const Point p = position();
+  Site site{};
+  DoubleReader::site(index.lattice, p, site);
+  visit_holders(index, finest_cell(index, site), site, p, [&](int32_t polygon) {
+    if (!rules.admits(polygon, height)) return true;
+    visit(polygon);
+    return rules.every;
+  });
+}
+
+}  // namespace pinpoly

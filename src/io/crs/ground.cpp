@@ -1,0 +1,84 @@
+#include "io/crs/ground.hpp"
+
+#include <geodesic.h>
+
+#include <cmath>
+#include <numbers>
+
+#include "io/crs/transformation.hpp"
+
+namespace pinpoly {
+namespace {
+
+constexpr double kRadiansPerDegree = std::numbers::pi / 180;
+
+}  // namespace
+
+Ground::Ground(const std::optional<Crs>& crs) {
+  if (!crs) return;
+  metres_per_unit_ = crs->metres_per_unit();
+  if (!crs->geographic()) return;
+  const auto [radius, flattening] = crs->ellipsoid();
+  degrees_per_unit_ = metres_per_unit_ / radius / kRadiansPerDegree;
+  if (std::abs(degrees_per_unit_ - 1) < 1e-9) degrees_per_unit_ = 1;
+  const auto geodesic = std::make_shared<geod_geodesic>();
+  geod_init(geodesic.get(), radius, flattening);
+  geodesic_ = geodesic;
+}
+
+double Ground::distance(Point a, Point b) const noexcept {
+  const Point apart = curved() ? to_local(a, b) : Point{b.x - a.x, b.y - a.y};
+  return std::hypot(apart.x, apart.y) * (curved() ? 1 : metres_per_unit_);
+}
+
+Vector3 Ground::in_space(Point p) const noexcept {
+  if (!curved()) return {p.x * metres_per_unit_, p.y * metres_per_unit_, 0};
+  const double longitude = p.x * degrees_per_unit_ * kRadiansPerDegree;
+  const double latitude = p.y * degrees_per_unit_ * kRadiansPerDegree;
+  const double sine = std::sin(latitude);
+  const double normal = geodesic_->a / std::sqrt(1 - geodesic_->e2 * sine * sine);
+  const double across = normal * std::cos(latitude);
+  return {across * std::cos(longitude), across * std::sin(longitude),
+          normal * (1 - geodesic_->e2) * sine};
+}
+
+Point Ground::to_local(Point centre, Point p) const noexcept {
+  const double unit = degrees_per_unit_;
+  double length = 0;
+  double bearing = 0;
+  geod_inverse(geodesic_.get(), centre.y * unit, centre.x * unit, p.y * unit, p.x * unit, &length,
+               &bearing, nullptr);
+  bearing *= kRadiansPerDegree;
+  return {length * std::sin(bearing), length * std::cos(bearing)};
+}
+
+Point Ground::from_local(Point centre, Point local) const noexcept {
+  const double unit = degrees_per_unit_;
+  Point p{};
+  geod_gendirect(geodesic_.get(), centre.y * unit, centre.x * unit,
+                 std::atan2(local.x, local.y) / kRadiansPerDegree, GEOD_LONG_UNROLL,
+                 std::hypot(local.x, local.y), &p.y, &p.x, nullptr, nullptr, nullptr, nullptr,
+                 nullptr, nullptr);
+  return {p.x / unit, p.y / unit};
+}
+
+bool on_map_border(Point a, Point b) noexcept {
+  const auto on_seam = [](Point p) { return std::abs(std::abs(p.x) - 180) < 1e-9; };
+  return (a.x * b.x > 0 && on_seam(a) && on_seam(b)) ||
+         (a.y * b.y > 0 && std::abs(a.y) > 89.99 && std::abs(b.y) > 89.99);
+}
+
+double map_scale(const Crs& crs, Point p) {
+  const Crs globe = crs.geographic_base();
+  const Transformation to_globe(crs, globe);
+  const Ground ground(globe);
+  const double step = 100 / crs.metres_per_unit();
+  double worst = 1;
+  for (const Point other : {Point{p.x + step, p.y}, Point{p.x, p.y + step}}) {
+    const double scale = 100 / ground.distance(to_globe.forward(p), to_globe.forward(other));
+    if (std::abs(scale - 1) > std::abs(worst - 1)) worst = scale;
+  }
+  return worst;
+}
+
+}  // namespace pinpoly

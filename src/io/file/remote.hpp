@@ -1,0 +1,32 @@
+// Paths such as s3://bucket/key. This room knows only the interface, and io/remote implements it.
+#pragma once
+
+#include <memory>
+
+#include "io/file/input_file.hpp"
+#include "io/file/paths.hpp"
+
+namespace pinpoly {
+
+/// Every method is thread-safe, tries again after a passing failure, and throws Error.
+class RemoteFiles {
+ public:
+  RemoteFiles() = default;
+  RemoteFiles(const RemoteFiles&) = delete;
+  RemoteFiles& operator=(const RemoteFiles&) = delete;
+  virtual ~RemoteFiles() = default;
+
+  /// Call before any thread starts. `files` must outlive all use.
+  static void install(const RemoteFiles& files) noexcept;
+  static const RemoteFiles& installed();
+
+  virtual std::optional<FileStatus> status(const std::string& path) const = 0;
+  /// All files below a folder, by their paths within it.
+  virtual std::vector<std::string> list(const std::string& folder) const = 0;
+  virtual std::unique_ptr<RandomInput> open(const std::string& path) const = 0;
+  /// The object appears whole or not at all.
+  virtual void upload(const std::string& local, const std::string& path) const = 0;
+  virtual void remove(const std::string& path) const = 0;
+};
+
+}  // namespace pinpoly

@@ -1,0 +1,106 @@
+#include "io/las/dimensions.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "io/las/extra_bytes.hpp"
+#include "io/points/parse.hpp"
+#include "support/text.hpp"
+
+namespace pinpoly::las {
+namespace {
+
+void add_flags(laz::PointFormat format, std::vector<Dimension>& all) {
+  size_t offset = 14;
+  int shift = 0;
+  const auto next = [&](const char* name, int bits) {
+    all.push_back({name, Stored::u8, offset, shift, bits});
+    offset += (shift + bits) / 8;
+    shift = (shift + bits) % 8;
+  };
+  const auto flags = [&](std::initializer_list<const char*> names) {
+    for (const char* name : names) next(name, 1);
+  };
+  next("return_number", format.extended() ? 4 : 3);
+  next("number_of_returns", format.extended() ? 4 : 3);
+  if (format.extended()) {
+    flags({"synthetic", "key_point", "withheld", "overlap"});
+    next("scanner_channel", 2);
+  }
+  flags({"scan_direction_flag", "edge_of_flight_line"});
+  next("classification", format.extended() ? 8 : 5);
+  if (!format.extended()) flags({"synthetic", "key_point", "withheld"});
+}
+
+template <class T>
+void read_as(const uint8_t* at, size_t stride, size_t count, double* out) noexcept {
+  for (size_t i = 0; i < count; ++i, at += stride) out[i] = static_cast<double>(load<T>(at));
+}
+
+}  // namespace
+
+void Dimension::read(const uint8_t* first, size_t stride, size_t count,
+                     double* out) const noexcept {
+  static constexpr std::array kReaders{
+      read_as<uint8_t>, read_as<int8_t>,   read_as<uint16_t>, read_as<int16_t>, read_as<uint32_t>,
+      read_as<int32_t>, read_as<uint64_t>, read_as<int64_t>,  read_as<float>,   read_as<double>};
+  if (bits < 8) {
+    const int from = shift;
+    const int mask = (1 << bits) - 1;
+    for (size_t i = 0; i < count; ++i) out[i] = (first[i * stride] >> from) & mask;
+    return;
+  }
+  kReaders[static_cast<size_t>(stored)](first, stride, count, out);
+  if (no_data) std::replace(out, out + count, *no_data, kNan);
+  if (!scaling) return;
+  const AxisScale axis = *scaling;
+  for (size_t i = 0; i < count; ++i) out[i] = out[i] * axis.scale + axis.offset;
+}
+
+std::vector<Dimension> dimensions_of(const LasFile& file) {
+  const laz::PointFormat format = file.layout.format;
+  std::vector<Dimension> all;
+  const auto run = [&](size_t offset, Stored type, std::initializer_list<const char*> names) {
+    for (const char* name : names)
+      all.push_back({name, type, std::exchange(offset, offset + size_of(type))});
+  };
+  run(0, Stored::i32, {"x", "y", "z"});
+  for (size_t axis = 0; axis < 3; ++axis) {
+    all[axis].scaling = {file.header.get(field::kScale, axis),
+                         file.header.get(field::kOffset, axis)};
+  }
+  run(12, Stored::u16, {"intensity"});
+  add_flags(format, all);
+  if (!format.extended()) run(16, Stored::i8, {"scan_angle_rank"});
+  run(17, Stored::u8, {"user_data"});
+  if (format.extended()) run(18, Stored::i16, {"scan_angle"});
+  run(format.extended() ? 20 : 18, Stored::u16, {"point_source_id"});
+  if (format.time != 0) run(format.time, Stored::f64, {"gps_time"});
+  if (format.colour != 0) run(format.colour, Stored::u16, {"red", "green", "blue"});
+  if (format.infrared != 0) run(format.infrared, Stored::u16, {"nir"});
+  if (format.wave != 0) {
+    run(format.wave, Stored::u8, {"wavepacket_index"});
+    run(format.wave + 1, Stored::u64, {"wavepacket_offset"});
+    run(format.wave + 9, Stored::u32, {"wavepacket_size"});
+    run(format.wave + 13, Stored::f32, {"return_point_wave_location", "x_t", "y_t", "z_t"});
+  }
+
+  size_t offset = format.size;
+  for (const ExtraField& field : read_extra_fields(file)) {
+    const size_t elements = field.size / field.element_size();
+    for (size_t i = 0; i < elements; ++i, offset += field.element_size()) {
+      std::string name = elements == 1 ? field.name() : fmt::format("{}_{}", field.name(), i + 1);
+      while (std::ranges::any_of(
+          all, [&](const Dimension& d) { return lower_case(d.name) == lower_case(name); }))
+        name += '_';
+      all.push_back({.name = name,
+                     .stored = static_cast<Stored>(field.element_type() - 1),
+                     .offset = offset,
+                     .scaling = field.scaling(i),
+                     .no_data = field.no_data(i)});
+    }
+  }
+  return all;
+}
+
+}  // namespace pinpoly::las

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <any>
+#include <functional>
+#include <span>
+
+#include "io/points/sink.hpp"
+
+namespace pinpoly {
+
+/// Holds a source's rows for `split`, and writes any of them as a file of their own.
+class RowStore {
+ public:
+  /// Fills its argument with what `gather` made for an output, piece by piece. False at the end.
+  using Pieces = std::function<bool(Bytes&)>;
+  /// Makes an output's file, for the function that it is given to fill.
+  using Create = std::function<void(size_t output, const std::function<void(OutputFile&)>&)>;
+
+  RowStore() = default;
+  RowStore(const RowStore&) = delete;
+  RowStore& operator=(const RowStore&) = delete;
+  virtual ~RowStore() = default;
+
+  /// As for PointSink.
+  virtual std::optional<size_t> chunk_size() const noexcept { return std::nullopt; }
+  /// Copies some of a chunk's points, each once and in order. Thread-safe.
+  virtual std::any pick(Chunk& chunk, std::span<const uint32_t> points) const = 0;
+  /// Adds them to the rows held, which are numbered from 0. Returns about what they take.
+  virtual size_t hold(std::any picked) = 0;
+  /// Call between `hold` and `gather`.
+  virtual void seal() {}
+  /// Turns some held rows into bytes that can wait on a disk. Thread-safe.
+  virtual void gather(std::span<const uint32_t> rows, Bytes& piece) const = 0;
+  virtual void clear() = 0;
+  /// Thread-safe. The file's bytes do not depend on where the pieces end.
+  virtual void write(size_t output, const Pieces& pieces) const = 0;
+};
+
+/// For formats whose rows are runs of bytes. A piece is such rows, end to end.
+class ByteRowStore : public RowStore {
+ public:
+  std::any pick(Chunk& chunk, std::span<const uint32_t> points) const override;
+  size_t hold(std::any picked) final;
+  void gather(std::span<const uint32_t> rows, Bytes& piece) const final;
+  void clear() final;
+
+ private:
+  struct Picked {
+    Bytes bytes;
+    std::vector<size_t> ends;
+  };
+
+  /// Appends a point's row.
+  virtual void copy_row(const Chunk& chunk, size_t point, Bytes& out) const = 0;
+
+  std::vector<Bytes> blocks_;
+  std::vector<ByteView> rows_;
+};
+
+}  // namespace pinpoly

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "io/crs/ground.hpp"
+#include "io/polygons/layer.hpp"
+
+namespace pinpoly {
+
+/// Grows each polygon by `metres`, or shrinks it if that is negative. Corners become arcs that
+/// stray by at most 1 mm, or a 100,000th of the distance if that is more. A polygon that vanishes
+/// keeps its position, and has no parts.
+PolygonSet buffered(const PolygonLayer& layer, const Ground& ground, double metres);
+
+}  // namespace pinpoly

@@ -1,0 +1,188 @@
+#include "io/table/row_store.hpp"
+
+#include <arrow/array.h>
+#include <arrow/array/concatenate.h>
+#include <arrow/compute/api_vector.h>
+#include <arrow/compute/cast.h>
+#include <arrow/io/memory.h>
+#include <arrow/ipc/dictionary.h>
+#include <arrow/ipc/reader.h>
+#include <arrow/ipc/writer.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/byte_size.h>
+
+namespace pinpoly::table {
+namespace {
+
+/// Lends TableSink's way of picking rows.
+class Picker final : public TableSink {
+ public:
+  using TableSink::encoded;
+  using TableSink::TableSink;
+  void place(Chunk& /*chunk*/) override {}
+};
+
+/// Gives a column one dictionary for all its batches, so that pieces can be joined in any way.
+class OneDictionary {
+ public:
+  explicit OneDictionary(const std::shared_ptr<arrow::DataType>& type, Task task)
+      : task_(task),
+        type_(std::static_pointer_cast<arrow::DictionaryType>(type)),
+        unifier_(task(arrow::DictionaryUnifier::Make(type_->value_type()))) {}
+
+  Array indices(const Array& column) {
+    const auto& coded = static_cast<const arrow::DictionaryArray&>(*column);
+    std::shared_ptr<arrow::Buffer> moves;
+    task_(unifier_->Unify(*coded.dictionary(), &moves));
+    const Array moved =
+        task_(coded.Transpose(arrow::dictionary(arrow::int32(), type_->value_type()),
+                              coded.dictionary(), moves->data_as<int32_t>()));
+    return static_cast<const arrow::DictionaryArray&>(*moved).indices();
+  }
+  void seal() { task_(unifier_->GetResultWithIndexType(arrow::int32(), &values_)); }
+  Array column(const Array& indices) const {
+    return std::make_shared<arrow::DictionaryArray>(
+        type_, task_(arrow::compute::Cast(*indices, type_->index_type())), values_);
+  }
+
+ private:
+  Task task_;
+  std::shared_ptr<arrow::DictionaryType> type_;
+  std::unique_ptr<arrow::DictionaryUnifier> unifier_;
+  Array values_;
+};
+
+class BatchStore final : public RowStore {
+ public:
+  BatchStore(const Rows& rows, WriteTable write)
+      : picker_(rows), description_(picker_.output(rows)), write_(std::move(write)) {
+    arrow::FieldVector fields = description_.schema->fields();
+    for (size_t i = 0; i < fields.size(); ++i) {
+      const auto& type = fields[i]->type();
+      if (type->id() != arrow::Type::DICTIONARY) continue;
+      dictionaries_.emplace_back(i, OneDictionary(type, task()));
+      fields[i] = fields[i]->WithType(arrow::int32());
+    }
+    for (auto& field : fields) {  // A piece of views would carry the text of all rows.
+      if (field->type()->id() == arrow::Type::STRING_VIEW) field = field->WithType(arrow::utf8());
+      if (field->type()->id() == arrow::Type::BINARY_VIEW) field = field->WithType(arrow::binary());
+      field = field->RemoveMetadata();
+    }
+    held_schema_ = arrow::schema(fields);
+    description_.fixed_dictionaries = true;
+  }
+
+  std::optional<size_t> chunk_size() const noexcept override { return picker_.chunk_size(); }
+
+  std::any pick(Chunk& chunk, std::span<const uint32_t> points) const override {
+    const std::vector<int32_t> ids(points.size());
+    picker_.encode(chunk, {ids, points});
+    return Picker::encoded(chunk);
+  }
+
+  size_t hold(std::any picked) override {
+    const Batch batch = std::any_cast<Batch>(picked);
+    arrow::ArrayVector columns = batch->columns();
+    for (auto& [i, dictionary] : dictionaries_) columns[i] = dictionary.indices(columns[i]);
+    held_.push_back(as(held_schema_, std::move(columns)));
+    return 2 * arrow::util::TotalBufferSize(*held_.back());  // `seal` copies them.
+  }
+
+  void seal() override {
+    for (auto& entry : dictionaries_) entry.second.seal();
+    if (held_.size() > 1) held_ = {joined(held_)};
+  }
+
+  void gather(std::span<const uint32_t> rows, Bytes& piece) const override {
+    const arrow::UInt32Array indices(std::ssize(rows),
+                                     arrow::Buffer::Wrap(rows.data(), std::ssize(rows)));
+    arrow::ArrayVector columns = held_.front()->columns();
+    for (Array& column : columns) column = task()(arrow::compute::Take(*column, indices));
+    const auto memory = task()(arrow::io::BufferOutputStream::Create());
+    const auto writer = task()(arrow::ipc::MakeStreamWriter(memory, held_schema_));
+    task()(writer->WriteRecordBatch(*as(held_schema_, std::move(columns))));
+    const auto bytes = task()(memory->Finish());
+    piece.assign(bytes->data(), bytes->data() + bytes->size());
+  }
+
+  void clear() override { held_.clear(); }
+
+  void write(size_t output, const Pieces& pieces) const override {
+    Batch rest;
+    BatchSource source(description_, std::nullopt, [&]() -> Batch {
+      std::vector<Batch> parts;
+      for (int64_t missing = kBatchRows; missing > 0; missing -= parts.back()->num_rows()) {
+        if (!rest || rest->num_rows() == 0) rest = read_piece(pieces);
+        if (!rest) break;
+        parts.push_back(rest->Slice(0, missing));
+        rest = rest->Slice(parts.back()->num_rows());
+      }
+      if (parts.empty()) return nullptr;
+      arrow::ArrayVector columns = joined(parts)->columns();
+      for (const auto& [i, dictionary] : dictionaries_) columns[i] = dictionary.column(columns[i]);
+      return as(description_.schema, std::move(columns));
+    });
+    write_(output, source);
+  }
+
+ private:
+  Task task() const noexcept { return writing(description_.name); }
+
+  Batch as(const Schema& schema, arrow::ArrayVector columns) const {
+    for (int i = 0; i < schema->num_fields(); ++i) {
+      const auto& type = schema->field(i)->type();
+      if (columns[i]->type_id() != type->id())
+        columns[i] = task()(arrow::compute::Cast(*columns[i], type));
+    }
+    const int64_t rows = columns.front()->length();
+    return arrow::RecordBatch::Make(schema, rows, std::move(columns));
+  }
+
+  Batch joined(const std::vector<Batch>& batches) const {
+    arrow::ArrayVector columns;
+    for (int i = 0; i < held_schema_->num_fields(); ++i) {
+      arrow::ArrayVector parts;
+      parts.reserve(batches.size());
+      for (const Batch& batch : batches) parts.push_back(batch->column(i));
+      columns.push_back(task()(arrow::Concatenate(parts)));
+    }
+    return as(held_schema_, std::move(columns));
+  }
+
+  Batch read_piece(const Pieces& pieces) const {
+    Bytes piece;
+    if (!pieces(piece)) return nullptr;
+    auto options = arrow::ipc::IpcReadOptions::Defaults();
+    options.use_threads = false;
+    const auto bytes = arrow::Buffer::FromString(std::string(text_of(piece)));
+    return task()(task()(arrow::ipc::RecordBatchStreamReader::Open(
+                             std::make_shared<arrow::io::BufferReader>(bytes), options))
+                      ->Next());
+  }
+
+  Picker picker_;
+  Description description_;
+  WriteTable write_;
+  std::vector<std::pair<size_t, OneDictionary>> dictionaries_;
+  Schema held_schema_;
+  std::vector<Batch> held_;
+};
+
+}  // namespace
+
+std::unique_ptr<RowStore> make_row_store(const Rows& rows, WriteTable write) {
+  return std::make_unique<BatchStore>(rows, std::move(write));
+}
+
+void write_all(BatchSource& source, PointSink& sink) {
+  std::vector<int32_t> ids;
+  for (const auto chunk = source.make_chunk(); source.claim(*chunk); chunk->encoded.reset()) {
+    ids.resize(chunk->points);
+    sink.encode(*chunk, {ids});
+    sink.place(*chunk);
+    sink.write(*chunk);
+  }
+  sink.finish();
+}
+
+}  // namespace pinpoly::table

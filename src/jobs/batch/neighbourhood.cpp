@@ -1,0 +1,71 @@
+#include "jobs/batch/neighbourhood.hpp"
+
+#include <cmath>
+#include <map>
+
+#include "io/crs/transformation.hpp"
+#include "io/points/parse.hpp"
+
+namespace pinpoly {
+namespace {
+
+/// A tile is small enough for samples to trace its outline, unless a pole, longitude 180 or the end
+/// of a projection lies in it. The way back then leads elsewhere.
+std::optional<Box> transformed(const Box& box, const Transformation& way) {
+  constexpr int kSteps = 4;
+  const Box around = box.widened(0.05 * std::max(box.width(), box.height()));
+  Box image;
+  for (int row = 0; row <= kSteps; ++row) {
+    for (int column = 0; column <= kSteps; ++column) {
+      const Point p = way.forward(around.at(1.0 * column / kSteps, 1.0 * row / kSteps));
+      if (!usable(p)) return std::nullopt;
+      image.add(p);
+    }
+  }
+  if (!box.contains(way.inverse(image.at(0.5, 0.5)))) return std::nullopt;
+  return image.widened(0.05 * std::max(image.width(), image.height()));
+}
+
+}  // namespace
+
+std::optional<Box> promised_bounds(const SourceInfo& source) {
+  if (!source.claimed_bounds || !source.coding) return std::nullopt;
+  const Box box = source.claimed_bounds->widened(
+      2 * std::max(std::abs(source.coding->x.scale), std::abs(source.coding->y.scale)));
+  return !box.empty() && usable(box.min) && usable(box.max) ? std::optional(box) : std::nullopt;
+}
+
+std::optional<std::vector<Box>> neighbourhood(std::span<const SourceInfo> sources, const Plan& plan,
+                                              const std::optional<Crs>& polygons_crs) {
+  const double reach = std::max(plan.buffer, 0.0) + plan.nearest.value_or(0);
+  if (plan.wrap_longitude || (reach > 0 && (!polygons_crs || polygons_crs->geographic())))
+    return std::nullopt;
+  const double margin =
+      reach > 0 && polygons_crs ? 1.01 * reach / polygons_crs->metres_per_unit() : 0;
+  std::map<std::string, std::unique_ptr<Transformation>> ways;
+  std::vector<Box> boxes;
+  for (const SourceInfo& source : sources) {
+    if (source.points == 0) continue;
+    const std::string& text = plan.points_crs.empty() ? source.crs : plan.points_crs;
+    const auto [way, fresh] = ways.try_emplace(text);
+    if (fresh && !text.empty() && polygons_crs) {
+      const Crs crs = Crs::parse(text, source.name);
+      if (!crs.same_as(*polygons_crs))
+        way->second = std::make_unique<Transformation>(crs, *polygons_crs);
+    }
+    std::optional<Box> box = promised_bounds(source);
+    if (box && way->second) box = transformed(*box, *way->second);
+    if (!box) return std::nullopt;
+    boxes.push_back(box->widened(margin));
+  }
+  return boxes;
+}
+
+bool far_features_matter(const Plan& plan) {
+  if (plan.verb == Verb::clip) return false;
+  // New fields take their types, and texts their codes, from the whole layer.
+  return plan.verb != Verb::classify || !plan.edits_points() || !plan.id.empty() ||
+         !plan.fields.empty() || !plan.class_map.empty() || plan.nearest;
+}
+
+}  // namespace pinpoly

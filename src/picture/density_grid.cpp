@@ -1,0 +1,66 @@
+#include "picture/density_grid.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "geometry/rounding.hpp"
+
+namespace pinpoly::picture {
+
+Spot& DensityGrid::find(Point corner) noexcept {
+  uint64_t hash = bits_of(corner.x) * 0x9E3779B97F4A7C15 + table_.size();
+  hash = (hash ^ (hash >> 32) ^ bits_of(corner.y)) * 0xD6E8FEB86659FD93;
+  hash = ((hash ^ (hash >> 32)) * 0xD6E8FEB86659FD93) >> 32;
+  for (;; ++hash) {
+    Spot& spot = table_[hash & (table_.size() - 1)];
+    if (spot.count == 0 || spot.corner == corner) return spot;
+  }
+}
+
+void DensityGrid::add(Spot spot) {
+  if (4 * used_ >= 3 * table_.size()) {
+    const size_t size = std::max<size_t>(2 * table_.size(), 1024);
+    for (const Spot& old : std::exchange(table_, std::vector<Spot>(size))) {
+      if (old.count > 0) find(old.corner) = old;
+    }
+  }
+  const Point corner{lower_edge(spot.corner.x, side_), lower_edge(spot.corner.y, side_)};
+  Spot& own = find(corner);
+  used_ += own.count == 0 ? 1 : 0;
+  own = {corner, own.count + spot.count, std::max(own.top, spot.top)};
+}
+
+DensityGrid DensityGrid::with_side(double side) const {
+  DensityGrid coarser(side);
+  coarser.table_.resize(table_.size());
+  coarser.add(*this);
+  return coarser;
+}
+
+void DensityGrid::add(const DensityGrid& finer) {
+  for (const Spot& spot : finer.table_) {
+    if (spot.count > 0) add(spot);
+  }
+}
+
+void DensityGrid::fit(size_t most) {
+  // The first fit may take dozens of doublings, so it goes in strides while they are too short.
+  for (double stride = side_ == kFinestSide ? 256 : 2; used_ > most;) {
+    DensityGrid coarser = with_side(side_ * stride);
+    if (stride == 2 || coarser.used_ > most) {
+      *this = std::move(coarser);
+    } else {
+      stride = std::max(std::sqrt(stride), 2.0);
+    }
+  }
+}
+
+std::vector<Spot> DensityGrid::spots() const {
+  std::vector<Spot> all;
+  all.reserve(used_);
+  std::ranges::copy_if(table_, std::back_inserter(all), [](const Spot& s) { return s.count > 0; });
+  std::ranges::sort(all, {}, [](const Spot& s) { return std::pair(s.corner.y, s.corner.x); });
+  return all;
+}
+
+}  // namespace pinpoly::picture

@@ -1,0 +1,40 @@
+// Lays out a preview: the map, its axes, its captions and its legend.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "geometry/polygon_set.hpp"
+#include "picture/canvas.hpp"
+#include "picture/density_grid.hpp"
+
+namespace pinpoly::picture {
+
+struct LegendEntry {
+  std::optional<Colour> colour;
+  std::string label;
+  uint64_t count;
+};
+
+struct Map {
+  int size = 0;  ///< The most pixels of either side, without the margins.
+  std::vector<Spot> spots;
+  double spot_side = 0;
+  std::function<Colour(uint64_t top)> colour;
+  const PolygonSet* polygons = nullptr;
+  bool geographic = false;
+  /// Shows the polygons' place as well as the points', however far apart, and marks both.
+  bool nothing_matches = false;
+
+  std::string title;
+  std::vector<std::string> notes;
+  std::string alarm;
+  std::string legend_title;
+  std::vector<LegendEntry> legend;
+  std::optional<std::pair<double, double>> ramp;  ///< The values at its ends.
+};
+
+Bytes draw_png(Map map);
+
+}  // namespace pinpoly::picture

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "picture/canvas.hpp"
+
+namespace pinpoly::picture {
+
+constexpr Colour kUnmatchedColour = from_hex(0xA9AFB6);
+
+/// The first kDistinctColours differ from each other, and from all later ones.
+constexpr size_t kDistinctColours = 14;
+Colour distinct_colour(size_t rank);
+
+/// From blue at 0, through green, to yellow at 1. Lightness rises all the way.
+Colour ramp_colour(double share);
+
+/// ASPRS's standard classes.
+Colour class_colour(int number);
+std::string class_label(int number);
+
+}  // namespace pinpoly::picture

@@ -1,0 +1,141 @@
+#include "picture/view.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+namespace pinpoly::picture {
+namespace {
+
+Box bounds_within(const Map& map, const Box& limit) {
+  Box box;
+  for (const Spot& spot : map.spots) {
+    if (!limit.contains(spot.corner)) continue;
+    box.add(Box{spot.corner, {spot.corner.x + map.spot_side, spot.corner.y + map.spot_side}});
+  }
+  return box;
+}
+
+/// A few fixes at 0, 0 would shrink a city to a dot.
+Box without_strays(const Map& map) {
+  constexpr double kFar = 1e150;
+  const Box all = bounds_within(map, {{-kFar, -kFar}, {kFar, kFar}});
+  if (all.empty()) return all;
+  const auto corner = [&](double share) {
+    return Point{quantile(
+                     map.spots, [](const Spot& s) { return s.corner.x; }, share),
+                 quantile(map.spots, [](const Spot& s) { return s.corner.y; }, share)};
+  };
+  const Box core{corner(0.05), corner(0.95)};
+  const double reach = 2 * std::max(core.width(), core.height());
+  const Box near = bounds_within(
+      map, {{core.min.x - reach, core.min.y - reach}, {core.max.x + reach, core.max.y + reach}});
+  const auto size = [](const Box& box) { return std::max(box.width(), box.height()); };
+  return reach > 0 && 3 * size(near) < size(all) ? near : all;
+}
+
+struct Pixel {
+  float count = 0;
+  Colour sum{};
+};
+
+/// Shares each square among the pixels that it overlaps, so that the two grids do not beat.
+std::vector<Pixel> resample(const Map& map, const View& view, double least_side) {
+  std::vector<Pixel> pixels(size_t{1} * view.width * view.height);
+  const double width = std::max(map.spot_side / view.world.width() * view.width, least_side);
+  const double height = std::max(map.spot_side / view.world.height() * view.height, least_side);
+  for (const Spot& spot : map.spots) {
+    const Point middle{spot.corner.x + map.spot_side / 2, spot.corner.y + map.spot_side / 2};
+    if (!view.world.contains(middle)) continue;
+    const Point p = view.pixel(middle);
+    const Box box{{p.x - width / 2, p.y - height / 2}, {p.x + width / 2, p.y + height / 2}};
+    const Colour colour = map.colour(spot.top);
+    for (int y = std::max(static_cast<int>(box.min.y), 0); y < box.max.y && y < view.height; ++y) {
+      for (int x = std::max(static_cast<int>(box.min.x), 0); x < box.max.x && x < view.width; ++x) {
+        const double area = (std::min(x + 1.0, box.max.x) - std::max<double>(x, box.min.x)) *
+                            (std::min(y + 1.0, box.max.y) - std::max<double>(y, box.min.y));
+        const auto share = static_cast<float>(static_cast<double>(spot.count) * area * least_side *
+                                              least_side / width / height);
+        Pixel& pixel = pixels[size_t{1} * y * view.width + x];
+        pixel.count += share;
+        for (size_t i = 0; i < 3; ++i) pixel.sum[i] += share * colour[i];
+      }
+    }
+  }
+  return pixels;
+}
+
+std::vector<float> occupied(const std::vector<Pixel>& pixels) {
+  std::vector<float> counts;
+  for (const Pixel& pixel : pixels) {
+    if (pixel.count > 0) counts.push_back(pixel.count);
+  }
+  return counts;
+}
+
+}  // namespace
+
+double quantile(std::span<const Spot> spots, const std::function<double(const Spot&)>& value,
+                double share) {
+  std::vector<std::pair<double, uint64_t>> all;
+  double total = 0;
+  const size_t step = spots.size() / 100'000 + 1;
+  for (size_t i = 0; i < spots.size(); i += step) {
+    const double own = value(spots[i]);
+    if (!std::isnan(own))
+      total += static_cast<double>(all.emplace_back(own, spots[i].count).second);
+  }
+  std::ranges::sort(all);
+  double below = 0;
+  for (const auto& [own, count] : all) {
+    below += static_cast<double>(count);
+    if (below >= share * total) return own;
+  }
+  return 0;
+}
+
+View::View(const Map& map) : points(without_strays(map)), world(points) {
+  if (map.polygons != nullptr && (map.nothing_matches || world.empty()))
+    world.add(map.polygons->bounds());
+  if (world.empty()) world = {{0, 0}, {1, 1}};
+  const Point middle = world.at(0.5, 0.5);
+  const bool degrees = map.geographic && world.min.y >= -91 && world.max.y <= 91;
+  const double squeeze = degrees ? std::max(std::cos(middle.y * std::numbers::pi / 180), 0.2) : 1;
+  double side = std::max(world.width() * squeeze, world.height());
+  const double least = std::max({std::abs(middle.x), std::abs(middle.y), 1.0}) * 1e-9;
+  if (side < least) side = 1e4 * least;
+  const double per_unit = map.size / side / (map.nothing_matches ? 1.3 : 1.04);
+  const auto pixels = [&](double length) {
+    return std::clamp(static_cast<int>(length * per_unit + map.size - side * per_unit),
+                      map.size / 2, map.size);
+  };
+  width = pixels(world.width() * squeeze);
+  height = pixels(world.height());
+  const Point half{width / per_unit / squeeze / 2, height / per_unit / 2};
+  world = {{middle.x - half.x, middle.y - half.y}, {middle.x + half.x, middle.y + half.y}};
+  for (const Spot& spot : map.spots) strays += world.contains(spot.corner) ? 0 : spot.count;
+}
+
+void shade(const Map& map, const View& view, Canvas& canvas, int x, int y) {
+  std::vector<Pixel> pixels = resample(map, view, 1);
+  // The fewer the points, the larger each is drawn.
+  const double room =
+      static_cast<double>(pixels.size()) / static_cast<double>(map.spots.size() + 1);
+  if (room > 3) pixels = resample(map, view, std::min(1 + std::log10(room), 5.0));
+  std::vector<float> counts = occupied(pixels);
+  if (counts.empty()) return;
+  const auto dense = counts.begin() + std::ssize(counts) * 9 / 10;
+  std::ranges::nth_element(counts, dense);
+  const double full = std::log1p(std::max(*dense, 1.0F));
+  for (int i = 0; const Pixel& pixel : pixels) {
+    if (pixel.count > 0) {
+      const double opacity = std::min(2.0 * pixel.count, 1.0) *
+                             (0.5 + 0.5 * std::min(std::log1p(pixel.count) / full, 1.0));
+      canvas.blend(x + i % view.width, y + i / view.width, mix({}, pixel.sum, 1 / pixel.count),
+                   opacity);
+    }
+    ++i;
+  }
+}
+
+}  // namespace pinpoly::picture

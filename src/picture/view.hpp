@@ -1,0 +1,30 @@
+#pragma once
+
+#include "picture/map.hpp"
+
+namespace pinpoly::picture {
+
+/// The part of the plane that a map shows, and its pixels.
+struct View {
+  Box points;  ///< All but far strays.
+  uint64_t strays = 0;
+  Box world;
+  int width = 0;
+  int height = 0;
+
+  explicit View(const Map& map);
+
+  Point pixel(Point p) const noexcept {
+    return {(p.x - world.min.x) / world.width() * width,
+            (world.max.y - p.y) / world.height() * height};
+  }
+};
+
+/// The value below which `share` of the points lie. Spots for which `value` is NaN do not count.
+double quantile(std::span<const Spot> spots, const std::function<double(const Spot&)>& value,
+                double share);
+
+/// Draws the spots, the darker the denser, with the view's top left at `x`, `y`.
+void shade(const Map& map, const View& view, Canvas& canvas, int x, int y);
+
+}  // namespace pinpoly::picture

@@ -1,0 +1,89 @@
+// Turns located points into cells and bins. The kernels and the CPU both run this code.
+#pragma once
+
+#include "index/match.hpp"
+#include "stats/cells.hpp"
+
+namespace pinpoly::stats {
+
+/// What to total, and so which columns of doubles come with the points, in this order.
+struct Recipe {
+  bool heights = false;     ///< For `MatchRules::ranges`.
+  bool categories = false;  ///< Whole numbers below kMostCategories.
+  uint32_t values = 0;
+  bool percentiles = false;
+
+  PINPOLY_HOST_DEVICE size_t category_column() const noexcept { return heights ? 1 : 0; }
+  PINPOLY_HOST_DEVICE size_t value_column(uint32_t value) const noexcept {
+    return category_column() + (categories ? 1 : 0) + value;
+  }
+  size_t columns() const noexcept { return value_column(values); }
+  /// Without values there is one series, of missing terms, which counts the points.
+  PINPOLY_HOST_DEVICE uint32_t series() const noexcept { return values == 0 ? 1 : values; }
+};
+
+/// A chunk's points, in host or in device memory.
+struct Located {
+  Recipe recipe;
+  MatchRules rules;
+  const void* points;
+  bool integers;
+  Scaling scaling;
+  const int32_t* answers;
+  const double* columns;
+  size_t stride;  ///< From one column to the next.
+
+  PINPOLY_HOST_DEVICE Point position(size_t i) const noexcept {
+    return integers ? scaling(static_cast<const IntPoint*>(points)[i])
+                    : static_cast<const Point*>(points)[i];
+  }
+};
+
+/// Gives `totals` the cells and bins of one value of the points from `first` to `end`, and returns
+/// how many of them matched. Neighbours mostly share a cell, so each run of them goes as one.
+template <class Totals>
+PINPOLY_HOST_DEVICE uint32_t reduce_value(const IndexView& index, const Located& in, size_t first,
+                                          size_t end, uint32_t value, Totals& totals) {
+  const Recipe recipe = in.recipe;
+  const double* categories = in.columns + recipe.category_column() * in.stride;
+  const double* values = in.columns + recipe.value_column(value) * in.stride;
+  uint32_t matched = 0;
+  Cell run{};
+  for (size_t i = first; i < end; ++i) {
+    const int32_t answer = in.answers[i];
+    if (answer == kNoPolygon) continue;
+    const double number = recipe.values > 0 ? values[i] : Box::kFar;
+    const Term term(number);
+    const uint32_t category = recipe.categories ? static_cast<uint32_t>(categories[i]) : 0;
+    bool any = false;
+    const auto add = [&](int32_t polygon) {
+      const Key key{series_key(polygon, category, value), term.bucket};
+      if (!(key == run.key)) {
+        if (run.moments.count > 0) totals.add(run);
+        run = {key, {}};
+      }
+      run.moments.add(term.mantissa);
+      if (recipe.percentiles && term.bucket != Term::kMissing)
+        totals.add(Bin{{key.series, ~bits_of(number)}, 1});
+      any = true;
+    };
+    for_each_match(
+        index, in.rules, answer, [&] { return in.position(i); }, recipe.heights ? in.columns[i] : 0,
+        add);
+    matched += any ? 1 : 0;
+  }
+  if (run.moments.count > 0) totals.add(run);
+  return matched;
+}
+
+/// The same for every value.
+template <class Totals>
+PINPOLY_HOST_DEVICE uint32_t reduce(const IndexView& index, const Located& in, size_t first,
+                                    size_t end, Totals& totals) {
+  uint32_t matched = 0;
+  for (uint32_t value = 0; value < in.recipe.series(); ++value)
+    matched = reduce_value(index, in, first, end, value, totals);
+  return matched;
+}
+
+}  // namespace pinpoly::stats

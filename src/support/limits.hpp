@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace pinpoly {
+
+/// What a container or a scheduler allows this process. Each is absent if there is no limit.
+struct Limits {
+  std::optional<size_t> cores;  ///< A quota, rounded up.
+  std::optional<uint64_t> memory;
+
+  /// The tightest of its control group and that one's ancestors, in either version of cgroups.
+  /// `root` is put before /proc and /sys.
+  static Limits read(const std::string& root);
+  static const Limits& own();
+};
+
+}  // namespace pinpoly
