@@ -9,4 +9,4 @@ target_compile_options(pinpoly_cli PRIVATE -O1)  # Nothing here is hot, and CLI1
 add_executable(pinpoly main.cpp)
 target_link_libraries(pinpoly PRIVATE pinpoly_cli)
 target_compile_definitions(pinpoly PRIVATE PINPOLY_VERSION="${PROJECT_VERSION}")
-install(TARGETS pinpoly)
+include(../cmake/install.cmake)
