@@ -48,6 +48,7 @@ requirements:
     - zlib
     - zstd
   run:
+    - ${{ pin_compatible('laszip') }}
     - libgdal-arrow-parquet
   ignore_run_exports:
     # The CUDA runtime is linked statically, so the package installs and runs without a GPU.
