@@ -1,0 +1,1 @@
+"""Runs a pinpoly command line on Dask distributed. Only the command line is public."""

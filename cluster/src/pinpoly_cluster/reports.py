@@ -1,0 +1,74 @@
+"""Merges the reports of a job's shares into the one that a single machine would write."""
+
+import re
+from collections import Counter, defaultdict, deque
+from collections.abc import Sequence
+
+from pinpoly_cluster.errors import DONE, FAILED, SOME_FILES_FAILED
+from pinpoly_cluster.worker import Report
+
+VERSION = 1
+COUNTS = ("points", "matched", "rows")
+# Of one share, this says nothing about the job.
+NO_MATCH = re.compile(r"no point of .* lies in any polygon of |.*: no point is chosen\n")
+
+
+def count(report: Report, status: str) -> int:
+    return sum(file["status"] == status for file in report["files"])
+
+
+def status_of(report: Report, fail_fast: bool) -> int:
+    failed = count(report, "failed")
+    if failed == 0:
+        return DONE
+    return FAILED if fail_fast or failed == len(report["files"]) else SOME_FILES_FAILED
+
+
+def merged_files(plan: Report, shares: Sequence[Report], loss: str | None) -> list[Report]:
+    """In the plan's order. A file of no share is pending, or has failed for the reason `loss`."""
+    # Two URLs that differ only in their hidden queries have one name.
+    results: defaultdict[str, deque[Report]] = defaultdict(deque)
+    for share in shares:
+        for file in share["files"]:
+            results[file["input"]].append(file)
+    files = []
+    for planned in plan["files"]:
+        if found := results[planned["input"]]:
+            file = found.popleft() | {"output": planned["output"]}
+            if file["status"] == "skipped" and planned["status"] != "skipped":
+                file["status"] = "done"  # By an attempt that was lost afterwards.
+        elif planned["status"] != "pending":
+            file = planned
+        else:
+            file = planned | dict.fromkeys(COUNTS, 0)
+            if loss is not None:
+                file |= {"status": "failed", "error": f"{file['input']}: {loss}"}
+        files.append(file)
+    # Files that appeared after the plan was made.
+    return files + [file for found in results.values() for file in found]
+
+
+def merged_warnings(reports: Sequence[Report], any_match: bool) -> list[str]:
+    warnings = list(dict.fromkeys(text for report in reports for text in report["warnings"]))
+    spared = None if any_match else next(filter(NO_MATCH.match, warnings), None)
+    return [text for text in warnings if text == spared or not NO_MATCH.match(text)]
+
+
+def merge(plan: Report, shares: Sequence[Report], loss: str | None = None) -> Report:
+    report: Report = plan | {"files": merged_files(plan, shares, loss)}
+    everything = [plan, *shares]
+    report["outputs"] = count(report, "done")
+    for name in COUNTS:
+        report[name] = sum(file[name] for file in report["files"])
+    for name in ("chunks", "chunks_skipped"):
+        report[name] = sum(share[name] for share in shares)
+    for name in ("polygons", "polygons_indexed", "threads", "peak_memory"):
+        report[name] = max(one[name] or 0 for one in everything)
+    if on_gpu := next((share for share in shares if share["backend"] == "cuda"), None):
+        report |= {name: on_gpu[name] for name in ("backend", "transfer", "device")}
+    stages: Counter[str] = Counter()
+    for share in shares:
+        stages.update(share["stages"])
+    report["stages"] = dict(sorted(stages.items()))
+    report["warnings"] = merged_warnings(everything, report["matched"] > 0)
+    return report

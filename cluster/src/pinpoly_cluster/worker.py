@@ -1,0 +1,160 @@
+"""What runs on a worker: one pinpoly process for each task."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from distributed import Worker, WorkerPlugin, get_client, get_worker
+
+from pinpoly_cluster.command import Command
+from pinpoly_cluster.errors import FAILED, JobError
+from pinpoly_cluster.host import Place, claim_gpu, share_of_cores, visible_gpus
+
+RESOURCE = "pinpoly"
+
+Report = dict[str, Any]
+
+
+class OneAtATime(WorkerPlugin):
+    """pinpoly fills the cores itself, and each process holds its own index of the polygons."""
+
+    name = "pinpoly-one-at-a-time"
+    idempotent = True
+
+    async def setup(self, worker: Worker) -> None:
+        await worker.set_resources(**{RESOURCE: 1})
+
+
+@dataclass(frozen=True, repr=False)
+class Task:
+    name: str
+    command: Command
+    again: Command
+    """What to run if an attempt was lost, and may have left whole outputs."""
+    gives_totals: bool = False
+    """Its output is partial totals, which travel through Dask and so need no shared folder."""
+    totals: tuple[bytes, ...] = ()
+    """If any, its inputs."""
+
+
+@dataclass(frozen=True, repr=False)
+class Setting:
+    """What all tasks of a job share."""
+
+    job: str
+    program: str
+    folder: str
+    retries: int
+
+
+@dataclass(repr=False)
+class Outcome:
+    status: int | None
+    """None if every attempt was lost."""
+    report: Report | None = None
+    output: bytes = b""
+    log: str = ""
+    totals: bytes | None = None
+    facts: dict[str, Any] = field(default_factory=dict)
+    """Where and how it ran."""
+
+
+def perform(task: Task, setting: Setting, places: Mapping[str, Place]) -> Outcome:
+    # Dask reruns a dead worker's task without a word, so the scheduler keeps the count.
+    client, key = get_client(), [setting.job, task.name]
+    for attempt in range(client.get_metadata(key, 0) + 1, setting.retries + 2):
+        client.set_metadata(key, attempt)
+        try:
+            outcome = try_once(task, task.command if attempt == 1 else task.again, setting, places)
+        except (JobError, OSError) as error:
+            outcome = Outcome(FAILED, log=f"on {get_worker().address}: {error}")
+        if outcome.status is not None or is_cancelled():
+            outcome.facts["attempts"] = attempt
+            return outcome
+    return Outcome(None, facts={"attempts": setting.retries + 1})
+
+
+def try_once(
+    task: Task, command: Command, setting: Setting, places: Mapping[str, Place]
+) -> Outcome:
+    worker = get_worker()
+    program = find_program(setting.program)
+    if not os.path.isdir(setting.folder):
+        raise JobError(
+            f"there is no folder {setting.folder}\n"
+            "  Run from a folder that the workers share, or name theirs with --directory."
+        )
+    if command.value("threads") is None:
+        threads = share_of_cores(worker.address, {**places, worker.address: Place.here()})
+        command = command.setting(threads=str(min(threads, 1024)))
+    with (
+        claim_gpu(visible_gpus() if wants_pinning(command) else []) as gpu,
+        tempfile.TemporaryDirectory(dir=worker.local_directory) as temporary,
+    ):
+        scratch = Path(temporary).absolute()
+        report, totals = scratch / "report.json", scratch / "share.totals"
+        command = command.setting(report=str(report), log_format="json")
+        if task.gives_totals:
+            command = command.setting(output=str(totals))
+        if task.totals:
+            for number, part in enumerate(task.totals):
+                (scratch / f"{number}.totals").write_bytes(part)
+            command = command.reading([f"{scratch}/*.totals"])
+        outcome = run([program, *command.words()], setting.folder, gpu)
+        outcome.report = json.loads(report.read_bytes()) if report.exists() else None
+        outcome.totals = totals.read_bytes() if totals.exists() else None
+        outcome.facts = {"worker": worker.address, "gpu": gpu}
+        return outcome
+
+
+def wants_pinning(command: Command) -> bool:
+    return command.value("devices") is None and (command.value("backend") or "").lower() != "cpu"
+
+
+def find_program(name: str) -> str:
+    """On the PATH, or beside Python, as a batch job often has no environment activated."""
+    found = shutil.which(name) or shutil.which(name, path=os.path.dirname(sys.executable))
+    if found is None:
+        raise JobError(f"cannot find {name}\n  Install it there, or give its path with --pinpoly.")
+    return os.path.abspath(found)
+
+
+def is_cancelled() -> bool:
+    """Dask cannot interrupt a task, but marks one that nobody waits for any more."""
+    worker = get_worker()
+    state = worker.state.tasks.get(worker.get_current_task())
+    return state is None or state.state == "cancelled"
+
+
+def run(words: list[str], folder: str, gpu: str | None) -> Outcome:
+    environment = dict(os.environ)
+    # Dask sets this for Python's sake, and it makes malloc return each large block at once.
+    environment.pop("MALLOC_TRIM_THRESHOLD_", None)
+    if gpu is not None:
+        environment["CUDA_VISIBLE_DEVICES"] = gpu
+    tether = [sys.executable, "-I", "-S", str(Path(__file__).with_name("tether.py"))]
+    with subprocess.Popen(
+        [*tether, str(os.getpid()), *words],
+        cwd=folder,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    ) as child:
+        while True:
+            try:
+                output, log = child.communicate(timeout=0.25)
+                break
+            except subprocess.TimeoutExpired:
+                if is_cancelled():
+                    child.send_signal(signal.SIGTERM)
+    status = child.returncode if child.returncode >= 0 else None
+    return Outcome(status, output=output, log=log.decode(errors="replace"))
