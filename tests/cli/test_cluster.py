@@ -96,10 +96,11 @@ def dask(started):
     return started
 
 
-def start(dask, *words, program=PROGRAM, environment=ENVIRONMENT):
+def start(dask, *words, program=PROGRAM, environment=ENVIRONMENT, **options):
     joining = ["--scheduler", dask.address] if dask else []
     words = [sys.executable, "-m", "pinpoly_cluster", "--pinpoly", program, *joining, *words]
-    return subprocess.Popen(words, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(words, env=environment, **pipes, **options)
 
 
 def finish(process, status=0):
@@ -280,6 +281,22 @@ def test_the_default_is_a_local_cluster_with_a_worker_for_each_gpu(pinpoly):
     assert len({task["worker"] for task in tasks}) == 2
     assert {task["gpu"] for task in tasks} == set(GPUS[:2])
     until(lambda: all(map(has_ended, family)))
+
+
+def test_a_local_clusters_only_worker_is_replaced_and_ctrl_c_is_quiet(pinpoly):
+    program = stand_in('[ -n "$shard" ] && echo $$ >>pids && exec sleep 600')
+    words = ("--workers", "1", "--tasks", "1", "classify", *survey(2), "-o", "out/", "-q")
+    Path("pids").touch()
+    as_in_a_terminal = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    process = start(None, *words, program=program, process_group=0, **as_in_a_terminal)
+    try:
+        first = psutil.Process(int(until(lambda: Path("pids").read_text().split())[0]))
+        first.parent().kill()
+        second = psutil.Process(int(until(lambda: Path("pids").read_text().split()[1:])[0]))
+    finally:
+        os.killpg(process.pid, signal.SIGINT)
+    assert finish(process, 128 + signal.SIGINT) == (b"", "")
+    until(lambda: has_ended(first) and has_ended(second))
 
 
 def test_workers_on_one_host_get_a_gpu_each_and_share_the_cores(pinpoly, dask):

@@ -3,6 +3,7 @@
 import argparse
 import json
 import logging
+import multiprocessing.resource_tracker
 import os
 import signal
 import sys
@@ -67,6 +68,30 @@ def parse_options(words: Sequence[str]) -> argparse.Namespace:
 
 
 @contextmanager
+def interrupts_held() -> Iterator[None]:
+    """Processes started meanwhile never see Ctrl-C, so this one can end them in order."""
+    multiprocessing.resource_tracker.ensure_running()  # Starting it would unblock the signal.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def local_cluster(workers: int) -> LocalCluster:
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        # Dask opens a port for its health checks even so, by default on all interfaces.
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        memory_limit=0,
+        silence_logs=logging.CRITICAL,
+    )
+
+
+@contextmanager
 def connect(options: argparse.Namespace, command: Command, console: Console) -> Iterator[Client]:
     with ExitStack() as stack:
         # Totals are sent with the task that adds them up, so that no worker's death loses them.
@@ -75,18 +100,8 @@ def connect(options: argparse.Namespace, command: Command, console: Console) -> 
         target = options.scheduler
         if target is None:
             gpus = visible_gpus() if wants_pinning(command) else []
-            target = stack.enter_context(
-                LocalCluster(
-                    n_workers=options.workers or max(1, len(gpus)),
-                    threads_per_worker=1,
-                    host="127.0.0.1",
-                    dashboard_address=None,
-                    # Dask opens a port for its health checks even so, by default on all interfaces.
-                    scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-                    memory_limit=0,
-                    silence_logs=logging.CRITICAL,
-                )
-            )
+            with interrupts_held():
+                target = stack.enter_context(local_cluster(options.workers or max(1, len(gpus))))
         try:
             client = stack.enter_context(Client(target))
         except (OSError, ValueError) as error:

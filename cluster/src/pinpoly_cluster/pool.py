@@ -7,7 +7,7 @@ from contextlib import suppress
 from distributed import Client, Future, KilledWorker, wait
 
 from pinpoly_cluster.host import Place
-from pinpoly_cluster.worker import RESOURCE, OneAtATime, Outcome, Setting, Task, perform
+from pinpoly_cluster.worker import Outcome, Setting, Task, perform
 
 
 class Pool:
@@ -17,7 +17,6 @@ class Pool:
         self.stopping = False
         """Once set, tasks that have not started never do."""
         self._places: dict[str, Place] = {}
-        client.register_plugin(OneAtATime())
 
     def places(self) -> dict[str, Place]:
         """Of the workers that there are now."""
@@ -33,8 +32,7 @@ class Pool:
     def run(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Outcome]]:
         """Keeps one task submitted for each worker.
 
-        Given all at once, Dask would queue them on the first worker with enough threads, and leave
-        none for workers that join later.
+        Given all at once, they would fill the first worker's threads, and only wait there.
         """
         waiting = deque(tasks)
         running: dict[Future[Outcome], Task] = {}
@@ -45,10 +43,7 @@ class Pool:
                 task = waiting.popleft()
                 submissions[task.name] += 1
                 key = f"{self.setting.job}-{task.name}-{submissions[task.name]}"
-                future = self.client.submit(
-                    perform, task, self.setting, places, key=key, resources={RESOURCE: 1}
-                )
-                running[future] = task
+                running[self.client.submit(perform, task, self.setting, places, key=key)] = task
             with suppress(TimeoutError):
                 wait(list(running), timeout=1, return_when="FIRST_COMPLETED")
             for future in [future for future in running if future.done()]:

@@ -7,30 +7,23 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from distributed import Worker, WorkerPlugin, get_client, get_worker
+from distributed import Reschedule, Status, get_client, get_worker
 
 from pinpoly_cluster.command import Command
 from pinpoly_cluster.errors import FAILED, JobError
 from pinpoly_cluster.host import Place, claim_gpu, share_of_cores, visible_gpus
 
-RESOURCE = "pinpoly"
+# However many threads a worker has, it runs one pinpoly, which fills the cores itself and holds its
+# own index. A Dask resource would do, but giving one to a new worker wakes no waiting task.
+BUSY = threading.Lock()
 
 Report = dict[str, Any]
-
-
-class OneAtATime(WorkerPlugin):
-    """pinpoly fills the cores itself, and each process holds its own index of the polygons."""
-
-    name = "pinpoly-one-at-a-time"
-    idempotent = True
-
-    async def setup(self, worker: Worker) -> None:
-        await worker.set_resources(**{RESOURCE: 1})
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,6 +61,15 @@ class Outcome:
 
 
 def perform(task: Task, setting: Setting, places: Mapping[str, Place]) -> Outcome:
+    if not BUSY.acquire(timeout=0.5):
+        raise Reschedule
+    try:
+        return try_repeatedly(task, setting, places)
+    finally:
+        BUSY.release()
+
+
+def try_repeatedly(task: Task, setting: Setting, places: Mapping[str, Place]) -> Outcome:
     # Dask reruns a dead worker's task without a word, so the scheduler keeps the count.
     client, key = get_client(), [setting.job, task.name]
     for attempt in range(client.get_metadata(key, 0) + 1, setting.retries + 2):
@@ -76,9 +78,11 @@ def perform(task: Task, setting: Setting, places: Mapping[str, Place]) -> Outcom
             outcome = try_once(task, task.command if attempt == 1 else task.again, setting, places)
         except (JobError, OSError) as error:
             outcome = Outcome(FAILED, log=f"on {get_worker().address}: {error}")
-        if outcome.status is not None or is_cancelled():
+        if outcome.status is not None:
             outcome.facts["attempts"] = attempt
             return outcome
+        if is_unwanted():
+            raise Reschedule
     return Outcome(None, facts={"attempts": setting.retries + 1})
 
 
@@ -127,9 +131,11 @@ def find_program(name: str) -> str:
     return os.path.abspath(found)
 
 
-def is_cancelled() -> bool:
+def is_unwanted() -> bool:
     """Dask cannot interrupt a task, but marks one that nobody waits for any more."""
     worker = get_worker()
+    if worker.status in (Status.closing, Status.closed, Status.failed):
+        return True
     state = worker.state.tasks.get(worker.get_current_task())
     return state is None or state.state == "cancelled"
 
@@ -154,7 +160,7 @@ def run(words: list[str], folder: str, gpu: str | None) -> Outcome:
                 output, log = child.communicate(timeout=0.25)
                 break
             except subprocess.TimeoutExpired:
-                if is_cancelled():
+                if is_unwanted():
                     child.send_signal(signal.SIGTERM)
     status = child.returncode if child.returncode >= 0 else None
     return Outcome(status, output=output, log=log.decode(errors="replace"))
