@@ -108,7 +108,9 @@ def fill(root: Path, build: Path, prefix: Path, scratch: Path) -> None:
 
 
 def without_owner(member: tarfile.TarInfo) -> tarfile.TarInfo:
-    return member.replace(uid=0, gid=0, uname="", gname="", mode=member.mode & 0o755 | 0o644)
+    member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
+    member.mode = member.mode & 0o755 | 0o644
+    return member
 
 
 def main() -> None:
