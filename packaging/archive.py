@@ -61,7 +61,7 @@ def package_info(package: Package, scratch: Path) -> Path:
     return folder / "info"
 
 
-def add_licences(packages: list[Package], folder: Path, scratch: Path) -> None:
+def add_licences(packages: list[Package], prefix: Path, folder: Path, scratch: Path) -> None:
     lines = [
         "pinpoly's own licence is in pinpoly/. The rest of this archive is from these packages of",
         "conda-forge. Each one's folder has its licence as the package gives it, and the recipe",
@@ -70,10 +70,14 @@ def add_licences(packages: list[Package], folder: Path, scratch: Path) -> None:
     ]
     for package in sorted(packages, key=lambda package: package["name"]):
         name, info = package["name"], package_info(package, scratch)
-        lines.append(f"{name:32}{package['version']:16}{package['license']}")
+        lines.append(f"{name:32} {package['version']:12} {package['license']}")
+        (folder / name).mkdir()
         for part, target in (("licenses", folder / name), ("recipe", folder / name / "recipe")):
             if (info / part).is_dir():
-                shutil.copytree(info / part, target)
+                shutil.copytree(info / part, target, dirs_exist_ok=True)
+        for file in package["files"]:  # GCC's libraries install theirs.
+            if file.startswith("share/licenses/"):
+                shutil.copy(prefix / file, folder / name)
     (folder / "README").write_text("\n".join(lines) + "\n")
 
 
@@ -104,7 +108,7 @@ def fill(root: Path, build: Path, prefix: Path, scratch: Path) -> None:
     names = COMPILED_IN + (COMPILED_IN_WITH_CUDA if has_cuda else [])
     packages = [json.loads(path.read_text()) for path in prefix.glob("conda-meta/*.json")]
     packages = [p for p in packages if p["name"] in names or not used.isdisjoint(p["files"])]
-    add_licences(packages, root / "share/licenses", scratch)
+    add_licences(packages, prefix, root / "share/licenses", scratch)
 
 
 def without_owner(member: tarfile.TarInfo) -> tarfile.TarInfo:
