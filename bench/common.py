@@ -27,12 +27,12 @@ def work(name: str) -> Path:
     return WORK / name
 
 
-def run(*command: object) -> None:
-    subprocess.run([str(word) for word in command], check=True)
+def run(*words: object) -> None:
+    subprocess.run([str(word) for word in words], check=True)
 
 
-def classify_command(points: Path, polygons: Path, out: Path, *flags: object) -> list[str]:
-    words = [PINPOLY, "classify", points, "-p", polygons, "-o", out, "-q", "--overwrite", *flags]
+def command(verb: str, points: object, polygons: Path, out: object, *flags: object) -> list[str]:
+    words = [PINPOLY, verb, points, "-p", polygons, "-o", out, "-q", "--overwrite", *flags]
     return [str(word) for word in words]
 
 
@@ -52,8 +52,8 @@ def classify(
 ) -> tuple[float, dict[str, Any]]:
     """Return the whole process's best time, and its last report."""
     report = work("report.json")
-    command = classify_command(points, polygons, out, "--report", report, *flags)
-    return seconds(lambda: run(*command), out, runs), json.loads(report.read_text())
+    words = command("classify", points, polygons, out, "--report", report, *flags)
+    return seconds(lambda: run(*words), out, runs), json.loads(report.read_text())
 
 
 def require(agree: bool, what: str) -> None:

@@ -5,13 +5,13 @@ They are kept in the work folder. Once `delft.npz` is there, only NumPy is neede
 
 import math
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from common import classify_command, data, run, work
+from common import command, data, run, work
 from numpy.typing import NDArray
 
 TILE = "lidar/delft_ahn3_1.laz"
@@ -31,16 +31,16 @@ def shifts(copies: int) -> list[tuple[float, float]]:
     return [(PITCH * (i % 32), PITCH * (i // 32)) for i in range(copies)]
 
 
-def convert(points: Path, out: Path, *flags: object) -> None:
+def convert(points: Path, out: Path | str, *flags: object) -> None:
     """Change the container or the point format. Setting a flag on no point edits nothing."""
     nowhere = work("nowhere.csv")
     nowhere.write_text('id,WKT\n1,"POLYGON ((-9 -9,-8 -9,-8 -8,-9 -9))"\n')
-    run(*classify_command(points, nowhere, out, "--set-flag", "keypoint", *flags))
+    run(*command("classify", points, nowhere, out, "--set-flag", "keypoint", *flags))
 
 
-def las(points: int) -> Path:
-    """Return an uncompressed file in format 1."""
-    path = work(f"delft_{points}.las")
+def las(points: int, places: int | None = None) -> Path:
+    """Return an uncompressed file in format 1. With `places`, copies lie on top of each other."""
+    path = work(f"delft_{points}_{places}.las")
     if path.exists():
         return path
     tile = work("tile.las")
@@ -49,7 +49,8 @@ def las(points: int) -> Path:
     (start,) = struct.unpack_from("<I", raw, 96)
     scale = struct.unpack_from("<2d", raw, 131)
     records = np.frombuffer(raw, "<i4", TILE_POINTS * 7, start).reshape(-1, 7)
-    moves = shifts(copies_for(points))
+    spots = shifts(places or copies_for(points))
+    moves = [spots[i % len(spots)] for i in range(copies_for(points))]
     header = bytearray(raw[:start])
     struct.pack_into("<6I", header, 107, points, points, 0, 0, 0, 0)
     for axis, at in enumerate((179, 195)):
@@ -65,7 +66,7 @@ def las(points: int) -> Path:
             file.seek(start + i * records.nbytes)
             file.write(moved.data)
 
-    with ThreadPoolExecutor(4) as pool:
+    with ThreadPoolExecutor(16) as pool:
         list(pool.map(write, range(len(moves))))
     return part.rename(path)
 
@@ -93,22 +94,25 @@ def delft_shapes() -> Iterator[Shape]:
         yield rings[:-1] - rings[0], flat["xy"][rings[0] : rings[-1]]
 
 
-def write_shapefile(path: Path, records: list[bytes], box: list[float]) -> None:
-    """Each polygon gets the attribute `cls`, with the value 6."""
+def shapefile_header(body: int, box: Sequence[float]) -> bytes:
+    front = struct.pack(">7i", 9994, 0, 0, 0, 0, 0, (100 + body) // 2)
+    return front + struct.pack("<2i8d", 1000, 5, *box, 0, 0, 0, 0)
 
-    def header(body: int) -> bytes:
-        front = struct.pack(">7i", 9994, 0, 0, 0, 0, 0, (100 + body) // 2)
-        return front + struct.pack("<2i8d", 1000, 5, *box, 0, 0, 0, 0)
 
-    words = np.array([len(record) // 2 for record in records])
+def write_shapefile_index(path: Path, words: NDArray[np.int64], box: Sequence[float]) -> None:
+    """Write the .shx, and a .dbf that gives each polygon the attribute `cls`, with the value 6."""
     starts = 50 + np.cumsum(words + 4) - (words + 4)
     index = np.stack([starts, words], 1).astype(">i4").tobytes()
-    path.with_suffix(".shx").write_bytes(header(len(index)) + index)
-    table = struct.pack("<4BI2H20x", 3, 126, 1, 1, len(records), 65, 2)
+    path.with_suffix(".shx").write_bytes(shapefile_header(len(index), box) + index)
+    table = struct.pack("<4BI2H20x", 3, 126, 1, 1, len(words), 65, 2)
     field = struct.pack("<11sc4x2B14x", b"cls", b"N", 1, 0)
-    path.with_suffix(".dbf").write_bytes(table + field + b"\r" + b" 6" * len(records))
+    path.with_suffix(".dbf").write_bytes(table + field + b"\r" + b" 6" * len(words))
+
+
+def write_shapefile(path: Path, records: list[bytes], box: list[float]) -> None:
+    write_shapefile_index(path, np.array([len(record) // 2 for record in records]), box)
     body = b"".join(struct.pack(">2i", i + 1, len(r) // 2) + r for i, r in enumerate(records))
-    path.write_bytes(header(len(body)) + body)
+    path.write_bytes(shapefile_header(len(body), box) + body)
 
 
 def polygons(copies: int) -> Path:

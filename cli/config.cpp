@@ -107,7 +107,8 @@ void add_config_flag(CLI::App& command) {
       .add_option_function<std::string>(
           "--config", [&command](const std::string& path) { Config(path, command).read(); },
           "Take the flags that are not given from this file")
-      ->option_text("FILE.toml");
+      ->option_text("FILE.toml")
+      ->callback_priority(CLI::CallbackPriority::First);
 }
 
 }  // namespace pinpoly::cli

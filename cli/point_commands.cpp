@@ -203,7 +203,7 @@ void add_point_command(CLI::App& app, Console& console, Verb verb) {
     settle(*plan);
     plan->identity = identity(command);
     const Report report = run_plan(*plan, console.host());
-    console.print(report.plan_text);
+    if (plan->files.report != "-") console.print(report.plan_text);
     console.summary(summary(report, *plan), report.counts);
     const size_t failed = report.count(FileResult::Status::failed);
     if (failed == 0) return;

@@ -4,6 +4,7 @@ import json
 import os
 import struct
 import subprocess
+from functools import partialmethod
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -14,23 +15,30 @@ TOWN, TOWN_LAYER, STOPS = (
 
 
 class Pinpoly:
-    def run(self, *words, status=0, **options):
+    def run(self, *words, status=0, timeout=200, **options):
         command = [PROGRAM, *map(str, words)]
-        done = subprocess.run(command, capture_output=True, timeout=200, **options)
+        done = subprocess.run(command, capture_output=True, timeout=timeout, **options)
         done.errors = done.stderr.decode(errors="replace")
         assert status is None or done.returncode == status, done.errors
         return done
 
-    def classify(self, points, polygons, out, *flags, **options):
+    def job(self, verb, points, polygons, out, *flags, **options):
         """Returns the report."""
         words = ("--overwrite", "--report", "report.json", *flags)
-        self.run("classify", points, "-p", polygons, "-o", out, *words, **options)
+        inputs = points if isinstance(points, list) else [points]
+        self.run(verb, *inputs, "-p", polygons, "-o", out, *words, **options)
         return json.loads(Path("report.json").read_text())
+
+    classify = partialmethod(job, "classify")
+    clip = partialmethod(job, "clip")
+    split = partialmethod(job, "split")
+    stats = partialmethod(job, "stats")
 
     def refuses(self, points, polygons, out, *flags, saying, status=1, verb="classify", **options):
         """Checks the status, each part of the message, and that the folder is as it was."""
         before = snapshot()
-        words = (verb, points, "-p", polygons, "-o", out, *flags)
+        inputs = points if isinstance(points, list) else [points]
+        words = (verb, *inputs, "-p", polygons, "-o", out, *flags)
         errors = self.run(*words, status=status, **options).errors
         for part in [saying] if isinstance(saying, str) else saying:
             assert part in errors[errors.index("error:") :]

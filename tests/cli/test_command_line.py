@@ -29,7 +29,7 @@ def test_version(pinpoly):
 
 def test_the_reference_names_every_flag(pinpoly):
     reference = (TOWN.parents[1] / "docs" / "commands.md").read_text()
-    for command in "classify", "doctor", "bench":
+    for command in "classify", "clip", "split", "stats", "preview", "doctor", "bench":
         words = pinpoly.run(command, "--help").stdout.decode().split()
         flags = {word.rstrip(",.;)") for word in words if word.startswith("--")}
         assert [flag for flag in flags if flag not in reference] == []

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import STOPS, TOWN, TOWN_LAYER, Pinpoly
+from support import STOPS, TOWN, TOWN_LAYER, Pinpoly, box, patch, write_layer
 
 MODES = ["memcpy", "copy-kernel", "mapped"]
 
@@ -24,11 +24,11 @@ def gpu():
         stop(diagnosis().splitlines()[0])
 
 
-def check_same_file(pinpoly, job, mode, *gpu_flags):
-    pinpoly.classify(*job, "--backend", "cpu")
+def check_same_file(pinpoly, job, mode, *gpu_flags, verb="classify"):
+    pinpoly.job(verb, *job, "--backend", "cpu")
     expected = Path(job[2]).read_bytes()
     os.remove(job[2])
-    report = pinpoly.classify(*job, *gpu_flags)
+    report = pinpoly.job(verb, *job, *gpu_flags)
     assert (report["backend"], report["transfer"]) == ("cuda", mode)
     assert Path(job[2]).read_bytes() == expected
     return report
@@ -83,3 +83,56 @@ def test_parquet(pinpoly):
     check_same_file(
         pinpoly, ("in.parquet", TOWN_LAYER, "out.parquet"), "memcpy", "--backend", "cuda"
     )
+
+
+STATS = [
+    "",
+    "--value z --value intensity --by class --percentile 5,50",
+    "--value gps_time --overlap smallest --returns first --ignore-class 2",
+    "--value z --z-min-from fid --z-max 20",
+    "--value z --nearest 3",
+]
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("flags", STATS)
+@pytest.mark.parametrize("out", ["out.csv", "out.totals"])
+def test_stats(pinpoly, mode, flags, out):
+    pinpoly.classify(TOWN, TOWN_LAYER, "in.las", "--class", 6)
+    job = ("in.las", TOWN_LAYER, out, *flags.split(), "--chunk-size", 999)
+    assert check_same_file(pinpoly, job, mode, "--transfer", mode, verb="stats")["matched"] > 0
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_stats_that_overflow_the_tables(pinpoly, mode):
+    """Each row is a category of its own, and four polygons hold it."""
+    rows = "".join(f"{i % 10},1,{i / 7},{i}\n" for i in range(200_000))
+    Path("in.csv").write_text("x,y,v,kind\n" + rows)
+    layer = write_layer(*[box(-1, 0, 20, 2)] * 4)
+    job = ("in.csv", layer, "out.csv", "--value", "v", "--by", "kind", "--chunk-size", 5000)
+    report = check_same_file(pinpoly, job, mode, "--transfer", mode, verb="stats")
+    assert report["rows"] == 800_000
+
+
+@pytest.mark.parametrize("devices", ["0", "0,0", "all"])
+@pytest.mark.parametrize(
+    ("verb", "out"),
+    [("classify", "o.laz"), ("clip", "o.laz"), ("stats", "o.csv"), ("preview", "o.png")],
+)
+def test_every_command_on_a_batch_and_several_devices(pinpoly, devices, verb, out):
+    for i in range(20):
+        Path(f"{i}.laz").write_bytes(TOWN.read_bytes())
+        patch(f"{i}.laz", 155, "d", 500_000 + 7 * i)  # Each has offsets of its own.
+    job = ("[0-9]*.laz", TOWN_LAYER, out, *["--value", "z"] * (verb == "stats"))
+    report = check_same_file(pinpoly, job, "memcpy", "--devices", devices, verb=verb)
+    assert devices == "all" or report["device"].count(", ") == devices.count(",")
+
+
+def test_split_and_mixed_inputs(pinpoly):
+    made = []
+    for backend in "cpu", "cuda":
+        pinpoly.split(TOWN, TOWN_LAYER, f"{backend}/", "--backend", backend)
+        pinpoly.classify([TOWN, STOPS], TOWN_LAYER, f"{backend}/", "--backend", backend)
+        made.append({path.name: path.read_bytes() for path in Path(backend).glob("[!.]*")})
+    assert made[0] == made[1] != {}
+    pinpoly.refuses(TOWN, TOWN_LAYER, "o.laz", "--devices", "0,99", saying="no GPU 99")

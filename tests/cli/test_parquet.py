@@ -270,4 +270,4 @@ def test_refusals(pinpoly):
     ]:
         pq.write_table(pa.table(columns), "in.parquet")
         pinpoly.refuses("in.parquet", zones(), "out.parquet", saying=saying)
-    pinpoly.refuses("-", zones(), "out.parquet", saying="pipe", input=b"PAR1....")
+    pinpoly.refuses("-", zones(), "out.parquet", saying="standard input", input=b"PAR1....")

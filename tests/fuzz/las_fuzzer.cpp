@@ -1,4 +1,4 @@
-// Gives arbitrary bytes to every parser that runs before LASzip does. Each may refuse them with an
+// Gives arbitrary bytes to every parser of lidar but LASzip. Each may refuse them with an
 // Error. Whatever it accepts must lie within the file.
 #include <algorithm>
 
@@ -7,6 +7,7 @@
 #include "io/las/extra_bytes.hpp"
 #include "io/las/las_file.hpp"
 #include "io/laz/layers.hpp"
+#include "io/laz/own_codec.hpp"
 
 namespace pinpoly {
 namespace {
@@ -44,6 +45,14 @@ void parse(ByteView bytes) {
     attempt([&] { las::Copc(file).moved_hierarchy(1000, file.chunks); });
   }
   for (const laz::ChunkEntry& chunk : file.chunks) {
+    if (file.scheme && laz::own_codec_covers(*file.scheme, file.layout) &&
+        chunk.points * file.layout.size < 20'000) {
+      Bytes records(chunk.points * file.layout.size);
+      attempt([&] {
+        laz::decode_records(bytes.subspan(chunk.offset, chunk.bytes), *file.scheme, file.layout,
+                            records);
+      });
+    }
     if (!file.layout.format.extended()) break;
     attempt([&] {
       const ByteView stored = bytes.subspan(chunk.offset, chunk.bytes);

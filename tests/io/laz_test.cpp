@@ -8,6 +8,7 @@
 #include "io/laz/codec.hpp"
 #include "io/laz/damage.hpp"
 #include "io/laz/layers.hpp"
+#include "io/laz/own_codec.hpp"
 
 namespace pinpoly::laz {
 namespace {
@@ -45,7 +46,7 @@ TEST(Layers, AreTheBytesThatLaszipWrites) {
       for (const uint32_t variety : {1, 2, 256}) {
         const Sample sample(count, channels, variety, ++seed);
         Bytes full;
-        encode_chunk(Sample::kLayout, sample.records, full);
+        encode_with_laszip(Sample::kLayout, sample.records, full);
         const auto layers = LayeredChunk::parse(full, Sample::kLayout).layers;
         SCOPED_TRACE(seed);
         EXPECT_EQ(copy_of(encode_class_layer(sample.labels)),
@@ -62,7 +63,7 @@ TEST(Layers, AreTheBytesThatLaszipWrites) {
 TEST(Layers, OfVersionFourAreReadByLaszip) {
   const Sample sample(5000, 4, 256, 1);
   Bytes chunk;
-  encode_chunk(Sample::kLayout, sample.records, chunk);
+  encode_with_laszip(Sample::kLayout, sample.records, chunk);
   auto parts = LayeredChunk::parse(chunk, Sample::kLayout);
   const Bytes layer = encode_byte_layer(sample.labels, sample.extra, 4);
   ASSERT_NE(copy_of(layer), copy_of(parts.layers.back()));
@@ -77,6 +78,83 @@ TEST(Layers, OfVersionFourAreReadByLaszip) {
     return std::exchange(rest, {});
   }).read(decoded);
   EXPECT_EQ(copy_of(decoded), copy_of(sample.records));
+  std::ranges::fill(decoded, 0);
+  decode_records(spliced, scheme, Sample::kLayout, decoded);
+  EXPECT_EQ(copy_of(decoded), copy_of(sample.records));
+}
+
+/// Records in which each field wanders, jumps or rests, the more wildly the greater `chaos` is.
+Bytes wandering_records(const RecordLayout& layout, size_t count, uint32_t chaos, uint32_t seed) {
+  std::mt19937_64 random(seed);
+  const auto now_and_then = [&] { return random() % 64 < chaos; };
+  Bytes records(count * layout.size);
+  for (uint8_t& byte : records) byte = static_cast<uint8_t>(random());
+  std::array<uint64_t, 6> clocks{};
+  for (uint64_t& clock : clocks) clock = random() >> (random() % 3);
+  const std::array<int64_t, 12> steps{0,    700,   700,     701, 1400,      9000,
+                                      -700, -9000, 700'000, 1,   INT32_MAX, INT32_MIN};
+  for (size_t at = layout.size, clock = 0; at < records.size(); at += layout.size) {
+    uint8_t* record = &records[at];
+    for (size_t i = 0; i < layout.size; ++i) {
+      if (!now_and_then()) record[i] = *(record + i - layout.size);
+    }
+    for (size_t axis = 0; axis < 3 && chaos > 0; ++axis) {
+      const auto step =
+          static_cast<uint32_t>(random() >> (now_and_then() ? 31 + random() % 33 : 58));
+      store(record + 4 * axis,
+            load<uint32_t>(record + 4 * axis - layout.size) + (step == 9 ? 1U << 31 : step - 30));
+    }
+    if (now_and_then()) clock = random() % clocks.size();
+    clocks[clock] += steps[random() % (now_and_then() ? steps.size() : 4)];
+    if (layout.format.time != 0 && chaos > 0) store(record + layout.format.time, clocks[clock]);
+    uint8_t* colour = record + layout.format.colour;
+    if (layout.format.colour != 0 && now_and_then())
+      store(colour + 2, load<uint16_t>(colour) * 0x10001U);
+  }
+  return records;
+}
+
+TEST(OwnCodec, WritesAndReadsTheBytesOfLaszip) {
+  uint32_t seed = 0;
+  for (const int format : {0, 1, 2, 3, 6, 7, 8}) {
+    for (const size_t count : {1, 2, 40, 60'000}) {
+      for (const uint32_t chaos : {0, 1, 12, 64}) {
+        const RecordLayout layout{kPointFormats[format], kPointFormats[format].size + ++seed % 3};
+        SCOPED_TRACE(testing::Message()
+                     << "format " << format << ", " << count << " points, chaos " << chaos);
+        const Bytes records = wandering_records(layout, count, chaos, seed);
+        Bytes theirs;
+        Bytes ours;
+        encode_with_laszip(layout, records, theirs);
+        encode_chunk(layout, records, ours);
+        ASSERT_TRUE(ours == theirs);
+        Bytes decoded(records.size());
+        decode_records(theirs, Scheme::usual(layout), layout, decoded);
+        ASSERT_TRUE(decoded == records);
+      }
+    }
+  }
+}
+
+TEST(OwnCodec, NoticesDamageInAnyLayer) {
+  for (const int format : {3, 8}) {
+    const RecordLayout layout{kPointFormats[format], kPointFormats[format].size};
+    Bytes records = wandering_records(layout, 3000, 12, 1);
+    Bytes chunk;
+    encode_chunk(layout, records, chunk);
+    size_t noticed = 0;
+    for (size_t i = 0; i < 200; ++i) {
+      Bytes damaged = chunk;
+      damaged[200 + i * (chunk.size() - 400) / 200] ^= 0x55;
+      try {
+        decode_records(damaged, Scheme::usual(layout), layout, records);
+      } catch (const Damage&) {
+        ++noticed;
+      }
+    }
+    // Some bytes are raw bits, and change one value without moving the stream's end.
+    EXPECT_GT(noticed, 150) << "format " << format;
+  }
 }
 
 TEST(ChunkTable, ReadsBackSizesOfEveryMagnitude) {

@@ -1,4 +1,5 @@
 #include "io/las/las_sink.hpp"
+#include "io/laz/own_codec.hpp"
 
 namespace pinpoly::las {
 namespace {

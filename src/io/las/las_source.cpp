@@ -7,6 +7,7 @@
 #include "io/las/merging.hpp"
 #include "io/laz/damage.hpp"
 #include "io/laz/layers.hpp"
+#include "io/laz/own_codec.hpp"
 #include "io/laz/screening.hpp"
 #include "support/text.hpp"
 
@@ -42,12 +43,8 @@ void check_head(ByteView head, const ChunkEntry& entry, const laz::RecordLayout&
   }
 }
 
-/// LAZ has no checksum, but damage almost always throws the decoder off the encoder's last byte.
 void check_end(const laz::Decoder& decoder, const ChunkEntry& entry, uint64_t spare) {
-  if (decoder.bytes_read() + spare < entry.bytes) {
-    throw laz::Damage(
-        "its points end before its bytes do, so it is corrupt or the point count is wrong");
-  }
+  if (decoder.bytes_read() + spare < entry.bytes) laz::require_sound(laz::Verdict::too_long);
 }
 
 }  // namespace
@@ -225,20 +222,33 @@ void LasSource::decode_chunk(Records& chunk, IntPoint* points) const {
   check_head(chunk.stored, entry, file_.layout);
   if (chunk.skipped) return;
 
+  const laz::Scheme scheme = scheme_for(entry);
+  chunk.records.resize(fields_.others ? chunk.points * file_.layout.size : 0);
+  chunk.labels.resize(partial_ ? chunk.points : 0);
+  chunk.heights.resize(chunk.labels.size());
+  if (!laz::own_codec_covers(scheme, file_.layout)) {
+    decode_with_laszip(chunk, points);
+  } else if (fields_.others) {
+    laz::decode_records(chunk.stored, scheme, file_.layout, chunk.records);
+  } else {
+    laz::decode_layers(chunk.stored, file_.layout, fields_, {points, chunk.points},
+                       chunk.labels.data(), chunk.heights.data());
+  }
+  for (size_t i = 0; fields_.others && i < chunk.labels.size(); ++i)
+    chunk.labels[i] =
+        load<laz::Labels>(&chunk.records[i * file_.layout.size + laz::Labels::kOffset]);
+}
+
+void LasSource::decode_with_laszip(Records& chunk, IntPoint* points) const {
+  const ChunkEntry& entry = file_.chunks[chunk.number];
   laz::screen_chunk(chunk.stored, file_.layout);
   laz::Decoder decoder(
       scheme_for(entry), file_.layout, fields_,
       [rest = ByteView(chunk.stored)]() mutable { return std::exchange(rest, {}); });
   if (fields_.others) {
-    chunk.records.resize(chunk.points * file_.layout.size);
     decoder.read(chunk.records);
     check_end(decoder, entry, 0);
-    for (size_t i = 0; partial_ && i < chunk.points; ++i)
-      chunk.labels.push_back(
-          load<laz::Labels>(&chunk.records[i * file_.layout.size + laz::Labels::kOffset]));
   } else {
-    chunk.labels.resize(chunk.points);
-    chunk.heights.resize(chunk.points);
     decoder.read({points, chunk.points}, chunk.labels.data(), chunk.heights.data());
   }
   if (file_.layout.format.extended()) check_strays(chunk, points);

@@ -61,6 +61,7 @@ class LasSource final : public PointSource {
   bool first_point_in_node(size_t number) const;
   void open_octree();
   void decode_chunk(Records& chunk, IntPoint* points) const;
+  void decode_with_laszip(Records& chunk, IntPoint* points) const;
   void check_strays(const Records& chunk, const IntPoint* points) const;
   void decode_in_order(std::span<uint8_t> records);
   laz::Scheme scheme_for(const laz::ChunkEntry& entry) const;

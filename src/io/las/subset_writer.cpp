@@ -1,6 +1,7 @@
 #include "io/las/subset_writer.hpp"
 
 #include <utility>
+#include "io/laz/own_codec.hpp"
 
 namespace pinpoly::las {
 

@@ -1,61 +1,29 @@
 #include "io/laz/chunk_table.hpp"
 
 #include <array>
-#include <bit>
 
-#include "io/laz/range_coder.hpp"
+#include "io/laz/coder/numbers.hpp"
+#include "io/laz/damage.hpp"
 
 namespace pinpoly::laz {
 namespace {
 
-/// Codes 32-bit numbers by their difference from the one before in the same series.
-///
-/// A difference falls in band k, which holds the 2^k values from -(2^k - 1) to -2^(k-1) and from
-/// 2^(k-1) + 1 to 2^k. Band 0 holds 0 and 1, and band 32 only -2^31. The band is one symbol; of the
-/// place within it, the top 8 bits are another and the rest go raw.
+/// Codes each number beside the one before it in the same series.
 class DifferenceCoder {
  public:
   enum Series : uint8_t { kPoints, kBytes };
 
-  DifferenceCoder() {
-    for (uint32_t band = 1; band < 32; ++band) places_.emplace_back(1U << std::min(band, 8U));
-  }
-
-  void put(RangeEncoder& out, Series series, uint32_t value) {
-    const int64_t difference = static_cast<int32_t>(value - previous_[series]);
-    previous_[series] = value;
-    const uint32_t band =
-        std::bit_width(static_cast<uint64_t>(difference > 0 ? difference - 1 : -difference));
-    out.put(bands_[series], band);
-    if (band == 0) out.put(zero_or_one_, difference == 1);
-    if (band == 0 || band == 32) return;
-    const auto place = static_cast<uint32_t>(difference - 1 + (difference < 0 ? 1LL << band : 0));
-    const uint32_t raw = raw_bits(band);
-    out.put(places_[band - 1], place >> raw);
-    if (raw > 0) out.put_raw(place & ((1U << raw) - 1), raw);
-  }
-
-  uint32_t get(RangeDecoder& in, Series series) {
-    const uint32_t band = in.get(bands_[series]);
-    uint32_t difference = 1U << 31;
-    if (band == 0) {
-      difference = in.get(zero_or_one_) ? 1 : 0;
-    } else if (band < 32) {
-      const uint32_t raw = raw_bits(band);
-      uint32_t place = in.get(places_[band - 1]) << raw;
-      if (raw > 0) place |= in.get_raw(raw);
-      difference = place + 1 - (place >> (band - 1) == 0 ? 1U << band : 0);
-    }
-    return previous_[series] += difference;
+  template <class Coder>
+  uint32_t code(Coder& coder, Series series, uint32_t value = 0) {
+    return previous_[series] =
+               Numbers::code(coder, {models_.data()}, series, previous_[series], value);
   }
 
  private:
-  static uint32_t raw_bits(uint32_t band) { return band > 8 ? band - 8 : 0; }
+  using Numbers = Differences<32, 2>;
 
   std::array<uint32_t, 2> previous_{};
-  std::array<SymbolModel, 2> bands_{SymbolModel(33), SymbolModel(33)};
-  BitModel zero_or_one_;
-  std::vector<SymbolModel> places_;
+  Bytes models_ = Bytes(Numbers::kSlots * Slots::kBytes, 0);
 };
 
 }  // namespace
@@ -73,13 +41,16 @@ ChunkTable parse_chunk_table(ByteView bytes, bool variable_chunks, uint64_t firs
   ChunkTable table{.size = kHeader};
   if (count == 0) return table;
 
-  RangeDecoder in(bytes.subspan(kHeader));
+  Reader<Solo> in(bytes.data() + kHeader,
+                  static_cast<uint32_t>(std::min<size_t>(bytes.size() - kHeader, INT32_MAX)));
   DifferenceCoder coder;
   for (uint64_t offset = first; table.entries.size() < count;) {
     ChunkEntry& entry = table.entries.emplace_back();
     entry.offset = offset;
-    if (variable_chunks) entry.points = coder.get(in, DifferenceCoder::kPoints);
-    entry.bytes = coder.get(in, DifferenceCoder::kBytes);
+    if (variable_chunks) entry.points = coder.code(in, DifferenceCoder::kPoints);
+    entry.bytes = coder.code(in, DifferenceCoder::kBytes);
+    if (!in.sound()) throw Damage("it ends too soon");
+    if (in.refused()) throw Damage("it holds a value that no encoder writes");
     offset += entry.bytes;
     if (offset > end) throw Damage("its chunks run past the end of the points");
   }
@@ -88,20 +59,22 @@ ChunkTable parse_chunk_table(ByteView bytes, bool variable_chunks, uint64_t firs
 }
 
 Bytes encode_chunk_table(std::span<const ChunkEntry> entries, bool variable_chunks) {
-  if (entries.size() > UINT32_MAX) throw Error("LAZ cannot hold more than 2^32 chunks");
+  if (entries.size() > 1U << 27) throw Error("a LAZ file cannot have more than 2^27 chunks");
   Bytes bytes;
   append(bytes, uint32_t{0});
   append(bytes, static_cast<uint32_t>(entries.size()));
   if (entries.empty()) return bytes;
-  RangeEncoder out(bytes);
+  const size_t head = bytes.size();
+  bytes.resize(head + most_table_bytes(entries.size()));
+  Writer<Solo> out(&bytes[head], static_cast<uint32_t>(bytes.size() - head));
   DifferenceCoder coder;
   for (const ChunkEntry& entry : entries) {
     if (entry.bytes > UINT32_MAX) throw Error("LAZ cannot hold a chunk of more than 4 GiB");
     if (variable_chunks)
-      coder.put(out, DifferenceCoder::kPoints, static_cast<uint32_t>(entry.points));
-    coder.put(out, DifferenceCoder::kBytes, static_cast<uint32_t>(entry.bytes));
+      coder.code(out, DifferenceCoder::kPoints, static_cast<uint32_t>(entry.points));
+    coder.code(out, DifferenceCoder::kBytes, static_cast<uint32_t>(entry.bytes));
   }
-  out.finish();
+  bytes.resize(head + out.finish());
   return bytes;
 }
 

@@ -220,7 +220,7 @@ void Decoder::read(std::span<IntPoint> points, Labels* labels, int32_t* heights)
 
 uint64_t Decoder::bytes_read() const noexcept { return state_->buffer.supplied_bytes_read(); }
 
-void encode_chunk(const RecordLayout& layout, ByteView records, Bytes& out) {
+void encode_with_laszip(const RecordLayout& layout, ByteView records, Bytes& out) {
   std::ostringstream stream;
   const Handle handle;
   handle.check(laszip_set_point_type_and_size(handle.get(), layout.format.number,

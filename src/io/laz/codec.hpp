@@ -45,6 +45,6 @@ class Decoder {
 };
 
 /// Compresses one or more records as one chunk of `Scheme::usual(layout)`.
-void encode_chunk(const RecordLayout& layout, ByteView records, Bytes& out);
+void encode_with_laszip(const RecordLayout& layout, ByteView records, Bytes& out);
 
 }  // namespace pinpoly::laz

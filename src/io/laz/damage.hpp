@@ -1,5 +1,6 @@
 #pragma once
 
+#include "io/laz/coder/verdict.hpp"
 #include "support/error.hpp"
 
 namespace pinpoly::laz {
@@ -9,5 +10,8 @@ class Damage : public Error {
  public:
   using Error::Error;
 };
+
+/// Throws Damage that gives the reason.
+void require_sound(Verdict verdict);
 
 }  // namespace pinpoly::laz

@@ -33,11 +33,4 @@ struct LayeredChunk {
   void write(Bytes& out) const;
 };
 
-// Each of these gives the very bytes that a full encoding of the chunk would. `labels` has an
-// entry for each point, the first included.
-Bytes encode_class_layer(std::span<const Labels> labels);
-Bytes encode_flag_layer(std::span<const Labels> labels);
-/// `version` is that of the scheme's items.
-Bytes encode_byte_layer(std::span<const Labels> labels, ByteView values, uint16_t version);
-
 }  // namespace pinpoly::laz

@@ -17,24 +17,19 @@ using remote::Reply;
 using remote::request;
 using remote::virtual_path;
 
-/// GDAL ends a listing at a failed request as if it were complete, and says so only to a debugger.
-/// Its counts of requests cannot tell either. So this is a listing that two tries agree on.
-std::vector<std::string> agreed_listing(const std::string& folder, size_t most) {
-  const std::string path = virtual_path(joined(folder, ""));
-  std::optional<std::vector<std::string>> earlier;
-  const auto once = [&] {
-    const std::unique_ptr<VSIDIR> listing(VSIOpenDir(path.c_str(), -1, nullptr));
-    if (!listing) return false;
-    std::vector<std::string> names;
-    for (const VSIDIREntry* entry = nullptr;
-         names.size() < most && (entry = listing->NextDirEntry()) != nullptr;) {
-      if (!VSI_ISDIR(entry->nMode)) names.emplace_back(entry->pszName);
-    }
-    if (earlier && names.size() < earlier->size()) return false;
-    return std::exchange(earlier, names) == names;
-  };
-  request(folder, "list it", [&] { return (!earlier && once()) || once(); });
-  return earlier.value_or(std::vector<std::string>());
+/// GDAL ends a listing at a failed request as if it were complete, and says so only in a debugging
+/// message. At the true end it says nothing.
+const VSIDIREntry* next_entry(VSIDIR& listing, bool& failed) {
+  const CPLConfigOptionSetter debug("CPL_DEBUG", "ON", false);
+  bool spoke = false;
+  const CPLErrorHandlerPusher listener(
+      [](CPLErr, CPLErrorNum, const char*) {
+        *static_cast<bool*>(CPLGetErrorHandlerUserData()) = true;
+      },
+      &spoke);
+  const VSIDIREntry* entry = listing.NextDirEntry();
+  failed = entry == nullptr && spoke;
+  return entry;
 }
 
 class GdalFiles final : public RemoteFiles {
@@ -60,7 +55,19 @@ class GdalFiles final : public RemoteFiles {
           "{}: a web server's folders cannot be listed\n  Name the files, or a list of them as "
           "@list.txt.",
           folder);
-    return agreed_listing(folder, SIZE_MAX);
+    std::vector<std::string> names;
+    request(folder, "list it", [&] {
+      names.clear();
+      const std::unique_ptr<VSIDIR> listing(
+          VSIOpenDir(virtual_path(joined(folder, "")).c_str(), -1, nullptr));
+      if (!listing) return false;
+      bool failed = false;
+      while (const VSIDIREntry* entry = next_entry(*listing, failed)) {
+        if (!VSI_ISDIR(entry->nMode)) names.emplace_back(entry->pszName);
+      }
+      return !failed;
+    });
+    return names;
   }
 
   std::unique_ptr<RandomInput> open(const std::string& path) const override {

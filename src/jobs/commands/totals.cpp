@@ -127,7 +127,8 @@ void write_totals(Totals& totals, const Matcher& matcher, const Counts& counts,
   append(bytes, counts);
   std::vector<std::string> inputs;
   for (const FileResult& file : report.files) {
-    if (file.status != FileResult::Status::failed) inputs.push_back(resolved(file.input));
+    if (file.status != FileResult::Status::failed)
+      inputs.push_back(fmt::format("{} ({})", file.relative, counted(file.counts.points, "point")));
   }
   append_texts(bytes, inputs);
   append(bytes, totals.text_categories.load());

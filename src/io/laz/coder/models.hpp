@@ -1,0 +1,161 @@
+// The adaptive models of LAZ. Every constant of their arithmetic is fixed by the format.
+#pragma once
+
+#include <cstddef>
+
+#include "io/laz/coder/team.hpp"
+
+namespace pinpoly::laz {
+
+/// Each model has a slot of its own, at a place that the code knows, and is set up at its first
+/// use. Most are never used, and then cost nothing but addresses.
+struct Slots {
+  static constexpr size_t kBytes = 1152;
+
+  uint8_t* first;  ///< A multiple of 16.
+
+  PINPOLY_INLINE Slots operator+(uint32_t slots) const noexcept {
+    return {first + slots * uint32_t{kBytes}};
+  }
+  /// For what is kept beside the models.
+  template <class T>
+  PINPOLY_INLINE T& as() const noexcept {
+    static_assert(sizeof(T) <= kBytes);
+    return *reinterpret_cast<T*>(first);
+  }
+
+  /// Makes them unused.
+  template <class Team>
+  PINPOLY_HOST_DEVICE void clear(uint32_t count) const noexcept {
+    Team::sync();
+    for (uint32_t i = Team::lane(); i < count; i += Team::kLanes) (*this + i).as<uint32_t>() = 0;
+    Team::sync();
+  }
+};
+
+/// Learns how often each symbol occurs. It gives each a share of 2^15, and revises the shares at
+/// growing intervals. A model of more than `Most` 256 symbols takes two slots.
+template <class Team, uint32_t Most>
+struct SymbolModel {
+  static constexpr uint32_t kBits = 15;
+  /// A large model is searched in two steps: among every so many symbols, and then among those.
+  static constexpr uint32_t kGroup = Most > 256 ? 32 : 8;
+  static constexpr bool kGrouped = Most > 40;
+  static constexpr uint32_t kPadded = (Most + kGroup - 1) / kGroup * kGroup;
+  static constexpr uint16_t kBeyond = (1U << kBits) - 1;
+
+  uint32_t wait;  ///< Symbols until the next revision. Zero if unused.
+  uint32_t interval;
+  uint32_t total;
+  uint32_t symbols;
+  uint16_t group_starts[kGrouped ? 32 : 8];
+  uint16_t starts[kPadded + 8];
+  uint16_t counts[kPadded];
+
+  PINPOLY_INLINE static SymbolModel& in(Slots slot, uint32_t symbols) noexcept {
+    static_assert(sizeof(SymbolModel) <= Slots::kBytes * (Most > 256 ? 2 : 1));
+    auto& model = *reinterpret_cast<SymbolModel*>(slot.first);
+    if (model.wait == 0) model.set_up(symbols);
+    return model;
+  }
+
+  /// The symbol whose share holds `position`.
+  PINPOLY_INLINE uint32_t find(uint32_t position, uint32_t last) const noexcept {
+    position = position < kBeyond ? position : kBeyond;
+    uint32_t after = 0;
+    if constexpr (kGrouped) {
+      const uint32_t groups = Team::template count_up_to<32>(group_starts, position);
+      after = ((groups < kPadded / kGroup ? groups : kPadded / kGroup) - 1) * kGroup;
+      after += Team::template count_up_to<kGroup>(starts + after, position);
+    } else {
+      after = Team::template count_up_to<kPadded>(starts, position);
+    }
+    return after - 1 < last ? after - 1 : last;
+  }
+
+  PINPOLY_INLINE void saw(uint32_t symbol) noexcept {
+    const uint32_t left = wait - 1;
+    const auto count = static_cast<uint16_t>(counts[symbol] + 1);
+    Team::sync();
+    counts[symbol] = count;
+    wait = left;
+    if (left == 0) revise();
+  }
+
+ private:
+  PINPOLY_HOST_DEVICE PINPOLY_APART void set_up(uint32_t count) noexcept {
+    Team::sync();
+    for (uint32_t s = Team::lane(); s < kPadded; s += Team::kLanes) {
+      counts[s] = 1;
+      starts[s] = kBeyond;
+    }
+    for (uint32_t g = Team::lane(); kGrouped && g < 32; g += Team::kLanes)
+      group_starts[g] = kBeyond;
+    symbols = count;
+    share_out(count, (count + 6) / 2);
+  }
+
+  PINPOLY_HOST_DEVICE PINPOLY_APART void revise() noexcept {
+    Team::sync();
+    uint32_t sum = total + interval;
+    if (sum > 1U << kBits) {
+      uint32_t own = 0;
+      for (uint32_t s = Team::lane(); s < symbols; s += Team::kLanes)
+        own += counts[s] = static_cast<uint16_t>((counts[s] + 1) / 2);
+      sum = Team::sum(own);
+    }
+    const uint32_t longer = interval * 5 / 4;
+    share_out(sum, longer < (symbols + 6) * 8 ? longer : (symbols + 6) * 8);
+  }
+
+  PINPOLY_INLINE void share_out(uint32_t sum, uint32_t next_interval) noexcept {
+    Team::sync();
+    const uint32_t each = (symbols + Team::kLanes - 1) / Team::kLanes;
+    const uint32_t first = Team::lane() * each;
+    const uint32_t end = first + each < symbols ? first + each : symbols;
+    uint32_t own = 0;
+    for (uint32_t s = first; Team::kLanes > 1 && s < end; ++s) own += counts[s];
+    uint32_t below = Team::sum_of_earlier_lanes(own);
+    const uint32_t scale = (1U << 31) / sum;
+    for (uint32_t s = first; s < end; ++s) {
+      starts[s] = static_cast<uint16_t>((below * scale) >> (31 - kBits));
+      below += counts[s];
+    }
+    Team::sync();
+    for (uint32_t g = Team::lane(); kGrouped && g * kGroup < symbols; g += Team::kLanes)
+      group_starts[g] = starts[g * kGroup];
+    total = sum;
+    wait = interval = next_interval;
+    Team::sync();
+  }
+};
+
+/// The same for one bit, with shares of 2^13.
+struct BitModel {
+  static constexpr uint32_t kBits = 13;
+
+  uint32_t wait;
+  uint32_t interval;
+  uint32_t total;
+  uint32_t zeros;
+  uint32_t zero_share;
+
+  PINPOLY_INLINE static BitModel read(Slots slot) noexcept {
+    const BitModel held = slot.as<BitModel>();
+    return held.wait != 0 ? held : BitModel{4, 4, 2, 1, 1U << (kBits - 1)};
+  }
+
+  PINPOLY_INLINE void saw(uint32_t bit) noexcept {
+    zeros += 1 - bit;
+    if (--wait != 0) return;
+    total += interval;
+    if (total > 1U << kBits) {
+      zeros = (zeros + 1) / 2;
+      total = (total + 1) / 2 > zeros ? (total + 1) / 2 : zeros + 1;
+    }
+    zero_share = (zeros * ((1U << 31) / total)) >> (31 - kBits);
+    wait = interval = interval * 5 / 4 < 64 ? interval * 5 / 4 : 64;
+  }
+};
+
+}  // namespace pinpoly::laz

@@ -1,0 +1,129 @@
+// How LAZ codes numbers beside a prediction.
+#pragma once
+
+#include "io/laz/coder/streams.hpp"
+
+namespace pinpoly::laz {
+
+/// More raw bits than 19 go as 16 low ones and then the rest.
+template <class Coder>
+PINPOLY_INLINE uint32_t code_raw(Coder& coder, uint32_t bits, uint32_t value) noexcept {
+  if (bits <= 19) return coder.raw(bits, value);
+  const uint32_t low = coder.raw(16, value & 0xFFFF);
+  return (coder.raw(bits - 16, value >> 16) << 16) | low;
+}
+
+/// Codes numbers of 16 or 32 bits by their difference from a prediction, which wraps round.
+///
+/// A difference falls in band k, which holds the 2^k values from -(2^k - 1) to -2^(k-1) and from
+/// 2^(k-1) + 1 to 2^k. Band 0 holds 0 and 1, and band 32 only -2^31. The band is one symbol, with a
+/// model for each context. Of the place within it, the top 8 bits are another and the rest go raw.
+template <uint32_t Bits, uint32_t Contexts>
+struct Differences {
+  static constexpr uint32_t kSlots = Contexts + Bits + 1;
+
+  template <class Coder>
+  PINPOLY_INLINE static uint32_t code(Coder& coder, Slots slots, uint32_t context,
+                                      uint32_t prediction, uint32_t value,
+                                      uint32_t& band) noexcept {
+    const int32_t given = Bits == 16 ? static_cast<int16_t>(value - prediction)
+                                     : static_cast<int32_t>(value - prediction);
+    auto difference = static_cast<uint32_t>(given);
+    band = coder.template symbol<Bits + 1>(
+        slots + context, 32 - leading_zeros(given > 0 ? difference - 1 : 0 - difference));
+    const Slots own = slots + (Contexts + band);
+    if (band == 0) {
+      difference = coder.bit(own, difference);
+    } else if (band == 32) {
+      difference = 1U << 31;
+    } else {
+      const uint32_t raw = band > 8 ? band - 8 : 0;
+      const uint32_t wanted = difference - 1 + (given < 0 ? 1U << band : 0);
+      uint32_t place = coder.template symbol<256>(own, wanted >> raw, 1U << (band - raw)) << raw;
+      if (raw > 0) place |= code_raw(coder, raw, wanted & ((1U << raw) - 1));
+      difference = place + 1 - (place >> (band - 1) == 0 ? 1U << band : 0);
+    }
+    if constexpr (Coder::kWrites) return value;
+    return Bits == 16 ? (prediction + difference) & 0xFFFF : prediction + difference;
+  }
+
+  template <class Coder>
+  PINPOLY_INLINE static uint32_t code(Coder& coder, Slots slots, uint32_t context,
+                                      uint32_t prediction, uint32_t value) noexcept {
+    uint32_t band = 0;
+    return code(coder, slots, context, prediction, value, band);
+  }
+};
+
+/// Codes a byte by its difference from a prediction.
+template <class Coder>
+PINPOLY_INLINE uint32_t code_byte(Coder& coder, Slots slot, uint32_t prediction,
+                                  uint32_t value) noexcept {
+  return (prediction + coder.template symbol<256>(slot, (value - prediction) & 255)) & 255;
+}
+
+/// The format's running estimate of a median: five values in order, of which each new one pushes
+/// out the greatest or the least by turns. It starts as zeros.
+struct Median {
+  int32_t sorted[5];
+  int32_t drops_least;
+
+  PINPOLY_INLINE uint32_t middle() const noexcept { return static_cast<uint32_t>(sorted[2]); }
+
+  PINPOLY_INLINE Median with(uint32_t next) const noexcept {
+    const auto value = static_cast<int32_t>(next);
+    const auto least = [](int32_t a, int32_t b) { return a < b ? a : b; };
+    const auto most = [](int32_t a, int32_t b) { return a < b ? b : a; };
+    const bool low = drops_least != 0;
+    const int32_t a = low ? sorted[1] : sorted[0];
+    const int32_t b = low ? sorted[2] : sorted[1];
+    const int32_t c = low ? sorted[3] : sorted[2];
+    const int32_t d = low ? sorted[4] : sorted[3];
+    return {{least(a, value), most(a, least(b, value)), most(b, least(c, value)),
+             most(c, least(d, value)), most(d, value)},
+            value >= sorted[2] + int64_t{drops_least} ? 1 : 0};
+  }
+};
+
+/// The steps in X and Y from one point to the next, and then Z, whose models follow their sizes.
+struct Positions {
+  using X = Differences<32, 2>;
+  using Y = Differences<32, 22>;
+  using Z = Differences<32, 20>;
+  static constexpr uint32_t kSlots = X::kSlots + Y::kSlots;
+
+  /// Moves `x` and `y` on to the point, and returns the mean band of the two steps.
+  template <class Coder>
+  PINPOLY_INLINE static uint32_t code_steps(Coder& coder, Slots slots, Median (&medians)[2],
+                                            uint32_t single, uint32_t& x, uint32_t& y,
+                                            uint32_t next_x, uint32_t next_y) noexcept {
+    uint32_t x_band = 0;
+    uint32_t y_band = 0;
+    const Median along = medians[0];
+    const uint32_t dx = X::code(coder, slots, single, along.middle(), next_x - x, x_band);
+    medians[0] = along.with(dx);
+    const Median across = medians[1];
+    const uint32_t dy =
+        Y::code(coder, slots + X::kSlots, single + (x_band < 20 ? x_band & ~1U : 20),
+                across.middle(), next_y - y, y_band);
+    medians[1] = across.with(dy);
+    x += dx;
+    y += dy;
+    return (x_band + y_band) / 2;
+  }
+
+  template <class Coder>
+  PINPOLY_INLINE static uint32_t code_height(Coder& coder, Slots slots, uint32_t single,
+                                             uint32_t band, uint32_t prediction,
+                                             uint32_t z) noexcept {
+    return Z::code(coder, slots, single + (band < 18 ? band & ~1U : 18), prediction, z);
+  }
+
+  /// Returns with about as many others after them share a prediction of Z.
+  PINPOLY_INLINE static uint32_t level(uint32_t number, uint32_t returns) noexcept {
+    const uint32_t apart = number > returns ? number - returns : returns - number;
+    return apart < 7 ? apart : 7;
+  }
+};
+
+}  // namespace pinpoly::laz

@@ -1,0 +1,169 @@
+// The arithmetic coder. A Reader and a Writer have the same methods: each takes a value, which a
+// Reader ignores, and returns the value that is in the stream. So each field's rules are written
+// once, for both directions.
+#pragma once
+
+#include "io/laz/coder/models.hpp"
+
+namespace pinpoly::laz {
+
+/// A byte leaves or enters the coder whenever its range falls below this.
+constexpr uint32_t kLeastRange = 1U << 24;
+
+/// Safe on any bytes: it returns only valid symbols, and zeros stand in for those past the end.
+template <class T>
+class Reader {
+ public:
+  using Team = T;
+  static constexpr bool kWrites = false;
+
+  PINPOLY_INLINE Reader(const uint8_t* bytes, uint32_t size) noexcept
+      : bytes_(bytes), size_(size), value_(peek()) {
+    read_ = 4;
+    if (value_ == range_) refuse();
+  }
+
+  /// More than its size if it ran past the end.
+  PINPOLY_INLINE uint32_t bytes_read() const noexcept { return read_; }
+  /// It held something that no encoder writes.
+  PINPOLY_INLINE bool refused() const noexcept { return refused_; }
+  PINPOLY_INLINE void refuse() noexcept { refused_ = true; }
+  /// Whether to go on, which a damaged count must not make endless.
+  PINPOLY_INLINE bool sound() const noexcept { return read_ <= size_; }
+
+  template <uint32_t Most>
+  PINPOLY_INLINE uint32_t symbol(Slots slot, uint32_t /*value*/, uint32_t symbols = Most) noexcept {
+    auto& model = SymbolModel<Team, Most>::in(slot, symbols);
+    const uint32_t unit = range_ >> model.kBits;
+    const uint32_t found = model.find(value_ / unit, symbols - 1);
+    narrow(model.starts[found] * unit,
+           found == symbols - 1 ? range_ : model.starts[found + 1] * unit);
+    model.saw(found);
+    return found;
+  }
+
+  PINPOLY_INLINE uint32_t bit(Slots slot, uint32_t /*value*/) noexcept {
+    BitModel model = BitModel::read(slot);
+    const uint32_t border = model.zero_share * (range_ >> BitModel::kBits);
+    const uint32_t found = value_ >= border ? 1 : 0;
+    narrow(found != 0 ? border : 0, found != 0 ? range_ : border);
+    model.saw(found);
+    Team::sync();
+    slot.as<BitModel>() = model;
+    return found;
+  }
+
+  /// At most 19 bits.
+  PINPOLY_INLINE uint32_t raw(uint32_t bits, uint32_t /*value*/) noexcept {
+    const uint32_t unit = range_ >> bits;
+    const uint32_t found = value_ / unit;
+    if (found >> bits != 0) refuse();
+    narrow(found * unit, (found + 1) * unit);
+    return found & ((1U << bits) - 1);
+  }
+
+ private:
+  PINPOLY_INLINE uint32_t peek() const noexcept {
+    if (read_ + 4 <= size_) return Team::read_big_endian(bytes_ + read_);
+    uint32_t word = 0;
+    for (uint32_t i = read_; i < read_ + 4; ++i) word = (word << 8) | (i < size_ ? bytes_[i] : 0);
+    return word;
+  }
+
+  PINPOLY_INLINE void narrow(uint32_t from, uint32_t to) noexcept {
+    const uint32_t shift = leading_zeros((to - from) | 1) & 24;
+    value_ = static_cast<uint32_t>((((uint64_t{value_ - from} << 32) | peek()) << shift) >> 32);
+    range_ = (to - from) << shift;
+    read_ += shift / 8;
+  }
+
+  const uint8_t* bytes_;
+  uint32_t size_;
+  uint32_t read_ = 0;
+  uint32_t value_;
+  uint32_t range_ = UINT32_MAX;
+  bool refused_ = false;
+};
+
+template <class T>
+class Writer {
+ public:
+  using Team = T;
+  static constexpr bool kWrites = true;
+  /// The least capacity. The byte before `bytes` must be writable too, and keeps its value.
+  static constexpr uint32_t kSlack = 16;
+
+  PINPOLY_INLINE Writer(uint8_t* bytes, uint32_t capacity) noexcept
+      : bytes_(bytes), limit_(capacity - kSlack / 2) {}
+
+  /// False once it has run out of room, and its bytes are of no use.
+  PINPOLY_INLINE bool sound() const noexcept { return written_ < limit_; }
+  PINPOLY_INLINE void refuse() noexcept {}
+
+  template <uint32_t Most>
+  PINPOLY_INLINE uint32_t symbol(Slots slot, uint32_t value, uint32_t symbols = Most) noexcept {
+    auto& model = SymbolModel<Team, Most>::in(slot, symbols);
+    const uint32_t unit = range_ >> model.kBits;
+    narrow(model.starts[value] * unit,
+           value == symbols - 1 ? range_ : model.starts[value + 1] * unit);
+    model.saw(value);
+    return value;
+  }
+
+  PINPOLY_INLINE uint32_t bit(Slots slot, uint32_t value) noexcept {
+    BitModel model = BitModel::read(slot);
+    const uint32_t border = model.zero_share * (range_ >> BitModel::kBits);
+    narrow(value != 0 ? border : 0, value != 0 ? range_ : border);
+    model.saw(value);
+    Team::sync();
+    slot.as<BitModel>() = model;
+    return value;
+  }
+
+  PINPOLY_INLINE uint32_t raw(uint32_t bits, uint32_t value) noexcept {
+    const uint32_t unit = range_ >> bits;
+    narrow(value * unit, (value + 1) * unit);
+    return value;
+  }
+
+  /// Ends the stream with four bytes, so that a Reader reads exactly what was written, and returns
+  /// its size.
+  PINPOLY_INLINE uint32_t finish() noexcept {
+    const uint32_t end = written_ + 4;
+    if (range_ > 2 * kLeastRange) {
+      narrow(kLeastRange, kLeastRange + kLeastRange / 2);
+    } else {
+      narrow(kLeastRange / 2, kLeastRange / 2 + (kLeastRange >> 9));
+    }
+    if (Team::lane() == 0) Team::write_big_endian(bytes_ + written_, 0);
+    Team::sync();
+    return end;
+  }
+
+ private:
+  PINPOLY_INLINE void narrow(uint32_t from, uint32_t to) noexcept {
+    low_ += from;
+    if (Team::lane() == 0 && sound()) {
+      const uint8_t carry = low_ < from ? 1 : 0;
+      // A branch on the carry itself could not be foreseen, where one on its overflow can.
+      uint8_t* before = bytes_ + written_ - 1;
+      if ((Team::kLanes == 1 || carry != 0) && (*before += carry) < carry) {
+        while (++*--before == 0) {
+        }
+      }
+      Team::write_big_endian(bytes_ + written_, low_);
+    }
+    const uint32_t shift = leading_zeros((to - from) | 1) & 24;
+    range_ = (to - from) << shift;
+    low_ <<= shift;
+    written_ += sound() ? shift / 8 : 0;
+  }
+
+  uint8_t* bytes_;
+  uint32_t limit_;
+  uint32_t written_ = 0;
+  uint32_t low_ = 0;
+  uint32_t range_ = UINT32_MAX;
+};
+
+}  // namespace pinpoly::laz

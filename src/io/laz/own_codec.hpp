@@ -1,0 +1,33 @@
+// Whole chunks through pinpoly's own coder, on the calling thread. It writes the bytes that LASzip
+// does, in about half the time, and knows where every layer should end.
+#pragma once
+
+#include <span>
+
+#include "io/laz/codec.hpp"
+
+namespace pinpoly::laz {
+
+/// Point formats 0 to 3 and 6 to 8, in the items that today's writers use.
+bool own_codec_covers(const Scheme& scheme, const RecordLayout& layout) noexcept;
+
+// These throw Damage, and are safe on any bytes.
+
+/// Fills `records`, a whole number of them.
+void decode_records(ByteView chunk, const Scheme& scheme, const RecordLayout& layout,
+                    std::span<uint8_t> records);
+/// For formats 6 to 8. A label or height that was not asked for has no meaning.
+void decode_layers(ByteView chunk, const RecordLayout& layout, Fields fields,
+                   std::span<IntPoint> points, Labels* labels, int32_t* heights);
+
+/// Compresses one or more records as one chunk of `Scheme::usual(layout)`, with LASzip if need be.
+void encode_chunk(const RecordLayout& layout, ByteView records, Bytes& out);
+
+// Each of these gives the very bytes that a full encoding of the chunk would. `labels` has an
+// entry for each point, the first included.
+Bytes encode_class_layer(std::span<const Labels> labels);
+Bytes encode_flag_layer(std::span<const Labels> labels);
+/// `version` is that of the scheme's items.
+Bytes encode_byte_layer(std::span<const Labels> labels, ByteView values, uint16_t version);
+
+}  // namespace pinpoly::laz

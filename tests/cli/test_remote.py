@@ -1,0 +1,157 @@
+"""Object storage gives the results of local files, whatever the network does."""
+
+import json
+import shutil
+import uuid
+from pathlib import Path
+from urllib.parse import quote
+
+import geopandas
+import pyarrow.parquet as pq
+import pytest
+from clouds import random_cloud, written
+from s3 import HOST, SECRET, Proxy, ask, seaweed
+from scenes import files_in
+from tables import places, trips, zones
+from tiles import strip_layer, write_tiles
+
+from support import TOWN, TOWN_LAYER
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    if not shutil.which("weed"):
+        pytest.skip("SeaweedFS is not installed")
+    with seaweed(tmp_path_factory.mktemp("s3")) as ports:
+        yield ports
+
+
+class Store:
+    """A fresh folder in a bucket, reached behind the S3 interface's back."""
+
+    def __init__(self, ports):
+        self.proxy, self.filer, self.name = Proxy(ports[0]), ports[1], uuid.uuid4().hex
+        self.url, self.options = f"s3://data/{self.name}", {"env": self.proxy.environment()}
+
+    def put(self, *paths, bucket="data"):
+        for path in map(Path, paths):
+            for file in [path] if path.is_file() else filter(Path.is_file, path.rglob("*")):
+                place = f"/buckets/{bucket}/{self.name}/{file}"
+                assert ask(self.filer, "PUT", place, file.read_bytes())[0] == 201
+
+    def get(self, path):
+        status, _, body = ask(self.filer, "GET", quote(f"/buckets/data/{self.name}/{path}"))
+        return body if status == 200 else None
+
+
+@pytest.fixture
+def store(server):
+    made = Store(server)
+    yield made
+    made.proxy.shutdown()
+    made.proxy.server_close()
+
+
+@pytest.mark.parametrize("share", [0, 0.15])
+@pytest.mark.parametrize(
+    ("verb", "out"),
+    [
+        ("classify", "o/"),
+        ("clip", "o/all.laz"),
+        ("split", "o/{name}.laz"),
+        ("stats", "o/s.parquet"),
+    ],
+)
+def test_tiles(pinpoly, store, share, verb, out):
+    write_tiles(6, 60_000)
+    Path("o").mkdir()
+    Path("p").mkdir()
+    geopandas.read_file(strip_layer()).to_file("p/strips.shp")
+    store.put("in", "p")
+    expected = pinpoly.job(verb, "in", "p/strips.shp", out)
+    store.proxy.share, url = share, store.url
+    report = pinpoly.job(verb, f"{url}/in/", f"{url}/p/strips.shp", f"{url}/{out}", **store.options)
+    assert {name: store.get(f"o/{name}") for name in files_in("o")} == files_in("o") != {}
+    assert (report["matched"], len(report["warnings"])) == (expected["matched"], 1)
+    assert set(store.proxy.faults) == ({"drop", "cut", "503"} if share else set())
+
+
+@pytest.mark.parametrize("kind", ["csv", "csv.gz", "parquet", "arrow", "gpkg"])
+def test_tables(pinpoly, store, kind):
+    pq.write_table(trips(places(50_000)).select(["trip", "lon", "lat"]), "all.parquet")
+    pinpoly.clip("all.parquet", zones(), f"in.{kind}", "--buffer", 9000)
+    store.put(f"in.{kind}")
+    pinpoly.classify(f"in.{kind}", zones(), "local.parquet")
+    store.proxy.share = 0.3
+    pinpoly.classify(f"{store.url}/in.{kind}", zones(), "remote.parquet", **store.options)
+    assert Path("remote.parquet").read_bytes() == Path("local.parquet").read_bytes()
+
+
+def test_a_pattern_over_several_pages_of_a_listing(pinpoly, store):
+    Path("in").mkdir()
+    for i in range(1100):
+        Path(f"in/{i:04}.{'csv' if i % 100 == 99 else 'md'}").write_text("lon,lat\n4.1,52.1\n")
+    store.put("in")
+    second_pages = []
+
+    def spoils(method, path):  # The first few tries for the second page.
+        second_pages.extend([path] * ("marker" in path or "continuation" in path))
+        return path in second_pages and len(second_pages) < 7
+
+    store.proxy.spoils = spoils
+    assert pinpoly.stats(f"{store.url}/in/*.csv", zones(), "o.csv", **store.options)["points"] == 11
+
+
+def test_an_upload_is_whole_or_nothing(pinpoly, store):
+    written(random_cloud(1, 1_500_000), "in.las")  # Three parts.
+    job = ("in.las", strip_layer(), f"{store.url}/out.las", "--class", 6)
+    store.proxy.spoils = lambda method, path: "partNumber=2" in path
+    options = {"env": store.options["env"] | {"GDAL_HTTP_MAX_RETRY": "1"}}
+    done = pinpoly.run("classify", job[0], "-p", job[1], "-o", job[2], status=1, **options)
+    assert ("cannot write it" in done.errors, store.get("out.las")) == (True, None)
+    store.proxy.spoils, store.proxy.share = lambda *_: False, 0.3
+    pinpoly.classify(*job, **store.options)
+    pinpoly.classify(*job[:2], "out.las", *job[3:])
+    assert store.get("out.las") == Path("out.las").read_bytes()
+    pinpoly.refuses(*job, saying="already exists", **store.options)
+
+
+def test_resume(pinpoly, store):
+    write_tiles(4)
+    store.put("in")
+    job = (f"{store.url}/in", "-p", strip_layer(), "-o", f"{store.url}/o/", "--report", "-")
+    options = {"env": store.options["env"] | {"GDAL_HTTP_MAX_RETRY": "1"}}
+    store.proxy.spoils = lambda method, path: method == "PUT" and "001.laz" in path
+    pinpoly.run("classify", *job, status=3, **options)
+    store.proxy.spoils = lambda *_: False
+    report = json.loads(pinpoly.run("classify", *job, "--resume", **options).stdout)
+    assert [file["status"] for file in report["files"]] == ["skipped", "skipped", "done", "skipped"]
+
+
+def test_http_and_its_secrets(pinpoly, store):
+    shutil.copy(TOWN, "town.laz")
+    store.put("town.laz", bucket="open")
+    store.proxy.share = 0.2
+    base = f"http://{HOST}:{store.proxy.server_port}/open/{store.name}"
+    urls = [f"{base}/{name}.laz?token=hush-hush" for name in ("town", "gone")]
+    words = ("classify", *urls, "-p", TOWN_LAYER, "-o", "o/", "-v", "--report", "-")
+    done = pinpoly.run(*words, status=3, **store.options)
+    pinpoly.classify(TOWN, TOWN_LAYER, "local.laz")
+    assert files_in("o") == {"town.laz": Path("local.laz").read_bytes()}
+    state = b"".join(path.read_bytes() for path in Path("o/.pinpoly").iterdir())
+    assert b"hush" not in done.stdout + done.stderr + state
+    assert "gone.laz?***: cannot open it: there is no such object" in done.errors
+
+
+def test_wrong_keys_and_missing_things(pinpoly, store):
+    shutil.copy(TOWN, "town.laz")
+    store.put("town.laz")
+    wrong = {"env": store.options["env"] | {"AWS_SECRET_ACCESS_KEY": SECRET + "-wrong"}}
+    done = pinpoly.run("info", f"{store.url}/town.laz", status=1, **wrong)
+    assert ("credentials" in done.errors, SECRET in done.errors) == (True, False)
+    assert b"12,000" in pinpoly.run("info", f"{store.url}/town.laz", **store.options).stdout
+    pinpoly.refuses(f"{store.url}/gone.laz", TOWN_LAYER, "o.laz", saying="no such", **store.options)
+    store.proxy.spoils = lambda *_: True
+    pinpoly.refuses(
+        f"{store.url}/town.laz", TOWN_LAYER, "o.laz", saying="11 times", **store.options
+    )
