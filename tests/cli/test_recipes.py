@@ -1,0 +1,216 @@
+"""The commands of docs/recipes.md, run as they stand there."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import geopandas
+import laspy
+import numpy as np
+import pandas as pd
+import pyproj
+import pytest
+import shapely
+from clouds import first_holder, records
+from PIL import Image
+from scenes import check_header, inside, pairs
+
+from support import ROOT, STOPS, TOWN, TOWN_LAYER
+
+PAGE = (ROOT / "docs" / "recipes.md").read_text()
+RECIPES = {
+    section.partition("\n")[0]: re.findall(r"^pinpoly ([a-z]+ .* -o .*)$", section, re.M)
+    for section in PAGE.replace("\\\n", "").split("\n## ")[1:]
+}
+CHECKS = {}
+CORNER = np.array([500_000, 5_700_000])
+
+
+def checks(title):
+    return lambda function: CHECKS.setdefault(title, function)
+
+
+def boxes(*corners):
+    """In metres from the town's corner, and off the points' own grid."""
+    return [shapely.box(*np.array(four) + np.tile(CORNER, 2) + 0.005) for four in corners]
+
+
+def save(path, shapes, **columns):
+    geopandas.GeoDataFrame(columns, geometry=shapes, crs=32631).to_file(path)
+
+
+def shapes_in(path):
+    return list(geopandas.read_file(path).geometry)
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    """The bundled town, under the names that the page uses."""
+    folder, random = tmp_path_factory.mktemp("recipes"), np.random.default_rng(1)
+    cloud = laspy.read(TOWN)
+    count = len(cloud.points)
+    cloud.z = cloud.z + random.uniform(0, 3, count)
+    cloud.number_of_returns[:] = 2
+    cloud.return_number = random.integers(1, 3, count)
+    cloud.withheld = random.random(count) < 0.1
+    cloud.write(folder / "tile.laz")
+    (folder / "tiles").mkdir()
+    for i, part in enumerate(np.split(np.arange(count), 3)):
+        cloud[part].write(folder / "tiles" / f"{i}.laz")
+    words = ["pdal", "translate", "tile.laz", "city.copc.laz", "--writers.copc.forward=all"]
+    subprocess.run(words, cwd=folder, check=True)
+
+    town = geopandas.read_file(TOWN_LAYER)
+    save(folder / "buildings.shp", list(town.geometry[town.kind == "building"]))
+    codes = town.kind.map({"building": 6, "water": 9, "road": 11})
+    save(folder / "land.gpkg", town.geometry, code=codes)
+    save(folder / "site.shp", boxes((40, 30, 150, 90)))
+    save(folder / "plots.shp", boxes((10, 10, 90, 60), (70, 40, 180, 120)), name=["oak", "ash"])
+    zones = boxes((0, 0, 90, 200), (90, 0, 180, 200), (210, 0, 220, 200))
+    save(folder / "zones.gpkg", zones, zone=["West", "East", "Heath"])
+
+    trips = pd.read_csv(STOPS, names=["trip", "lat", "lon"], header=0)
+    trips["fare"] = random.integers(300, 4000, len(trips)) / 100
+    trips["payment"] = random.choice(["card", "cash"], len(trips))
+    trips.to_csv(folder / "trips.csv", index=False)
+    return folder
+
+
+@pytest.mark.parametrize("title", RECIPES)
+def test_recipe(pinpoly, inputs, title):
+    for path in inputs.iterdir():
+        Path(path.name).symlink_to(path)
+    (command,) = RECIPES[title]
+    pinpoly.run(*shlex.split(command), "--strict", "--report", "report.json")
+    CHECKS[title]()
+
+
+def test_every_check_has_its_recipe():
+    assert list(CHECKS) == list(RECIPES)
+
+
+def check_classes(given, made, polygons, classes):
+    cloud = laspy.read(given)
+    ids = first_holder(cloud.x, cloud.y, polygons)
+    assert (ids >= 0).any()
+    cloud.classification = np.where(ids >= 0, np.asarray(classes)[ids], cloud.classification)
+    assert np.array_equal(records(laspy.read(made)), records(cloud))
+
+
+def check_kept(made, polygons):
+    cloud = laspy.read("tile.laz")
+    within = inside(cloud.x, cloud.y, polygons)
+    assert within.any()
+    assert np.array_equal(records(check_header(made)), records(cloud)[within])
+
+
+def placed_trips():
+    """The trips, and their positions in the town's CRS."""
+    trips = pd.read_csv("trips.csv")
+    to_town = pyproj.Transformer.from_crs(4326, 32631, always_xy=True)
+    return trips, *to_town.transform(trips.lon.to_numpy(), trips.lat.to_numpy())
+
+
+def tagged_trips():
+    (trips, x, y), zones = placed_trips(), geopandas.read_file("zones.gpkg")
+    return trips.assign(zone=zones.zone.reindex(first_holder(x, y, list(zones.geometry))).array)
+
+
+@checks("Classify buildings")
+def buildings(given="tile.laz", made="out.laz"):
+    polygons = shapes_in("buildings.shp")
+    check_classes(given, made, polygons, [6] * len(polygons))
+
+
+@checks("Take classes from an attribute")
+def classes():
+    land = geopandas.read_file("land.gpkg")
+    check_classes("tile.laz", "out.laz", list(land.geometry), land.code)
+
+
+@checks("Classify a whole survey")
+def survey():
+    for name in os.listdir("tiles"):
+        buildings(f"tiles/{name}", f"out/{name}")
+
+
+@checks("Cut a site out of many tiles")
+def site():
+    check_kept("site.laz", shapes_in("site.shp"))
+
+
+@checks("Take a box out of COPC")
+def copc():
+    cloud = laspy.read("city.copc.laz")
+    within = inside(cloud.x, cloud.y, [shapely.box(500_020, 5_700_020, 500_060, 5_700_050)])
+    assert np.array_equal(records(check_header("box.copc.laz")), records(cloud)[within])
+    with laspy.CopcReader.open("box.copc.laz") as reader:
+        assert len(reader.query()) == within.sum() > 0
+
+
+@checks("Remove what is on or beside buildings")
+def open_ground():
+    cloud, left = laspy.read("tile.laz"), check_header("open.laz")
+    roofs = shapely.union_all(shapes_in("buildings.shp"))
+    metres = shapely.distance(shapely.points(cloud.x, cloud.y), roofs)
+    given, kept = (list(map(bytes, records(points))) for points in (cloud, left))
+    # A buffer's arcs may stray by 1 mm.
+    surely, perhaps = ({given[i] for i in np.flatnonzero(metres > d)} for d in (2.001, 1.999))
+    assert set() < surely <= set(kept) <= perhaps
+
+
+@checks("Write a file for each plot")
+def plots():
+    assert sorted(os.listdir("plots")) == ["ash.laz", "oak.laz"]
+    for plot in geopandas.read_file("plots.shp").itertuples():
+        check_kept(f"plots/{plot.name}.laz", [plot.geometry])
+
+
+@checks("Measure roofs")
+def roofs():
+    cloud, polygons = laspy.read("tile.laz"), shapes_in("buildings.shp")
+    first = cloud.xyz[(cloud.return_number == 1) & (cloud.withheld == 0)]
+    point, polygon = pairs(first[:, 0], first[:, 1], polygons)
+    z = pd.Series(first[point, 2]).groupby(polygon)
+    found = geopandas.read_file("roofs.gpkg")
+    assert shapely.equals(list(found.geometry), polygons).all()
+    assert list(found["count"]) == list(z.size())
+    assert list(found.z_p95) == pytest.approx(list(z.quantile(0.95)))
+    for figure in "min", "max", "mean", "sum", "std":
+        assert list(found[f"z_{figure}"]) == pytest.approx(list(z.agg(figure)))
+
+
+@checks("Tag trips with their zone")
+def zones():
+    expected = tagged_trips()
+    assert 0 < expected.zone.count() < len(expected)
+    pd.testing.assert_frame_equal(pd.read_csv("out.csv").drop(columns="polygon_id"), expected)
+
+
+@checks("Count trips and add up fares")
+def fares():
+    expected = tagged_trips().groupby(["zone", "payment"]).fare.agg(["size", "sum", "mean"])
+    found = pd.read_csv("fares.csv", index_col=["polygon_id", "payment"])
+    figures = found.loc[expected.index, ["count", "fare_sum", "fare_mean"]]
+    assert figures.to_numpy() == pytest.approx(expected.to_numpy())
+    assert (len(found), list(found.loc["Heath", "count"])) == (len(expected) + 1, [0])
+
+
+@checks("Find the nearest building")
+def nearest():
+    _, x, y = placed_trips()
+    metres = shapely.distance(shapely.points(x, y)[:, None], shapes_in("buildings.shp"))
+    found, near = pd.read_parquet("near.parquet"), metres.min(1) <= 10
+    assert list(found.polygon_id.notna()) == list(near)
+    assert list(found.polygon_id[near]) == list(metres.argmin(1)[near])
+    assert list(found.polygon_distance[near]) == pytest.approx(metres.min(1)[near], abs=0.001)
+
+
+@checks("See whether two files line up")
+def picture():
+    with Image.open("check.png") as image:
+        assert (image.format, max(image.size) >= 1000) == ("PNG", True)
+    assert json.loads(Path("report.json").read_text())["matched"] == tagged_trips().zone.count()
