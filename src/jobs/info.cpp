@@ -110,6 +110,8 @@ std::string fact(std::string_view label, std::string_view value) {
 }
 
 std::string describe_file(const std::string& path, const Host& host) {
+  if (is_folder(path) && !point_files_among(path, list_files(path)).empty())
+    throw Error("{}: it is a folder\n  Name its files, as in {}.", path, joined(path, "*"));
   Input input = Input::open(path);
   if (input.kind == Input::Kind::lidar) return path + '\n' + describe_lidar(input.name, host);
   if (input.kind == Input::Kind::layer)

@@ -17,7 +17,7 @@ from scenes import check_header, files_in, inside, layer, pairs, survey
 from tables import places, trips, zones
 from tiles import strip_layer, strips, write_tiles
 
-from support import field, patch, snapshot, warned
+from support import box, field, patch, snapshot, warned, write_layer
 
 
 def statuses(report):
@@ -199,6 +199,15 @@ def test_the_shards_together_give_the_whole(pinpoly, count):
     assert (done, files_in("out")) == (8, files_in("whole"))
     assert pinpoly.stats("*.totals", polygons, "out.csv", *flags)["points"] == 16_000
     assert Path("out.csv").read_bytes() == Path("whole.csv").read_bytes()
+
+
+@pytest.mark.parametrize(("verb", "out"), [("clip", "o.laz"), ("split", "o/"), ("stats", "o.csv")])
+def test_a_shard_does_not_resume_over_another(pinpoly, verb, out):
+    write_tiles(8)
+    job = ("in", write_layer(box(-1e7, -1e7, 1e7, 1e7)), out, "--resume", "--shard")
+    for _ in range(2):
+        pinpoly.run(verb, job[0], "-p", job[1], "-o", *job[2:], "0/2")
+    pinpoly.refuses(*job, "1/2", verb=verb, saying="already exists")
 
 
 def test_a_files_shard_does_not_depend_on_the_others(pinpoly):

@@ -31,7 +31,8 @@ TEST(Limits, TakeTheTightestAncestorInVersionTwo) {
 }
 
 TEST(Limits, ReadVersionOneWhereAContainerHidesThePath) {
-  const Limits limits = limits_of({{"/proc/self/cgroup", "4:memory:/docker/a\n3:cpu,cpuacct:/docker/a"},
+  const Limits limits =
+      limits_of({{"/proc/self/cgroup", "4:memory:/docker/a\n3:cpu,cpuacct:/docker/a"},
                  {"/sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "50000"},
                  {"/sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000"},
                  {"/sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712"}});

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -57,7 +58,18 @@ HiddenName::~HiddenName() {
   if (place_ < names.size()) names[place_] = nullptr;
 }
 
-void mark_in_use(const Descriptor& file) noexcept { flock(file.get(), LOCK_EX | LOCK_NB); }
+void mark_in_use(const Descriptor& file) noexcept { flock(file.get(), LOCK_EX); }
+
+Descriptor create_in_use(const std::string& path, bool folder) {
+  while (true) {
+    if (folder && mkdir(path.c_str(), 0700) != 0) return Descriptor();
+    const int flags = folder ? O_RDONLY | O_DIRECTORY : O_CREAT | O_EXCL | O_RDWR;
+    Descriptor file(open(path.c_str(), flags | O_CLOEXEC, 0666));
+    if (!file.is_open() && !(folder && errno == ENOENT)) return file;
+    mark_in_use(file);
+    if (file.is_open() && access(path.c_str(), F_OK) == 0) return file;
+  }
+}
 
 size_t remove_leftovers(const std::string& folder, bool recursive) {
   size_t count = 0;

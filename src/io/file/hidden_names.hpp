@@ -28,6 +28,10 @@ class HiddenName {
 /// that however the process ends.
 void mark_in_use(const Descriptor& file) noexcept;
 
+/// Creates a hidden file or folder, and marks it. Another run may take it for a leftover between
+/// the two, and it is then made again. The result is not open if that fails, and `errno` says why.
+Descriptor create_in_use(const std::string& path, bool folder);
+
 /// Removes from a folder what killed runs left in it, and returns how many such names there were.
 size_t remove_leftovers(const std::string& folder, bool recursive);
 

@@ -89,10 +89,9 @@ void OutputFile::create_in(const std::string& folder) {
   if (access("/proc/self/fd", X_OK) == 0)
     file_ = Descriptor(open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666));
   nameless_ = file_.is_open();
-  if (!nameless_)
-    file_ = Descriptor(open(hidden.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666));
+  if (nameless_) return mark_in_use(file_);
+  file_ = create_in_use(hidden, false);
   if (!file_.is_open()) fail("create it");
-  mark_in_use(file_);
 }
 
 OutputFile::OutputFile(std::string name, Staged staged)

@@ -75,9 +75,8 @@ void Outputs::make_staging(const std::string& folder, const std::string& output)
       staging_
           .emplace(is_remote(output) || output == "-" ? fs::temp_directory_path().native() : folder)
           .path();
-  if (mkdir(path.c_str(), 0700) != 0) fail_to("create it", output);
-  staging_lock_ = Descriptor(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  mark_in_use(staging_lock_);
+  staging_lock_ = create_in_use(path, true);
+  if (!staging_lock_.is_open()) fail_to("create it", output);
 }
 
 void Outputs::stage_within(const std::string& folder) {

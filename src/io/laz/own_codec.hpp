@@ -24,7 +24,7 @@ void decode_layers(ByteView chunk, const RecordLayout& layout, Fields fields,
 void encode_chunk(const RecordLayout& layout, ByteView records, Bytes& out);
 
 // Each of these gives the very bytes that a full encoding of the chunk would. `labels` has an
-// entry for each point, the first included.
+// entry for each point, the first included, or none if the field never changes.
 Bytes encode_class_layer(std::span<const Labels> labels);
 Bytes encode_flag_layer(std::span<const Labels> labels);
 /// `version` is that of the scheme's items.

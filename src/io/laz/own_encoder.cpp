@@ -82,6 +82,7 @@ void encode_layered(const RecordLayout& layout, Strided records, uint32_t count,
 
 template <class Encode>
 Bytes encode_one_layer(std::span<const Labels> labels, Encode encode) {
+  if (labels.empty()) return {};
   Hint* hints = thread_hints(labels.size());
   for (size_t i = 0; i < labels.size(); ++i) hints[i] = {labels[i].returns, labels[i].channel()};
   Bytes bytes(1, 0);

@@ -66,6 +66,9 @@ ResumeLog::ResumeLog(std::string folder, Context& context) : folder_(std::move(f
   job_ = fmt::format("{} {} {}", plan.identity, plan.format,
                      is_polygon_text(plan.polygons) ? plan.polygons : state_of(plan.polygons));
   for (const std::string& crs : {plan.points_crs, plan.polygons_crs}) job_ += state_of(crs);
+  const Shard shard = plan.batch.shard;
+  if (!context.per_input && shard.count > 1)
+    shard_ = fmt::format("{}/{}", shard.number, shard.count);
   if (!plan.batch.resume) return;
   const std::string logs = joined(folder_, kFolder);
   if (is_folder(logs)) {
@@ -95,6 +98,7 @@ void ResumeLog::read(const std::string& path) {
             "wrote it, or remove it and use --overwrite.",
             path, line["version"].dump(), kVersion);
       }
+      if (line.value("shard", "") != shard_) continue;
       Record record{decoded(line.at("output")),
                     line.at("origin"),
                     {line.at("points"), line.at("matched"), line.at("rows")}};
@@ -139,13 +143,10 @@ void ResumeLog::add(std::span<const Record> records) {
       files.push_back(
           {{"path", encoded(within(path))}, {"size", status.size}, {"modified", status.modified}});
     const Counts& counts = record.counts;
-    text += Json{{"version", kVersion},
-                 {"output", encoded(within(record.output))},
-                 {"origin", record.origin},
-                 {"points", counts.points},
-                 {"matched", counts.matched},
-                 {"rows", counts.rows},
-                 {"files", files}}
+    text += Json{{"version", kVersion},     {"output", encoded(within(record.output))},
+                 {"origin", record.origin}, {"shard", shard_},
+                 {"points", counts.points}, {"matched", counts.matched},
+                 {"rows", counts.rows},     {"files", files}}
                 .dump() +
             '\n';
   }

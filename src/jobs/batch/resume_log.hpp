@@ -39,6 +39,8 @@ class ResumeLog {
 
   std::string folder_;
   std::string job_;
+  /// As "1/3" if the output holds one shard's points alone, so that no other may replace it.
+  std::string shard_;
   std::multimap<std::string, Record> earlier_;
   std::mutex mutex_;  ///< Guards the rest.
   std::string name_;
