@@ -28,7 +28,7 @@ endif()
 # A fused multiply-add rounds once where the predicates, and LAS itself, count on twice.
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-Wall;-Wextra;-Wno-missing-field-initializers>"
-  "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;-Xcompiler=-ffp-contract=off;-lineinfo>")
+  "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--expt-relaxed-constexpr;-Xcompiler=-ffp-contract=off;-lineinfo>")
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${PINPOLY_WERROR})
 
 find_package(Arrow CONFIG REQUIRED)

@@ -9,6 +9,7 @@ class DeviceTotals {
  public:
   explicit DeviceTotals(const Reduction& reduction);
 
+  const Tables& tables() const noexcept { return tables_; }
   /// Queues the addition of located points. `slot` and `status` hold device or mapped addresses.
   void add(Launch launch, const DeviceIndex& index, Slot slot, size_t stride, const Work& work,
            ReduceStatus* status) const;

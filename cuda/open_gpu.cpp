@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cuda/cuda_backend.hpp"
+#include "cuda/cuda_codec.hpp"
 #include "cuda/cuda_reducer.hpp"
 #include "cuda/transfer.hpp"
 #include "support/error.hpp"
@@ -85,6 +86,14 @@ class CudaGpu final : public Gpu {
     select_device(info_.number);
     check(load_reduce_kernels(), "load the reducing kernels");
     return std::make_unique<CudaReducer>(info_, index, ring, reduction, options, timeline);
+  }
+
+  std::unique_ptr<Codec> make_codec(const PolygonIndex& index, const Reduction* reduction,
+                                    const GpuOptions& options, Timeline& timeline) override {
+    select_device(info_.number);
+    for (const auto load : {load_decode_kernels, load_match_kernels, load_encode_kernels})
+ check(load(), "load the LAZ kernels");
+    return std::make_unique<CudaCodec>(info_, index, reduction, options, timeline);
   }
 
   LinkRate measure_link() override {

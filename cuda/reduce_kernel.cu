@@ -1,11 +1,7 @@
 // Totals for `stats`, kept in hash tables on the device for the whole job.
-//
-// A table cannot grow while kernels use it, and a chunk that was half added could not be taken
-// back. So each chunk goes through twice: once to claim its keys, which is harmless to repeat or
-// abandon, and then, only if all found room, to add to them.
 #include <algorithm>
 
-#include "cuda/kernels.hpp"
+#include "cuda/table_access.hpp"
 
 namespace pinpoly::cuda {
 namespace {
@@ -14,46 +10,6 @@ constexpr int kThreads = 64;
 /// Neighbouring points mostly share a polygon. A thread sums this many in registers before it
 /// touches a table, as atomics on one address take turns.
 constexpr size_t kRun = 16;
-
-using Word = unsigned long long;
-
-struct Atomic {
-  __device__ static uint64_t add(uint64_t& word, uint64_t value) {
-    return atomicAdd(reinterpret_cast<Word*>(&word), value);
-  }
-  __device__ static void raise(uint64_t& word, uint64_t value) {
-    atomicMax(reinterpret_cast<Word*>(&word), value);
-  }
-  /// A key never changes once set, so a plain look spares most threads the atomic.
-  __device__ static bool claim(uint64_t& word, uint64_t value) {
-    Word seen = __ldcg(reinterpret_cast<Word*>(&word));
-    if (seen == 0) seen = atomicCAS(reinterpret_cast<Word*>(&word), 0, value);
-    return seen == 0 || seen == value;
-  }
-};
-
-struct Claiming {
-  const Tables& tables;
-  bool full = false;
-
-  __device__ void add(const stats::Cell& cell) {
-    full = full || tables.cells.find<Atomic>(cell.key) == nullptr;
-  }
-  __device__ void add(const stats::Bin& bin) {
-    full = full || tables.bins.find<Atomic>(bin.key) == nullptr;
-  }
-};
-
-struct Adding {
-  const Tables& tables;
-
-  __device__ void add(const stats::Cell& cell) {
-    tables.cells.find<Atomic>(cell.key)->moments.add<Atomic>(cell.moments);
-  }
-  __device__ void add(const stats::Bin& bin) {
-    Atomic::add(tables.bins.find<Atomic>(bin.key)->count, bin.count);
-  }
-};
 
 template <class Totals>
 __device__ uint32_t reduce_runs(const IndexView& index, const stats::Located& in, size_t count,

@@ -2,7 +2,8 @@ pinpoly_room(support PUBLIC fmt::fmt)
 pinpoly_room(geometry)
 pinpoly_room(index ROOMS geometry support PRIVATE TBB::tbb)
 pinpoly_room(stats ROOMS index PRIVATE TBB::tbb)
-pinpoly_room(engine ROOMS stats PRIVATE TBB::tbb hwy::hwy)
+pinpoly_room(recode ROOMS io/laz stats)
+pinpoly_room(engine ROOMS recode PRIVATE TBB::tbb hwy::hwy)
 
 pinpoly_room(picture ROOMS geometry support PRIVATE PNG::PNG utf8proc::utf8proc)
 

@@ -16,3 +16,9 @@ target_compile_options(pinpoly_tests PRIVATE -O1)
 target_link_libraries(pinpoly_tests PRIVATE pinpoly_jobs pinpoly_cuda GTest::gtest_main GDAL::GDAL
                                             hwy::hwy "${GMPXX_LIBRARY}" "${GMP_LIBRARY}")
 add_test(NAME unit COMMAND pinpoly_tests)
+
+# The program with a GPU that the CPU plays, so that a machine without one tests the device's steps.
+add_executable(pinpoly_emulated ../cli/main.cpp emulator/open_gpu.cpp emulator/host_codec.cpp)
+target_include_directories(pinpoly_emulated PRIVATE .)
+target_link_libraries(pinpoly_emulated PRIVATE pinpoly_cli)
+target_compile_definitions(pinpoly_emulated PRIVATE PINPOLY_VERSION="${PROJECT_VERSION}")

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "engine/reduction.hpp"
+#include "engine/codec.hpp"
 
 namespace pinpoly {
 
@@ -71,6 +71,9 @@ class Gpu {
                                                         const Reduction& reduction,
                                                         const GpuOptions& options,
                                                         Timeline& timeline) = 0;
+  /// It has a flight for each stream. `reduction` is null unless it is to total the points.
+  virtual std::unique_ptr<Codec> make_codec(const PolygonIndex& index, const Reduction* reduction,
+                                            const GpuOptions& options, Timeline& timeline) = 0;
   virtual LinkRate measure_link() = 0;
   /// Locates points that are already in device memory, and returns the kernel's best time.
   virtual double time_resident(const PolygonIndex& index, const PointCoding& coding, Slot slot,

@@ -43,6 +43,8 @@ class Alignment {
   }
   bool transforms() const noexcept { return to_polygons_ != nullptr; }
   bool moves_points() const noexcept { return moves_points_; }
+  /// Whether `align` has anything to do.
+  bool looks_at_points() const noexcept { return moves_points_ || watches_seam_; }
   /// How the backend gets the coordinates.
   PointCoding coding(const PointCoding& source) const noexcept {
     return moves_points() ? PointCoding() : source;

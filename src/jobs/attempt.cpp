@@ -3,7 +3,7 @@
 #include <oneapi/tbb/parallel_for.h>
 
 #include "io/table/batch_source.hpp"
-#include "jobs/backend_chooser.hpp"
+
 #include "jobs/batch/neighbourhood.hpp"
 #include "support/text.hpp"
 
@@ -16,6 +16,13 @@ std::unique_ptr<Command> make_command(Context& context) {
   if (context.plan.verb == Verb::split) return make_splitter(context);
   if (context.plan.verb == Verb::stats) return make_counter(context);
   return context.plan.verb == Verb::preview ? make_previewer(context) : make_rewriter(context);
+}
+
+double share_within(const Box& part, const Box& whole) {
+  const Box both{{std::max(part.min.x, whole.min.x), std::max(part.min.y, whole.min.y)},
+                 {std::min(part.max.x, whole.max.x), std::min(part.max.y, whole.max.y)}};
+  const double share = both.width() * both.height() / (part.width() * part.height());
+  return both.empty() || !(share <= 1) ? 0 : share;
 }
 
 void warn_about(const Tally& tally, const SourceInfo& source, const Plan& plan,
@@ -78,6 +85,7 @@ std::shared_ptr<Unit> Attempt::open(FileResult& file, bool with_target) {
   if (merging && lead_conversion_) unit->conversion->merge_into(*lead_conversion_);
   unit->filter = std::make_unique<PointFilter>(context.plan, unit->source());
   command_->inspect(*unit);
+  unit->suits_device = offload::suits(*unit, context, merging);
   return unit;
 }
 
@@ -102,6 +110,7 @@ void Attempt::survey_one(Surveyed& file) {
     }
     const auto unit = open(result, false);
     file.info = unit->source().info();
+    file.suits_device = unit->suits_device;
     // No sink asks for longer chunks than a table's.
     file.capacity =
         unit->source().plan({std::max<size_t>(chunk_size(*file.info), table::kBatchRows)});
@@ -120,6 +129,7 @@ void Attempt::survey() {
     shared_->outputs.protect({});
     lead_conversion_ = lead_->conversion;
     files_.front().info = lead_->source().info();
+    files_.front().suits_device = lead_->suits_device;
     return;
   }
   size_t next = 0;
@@ -182,6 +192,22 @@ size_t Attempt::begin(Unit& unit) {
   return unit.source().plan(chunks);
 }
 
+/// Until the polygons are there, an input with an index may turn out to need no decoding at all.
+LazWork Attempt::laz_work() const {
+  const Plan& plan = context_->plan;
+  LazWork work;
+  for (const Surveyed& file : files_) {
+    if (!file.suits_device || !file.info) continue;
+    const SourceInfo& info = *file.info;
+    if (matcher_ && matcher_->alignment(info).looks_at_points()) continue;
+    double share = 1;
+    if (info.indexed && !plan.invert)
+      share = matcher_ ? share_within(info.claimed_bounds.value_or(Box{}), matcher_->index().bounds()) : 0;
+    work.add(info, share, plan.verb);
+  }
+  return work;
+}
+
 void Attempt::close(Unit& unit) {
   warn_about(unit.tally, unit.source().info(), context_->plan, context_->warnings);
   FileResult& result = *unit.result;
@@ -223,7 +249,7 @@ Attempt::Outcome Attempt::run(bool near_only) {
   std::vector<SourceInfo> sources;
   for (const Surveyed& file : files_) sources.push_back(file.info.value_or(SourceInfo{}));
   const SourceInfo all = SourceInfo::of_all(sources);
-  BackendChooser chooser(plan.engine, all, plan.writes_points(), context.host);
+  BackendChooser chooser(plan.engine, all, plan.writes_points(), context.host, laz_work());
 
   const bool to_pipe = shared_ && shared_->file != nullptr && !shared_->file->seekable();
   const bool draws_polygons =
@@ -242,9 +268,16 @@ Attempt::Outcome Attempt::run(bool near_only) {
   }
   const ChosenBackend engine = context.timed("backend", [&] {
     return chooser.choose(matcher_->index(), ring, ring.capacity * all.bytes_per_record,
-                          command_->reduction(), context.timeline);
+                          command_->reduction(), context.timeline, laz_work());
   });
   if (engine.reducer != nullptr) command_->use(*engine.reducer);
+  std::optional<offload::LookAhead> ahead;
+  if (!engine.codecs.empty()) {
+    command_->use(engine.codecs);
+    const Reduction* reduction = command_->reduction();
+    ahead.emplace(context, *matcher_, engine.codecs,
+                  reduction != nullptr ? reduction->recipe : stats::Recipe{}, laz_work().points);
+  }
   ring.slots = engine.slots;
   context.host.explain(fmt::format("{} share {} of {}", counted(thread_count(), "thread"),
                                    counted(ring.slots, "slot"), counted(ring.capacity, "point")));
@@ -266,7 +299,7 @@ Attempt::Outcome Attempt::run(bool near_only) {
     }
   };
   FilePass pass(context, *command_,
-                {files_.size(), all.points, open_input, [&](Unit& unit) { close(unit); }}, ring);
+                {files_.size(), all.points, open_input, [&](Unit& unit) { close(unit); }}, ring, ahead ? &*ahead : nullptr);
   run_pipeline(pass, *engine.backend, ring.slots, context.timeline);
   if (publisher_) publisher_->finish();
 
@@ -275,6 +308,8 @@ Attempt::Outcome Attempt::run(bool near_only) {
   report.polygons_indexed = report.polygons - matcher_->layer().left_out;
   report.chunks += pass.tally().chunks;
   report.chunks_skipped += pass.tally().chunks_skipped;
+  report.chunks_on_gpu += pass.tally().chunks_digested;
+  report.codec = std::max(report.codec, all.codec);
   report.transfer = engine.transfer;
   report.device = engine.device;
   if (context.stopping) shared_.reset();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "jobs/backend_chooser.hpp"
 #include "jobs/batch/publisher.hpp"
 #include "jobs/file_pass.hpp"
 
@@ -29,6 +30,7 @@ class Attempt {
     std::string origin;
     std::optional<SourceInfo> info;
     size_t capacity = 1;
+    bool suits_device = false;
   };
 
   bool may_replace(const std::string& output) const;
@@ -36,6 +38,7 @@ class Attempt {
   void survey_one(Surveyed& file);
   size_t chunk_size(const SourceInfo& source) const;
   size_t begin(Unit& unit);
+  LazWork laz_work() const;
   void close(Unit& unit);
   void warn_about_all(const Tally& tally) const;
 

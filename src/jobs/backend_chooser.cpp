@@ -23,7 +23,27 @@ constexpr double kSlowestCpuSeconds = 60e-9;
 /// What writing an uncompressed record costs at best. Reading and editing it cost as much again.
 constexpr double kWriteSeconds = 10e-9;
 
+/// What a point of LAZ costs, as bench/laz_rate.py measures it.
+struct LazCost {
+  double core;
+  double gpu;
+  double gpu_delay;
+};
+constexpr LazCost kSomeLayers{150e-9, 1.5e-9, 0.15};
+constexpr LazCost kWholeRecords{300e-9, 3e-9, 0.25};
+constexpr LazCost kThereAndBack{550e-9, 6e-9, 0.5};
+
 }  // namespace
+
+void LazWork::add(const SourceInfo& source, double share, Verb verb) noexcept {
+  LazCost cost = verb == Verb::stats ? kWholeRecords : kThereAndBack;
+  if (source.layered && verb != Verb::clip) cost = kSomeLayers;
+  const double count = static_cast<double>(source.points.value_or(0)) * share;
+  points += source.points.value_or(0);
+  core_seconds += count * cost.core;
+  gpu_seconds += count * cost.gpu;
+  gpu_delay = std::max(gpu_delay, cost.gpu_delay);
+}
 
 size_t memory_budget(const EngineOptions& options) {
   if (options.memory != 0) return options.memory;
@@ -91,19 +111,38 @@ TransferAdvice usual_transfer(const GpuInfo& gpu) {
 }
 
 BackendChooser::BackendChooser(const EngineOptions& options, const SourceInfo& source,
-                               bool writes_points, const Host& host)
-    : options_(&options), source_(&source), writes_points_(writes_points), host_(&host) {
+                               bool writes_points, const Host& host, const LazWork& laz)
+ : options_(&options), source_(&source), writes_points_(writes_points), host_(&host) {
   if (options.backend == BackendChoice::cpu) return;
   if (options.backend == BackendChoice::cuda ||
-      seconds_saved(kSlowestCpuSeconds) > kGpuStartSeconds) {
-    gpus_ = std::async(std::launch::async, [&] { return open_gpus(options.devices, host); });
-  } else if (source.points) {
+      std::max(seconds_saved(kSlowestCpuSeconds), seconds_saved(laz)) > kGpuStartSeconds) {
+ open();
+ } else if (source.points) {
     host.explain(
         fmt::format("using the CPU: on {} and {}, a GPU would save less than it takes to start",
                     counted(*source.points, "point"), counted(thread_count(), "thread")));
   } else {
     host.explain("using the CPU: it keeps up with a pipe");
   }
+}
+
+void BackendChooser::open() {
+  gpus_ = std::async(std::launch::async, [this] { return open_gpus(options_->devices, *host_); });
+}
+
+double BackendChooser::seconds_saved(const LazWork& laz) const {
+  return laz.core_seconds / static_cast<double>(thread_count()) - laz.gpu_seconds - laz.gpu_delay;
+}
+
+bool BackendChooser::gpu_should_decode(const LazWork& laz) const {
+  if (laz.points == 0 || options_->backend == BackendChoice::cpu) return false;
+  // Where most points are of other formats, the GPU does more good by locating all.
+  if (laz.points < source_->points.value_or(0) / 8) return false;
+  if (options_->backend == BackendChoice::cuda) return true;
+  const bool faster = seconds_saved(laz) > kGpuStartSeconds;
+  if (faster)
+    host_->explain(fmt::format("trying the GPU: decoding LAZ there would save about {:.2f} s", seconds_saved(laz)));
+  return faster;
 }
 
 double BackendChooser::seconds_saved(double cpu_seconds) const {
@@ -124,9 +163,9 @@ bool BackendChooser::gpu_is_faster(const PolygonIndex& index) const {
 }
 
 ChosenBackend BackendChooser::on_gpus(const PolygonIndex& index, Ring ring, size_t slot_bytes,
-                                      const Reduction* reduction, Timeline& timeline) {
-  const EngineOptions& options = *options_;
-  ChosenBackend chosen{.gpus = gpus_.get()};
+                                      const Reduction* reduction, Timeline& timeline, bool decodes) {
+ const EngineOptions& options = *options_;
+ ChosenBackend chosen{.gpus = gpus_.get()};
   const size_t devices = chosen.gpus.size();
   const TransferAdvice advice = options.transfer
                                     ? TransferAdvice{*options.transfer, "it was asked for"}
@@ -140,8 +179,10 @@ ChosenBackend BackendChooser::on_gpus(const PolygonIndex& index, Ring ring, size
   std::vector<std::unique_ptr<ReducingBackend>> reducers;
   for (const auto& gpu : chosen.gpus) {
     chosen.device += (chosen.device.empty() ? "" : ", ") + gpu->info().name;
-    if (reduction != nullptr) {
-      reducers.push_back(gpu->make_reducer(index, ring, *reduction, own, timeline));
+    if (decodes) {
+ chosen.codecs.push_back(gpu->make_codec(index, reduction, own, timeline));
+ } else if (reduction != nullptr) {
+ reducers.push_back(gpu->make_reducer(index, ring, *reduction, own, timeline));
     } else {
       backends.push_back(gpu->make_backend(index, ring, own, timeline));
     }
@@ -149,8 +190,13 @@ ChosenBackend BackendChooser::on_gpus(const PolygonIndex& index, Ring ring, size
   }
   host_->explain(
       fmt::format("using {} with {}: {}", chosen.device, name(advice.transfer), advice.reason));
+  if (decodes) {
+    ring.slots = chosen.slots;
+    chosen.backend = make_cpu_backend(index, ring, timeline);
+    return chosen;
+  }
   if (reduction == nullptr) {
-    chosen.backend = std::make_unique<SeveralDevices<Backend>>(std::move(backends));
+ chosen.backend = std::make_unique<SeveralDevices<Backend>>(std::move(backends));
     return chosen;
   }
   auto all = std::make_unique<SeveralReducers>(std::move(reducers));
@@ -160,13 +206,15 @@ ChosenBackend BackendChooser::on_gpus(const PolygonIndex& index, Ring ring, size
 }
 
 ChosenBackend BackendChooser::choose(const PolygonIndex& index, Ring ring, size_t slot_bytes,
-                                     const Reduction* reduction, Timeline& timeline) {
-  const EngineOptions& options = *options_;
-  const bool demanded = options.backend == BackendChoice::cuda;
+                                     const Reduction* reduction, Timeline& timeline, const LazWork& laz) {
+ const EngineOptions& options = *options_;
+ const bool demanded = options.backend == BackendChoice::cuda;
   slot_bytes += ring.slot_bytes();
-  if (gpus_.valid() && (demanded || gpu_is_faster(index))) {
+  const bool decodes = gpu_should_decode(laz);
+  if (decodes && !gpus_.valid()) open();
+  if (gpus_.valid() && (demanded || decodes || gpu_is_faster(index))) {
     try {
-      return on_gpus(index, ring, slot_bytes, reduction, timeline);
+      return on_gpus(index, ring, slot_bytes, reduction, timeline, decodes);
     } catch (const GpuError& error) {
       const std::string_view text = error.what();
       if (demanded && text.find('\n') != std::string_view::npos) throw;

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "io/points/source.hpp"
-#include "jobs/job.hpp"
+#include "jobs/plan.hpp"
 
 namespace pinpoly {
 
@@ -16,6 +16,19 @@ struct ChosenBackend {
   size_t slots = 1;
   std::unique_ptr<Backend> backend;
   ReducingBackend* reducer = nullptr;  ///< The same, if it is one.
+  /// If there are any, they take the LAZ, and the backend is the CPU's, for whatever they leave.
+  std::vector<std::unique_ptr<Codec>> codecs;
+};
+
+/// The LAZ of a job that a GPU could decode, and what that would cost.
+struct LazWork {
+  uint64_t points = 0;
+  double core_seconds = 0;
+  double gpu_seconds = 0;
+  double gpu_delay = 0;  ///< Until the first chunk is through.
+
+  /// `share` is how much of the input will be decoded.
+  void add(const SourceInfo& source, double share, Verb verb) noexcept;
 };
 
 /// Picks the backend that will finish first. If the GPU may be that one, its context is created on
@@ -24,20 +37,22 @@ class BackendChooser {
  public:
   /// All must outlive this.
   BackendChooser(const EngineOptions& options, const SourceInfo& source, bool writes_points,
-                 const Host& host);
+                 const Host& host, const LazWork& laz = {});
 
   /// `ring.slots` is ignored. `slot_bytes` is what a chunk takes outside the ring. A GPU takes on
   /// any `reduction`.
   ChosenBackend choose(const PolygonIndex& index, Ring ring, size_t slot_bytes,
-                       const Reduction* reduction, Timeline& timeline);
+                       const Reduction* reduction, Timeline& timeline, const LazWork& laz = {});
 
  private:
   /// What the job gains if no core spends `cpu_seconds` on locating each point.
   double seconds_saved(double cpu_seconds) const;
+  double seconds_saved(const LazWork& laz) const;
   bool gpu_is_faster(const PolygonIndex& index) const;
+  bool gpu_should_decode(const LazWork& laz) const;
+  void open();
 
-  ChosenBackend on_gpus(const PolygonIndex& index, Ring ring, size_t slot_bytes,
-                        const Reduction* reduction, Timeline& timeline);
+  ChosenBackend on_gpus(const PolygonIndex& index, Ring ring, size_t slot_bytes, const Reduction* reduction, Timeline& timeline, bool decodes);
 
   const EngineOptions* options_;
   const SourceInfo* source_;

@@ -6,6 +6,8 @@ namespace pinpoly {
 namespace {
 
 constexpr size_t kSampleOfChunk = 500;
+/// So many chunks are decoded again, while nothing has matched, to explain that.
+constexpr size_t kSampledDigests = 10;
 
 Box extent_of(const void* points, const PointCoding& coding, size_t count) {
   if (!coding) return bounds_of({static_cast<const Point*>(points), count});
@@ -18,22 +20,30 @@ Box extent_of(const void* points, const PointCoding& coding, size_t count) {
   return count == 0 ? Box() : bounds_of(std::array{(*coding)(least), (*coding)(most)});
 }
 
+void take_sample(const Passage& passage, size_t count, std::vector<Point>& sample) {
+  const PointCoding coding = passage.unit->source().info().coding;
+  for (size_t i = 0; i < count; i += count / kSampleOfChunk + 1)
+    sample.push_back(point_at(passage.slot.points, coding, i));
+}
+
 }  // namespace
 
-FilePass::FilePass(Context& context, Command& command, Inputs inputs, const Ring& ring)
-    : context_(&context),
+FilePass::FilePass(Context& context, Command& command, Inputs inputs, const Ring& ring, offload::LookAhead* ahead)
+ : context_(&context),
       command_(&command),
       inputs_(std::move(inputs)),
-      column_stride_(ring.column_stride()),
+      ahead_(ahead), column_stride_(ring.column_stride()),
       waiting_(inputs_.count),
       slots_(ring.slots),
-      chunk_makers_(ring.slots, typeid(void)) {}
+      chunk_makers_(ring.slots, typeid(void)) {
+  if (ahead != nullptr) ahead->start(inputs_.count, [this](size_t i) { return opened(i, false); });
+}
 
 std::shared_ptr<Unit> FilePass::opened(size_t number, bool takes) {
   Waiting& place = waiting_[number];
   const std::scoped_lock lock(place.mutex);
   if (!std::exchange(place.opened, true)) place.unit = inputs_.open(number);
-  return takes ? std::move(place.unit) : nullptr;
+  return takes ? std::move(place.unit) : place.unit;
 }
 
 /// Opening a small file costs about as much as reading it, and `claim` runs on one thread.
@@ -62,29 +72,79 @@ void FilePass::output_step(Passage& passage, Step step) {
   context_->per_input ? guarded(*passage.unit, step) : step();
 }
 
+/// One file takes writes from one thread at a time, which a device outruns. So inputs whose digests
+/// are there take turns, if each has its own output.
+std::shared_ptr<Unit> FilePass::next_turn() {
+  const auto awaits = [](const std::shared_ptr<Unit>& unit) {
+    return unit->digests.empty() && unit->digests_due > 0 && !unit->abandoned;
+  };
+  const size_t most = ahead_ != nullptr && context_->per_input ? thread_count() : 1;
+  while (next_ < inputs_.count &&
+         (reading_.empty() || (reading_.size() < most && ahead_->has_landed(next_)))) {
+    if (ahead_ != nullptr) ahead_->reach(next_);
+    if (auto unit = opened(next_++, true)) reading_.push_back(std::move(unit));
+  }
+  if (reading_.empty()) return nullptr;
+  while (std::ranges::all_of(reading_, awaits)) ahead_->advance();
+  const auto next = std::ranges::find_if_not(reading_, awaits);
+  std::shared_ptr<Unit> unit = std::move(*next);
+  reading_.erase(next);
+  return unit;
+}
+
 bool FilePass::claim(size_t slot) {
   Passage& passage = slots_[slot];
   while (!context_->stopping && !(strayed_ && !context_->per_input)) {
-    if (!current_ && next_ == inputs_.count) return false;
-    if (!current_) current_ = opened(next_++, true);
-    if (!current_) continue;
+    std::shared_ptr<Unit> unit = next_turn();
+    if (!unit) return false;
     bool claimed = false;
-    guarded(*current_, [&] {
-      PointSource& source = current_->source();
+    guarded(*unit, [&] {
+      PointSource& source = unit->source();
       if (std::exchange(chunk_makers_[slot], typeid(source)) != typeid(source))
         passage.chunk = source.make_chunk();
-      passage.chunk->view = current_->conversion->view();
+      passage.chunk->view = unit->conversion->view();
       claimed = source.claim(*passage.chunk);
     });
-    if (claimed) {
-      ++current_->holds;
-      passage.unit = current_;
-      return true;
+    if (!claimed) {
+      release(std::move(unit));
+      continue;
     }
-    release(std::move(current_));
+    passage.digest.reset();
+    if (!unit->digests.empty()) {
+      passage.digest = std::move(unit->digests.front());
+      unit->digests.pop_front();
+    }
+    ++unit->holds;
+    reading_.push_back(passage.unit = std::move(unit));
+    return true;
   }
-  if (current_) current_->abandoned = true;
+  for (const auto& unit : reading_) unit->abandoned = true;
   return false;
+}
+
+bool FilePass::keeps_promise(Unit& unit, const Box& extent) {
+  if (!unit.promised || (unit.promised->contains(extent.min) && unit.promised->contains(extent.max))) return true;
+  strayed_ = unit.abandoned = true;
+  return false;
+}
+
+void FilePass::read_digest(Passage& passage, const recode::Findings& findings) {
+  Unit& unit = *passage.unit;
+  Chunk& chunk = *passage.chunk;
+  const auto coding = *unit.source().info().coding;
+  passage.count = 0;
+  Tally& tally = passage.tally;
+  tally = {.counts = {chunk.points, findings.matched},
+           .chunks = 1,
+           .chunks_digested = 1,
+           .unchosen = findings.unchosen,
+           .extent = bounds_of(std::array{coding(findings.least), coding(findings.most)})};
+  if (findings.heightless > 0) tally.faults[PointFilter::kNoHeight] = findings.heightless;
+  if (!keeps_promise(unit, tally.extent) || any_matched_ || findings.matched > 0 ||
+      digests_sampled_++ >= kSampledDigests)
+    return;
+  unit.source().decode(chunk, passage.slot.points);
+  take_sample(passage, chunk.points, tally.sample);
 }
 
 void FilePass::read(Passage& passage) {
@@ -103,14 +163,9 @@ void FilePass::read(Passage& passage) {
 
   // Only the promise, and the warning that nothing matched, need these.
   if (unit.promised || !any_matched_) tally.extent = extent_of(points, coding, count);
-  if (unit.promised && count > 0 &&
-      !(unit.promised->contains(tally.extent.min) && unit.promised->contains(tally.extent.max))) {
-    strayed_ = unit.abandoned = true;
-    return;
-  }
+  if (count > 0 && !keeps_promise(unit, tally.extent)) return;
   tally.extent.add(chunk.skipped.value_or(Box{}));
-  for (size_t i = 0; !any_matched_ && i < count; i += count / kSampleOfChunk + 1)
-    tally.sample.push_back(point_at(points, coding, i));
+  if (!any_matched_) take_sample(passage, count, tally.sample);
 
   tally.doubts = unit.alignment->align(points, count, coding);
   passage.coding = unit.alignment->coding(coding);
@@ -125,8 +180,8 @@ void FilePass::decode(Work& work, Slot slot) {
   Unit& unit = *passage.unit;
   passage.slot = slot;
   passage.column_stride = column_stride_;
-  open_ahead();
-  guarded(unit, [&] { read(passage); });
+  if (ahead_ == nullptr) open_ahead();
+  guarded(unit, [&] { passage.digest ? read_digest(passage, passage.digest->findings) : read(passage); });
   const std::scoped_lock lock(unit.mutex);
   passage.dropped = unit.abandoned;
   if (passage.dropped) return;
@@ -138,7 +193,11 @@ void FilePass::decode(Work& work, Slot slot) {
 void FilePass::encode(const Work& work, Slot /*slot*/) {
   Passage& passage = slots_[work.slot];
   output_step(passage, [&] {
-    command_->encode(passage, work.slot);
+    if (passage.digest) {
+ command_->adopt(passage, std::move(*passage.digest));
+} else {
+ command_->encode(passage, work.slot);
+}
     if (passage.tally.counts.matched > 0) any_matched_ = true;
   });
 }

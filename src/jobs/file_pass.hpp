@@ -5,6 +5,7 @@
 
 #include "engine/pipeline.hpp"
 #include "jobs/commands/command.hpp"
+#include "jobs/offload/look_ahead.hpp"
 
 namespace pinpoly {
 
@@ -23,8 +24,8 @@ class FilePass final : public ChunkSteps {
     std::function<void(Unit&)> close;
   };
 
-  /// All of these must outlive the pass.
-  FilePass(Context& context, Command& command, Inputs inputs, const Ring& ring);
+  /// All of these must outlive the pass. `ahead` is null unless devices decode LAZ.
+  FilePass(Context& context, Command& command, Inputs inputs, const Ring& ring, offload::LookAhead* ahead);
 
   /// Of the inputs that were read to their end.
   const Tally& tally() const noexcept { return tally_; }
@@ -48,7 +49,10 @@ class FilePass final : public ChunkSteps {
 
   std::shared_ptr<Unit> opened(size_t number, bool takes);
   void open_ahead();
+  std::shared_ptr<Unit> next_turn();
   void read(Passage& passage);
+  void read_digest(Passage& passage, const recode::Findings& findings);
+  bool keeps_promise(Unit& unit, const Box& extent);
   template <class Step>
   void guarded(Unit& unit, Step step);
   template <class Step>
@@ -58,15 +62,17 @@ class FilePass final : public ChunkSteps {
   Context* context_;
   Command* command_;
   Inputs inputs_;
+  offload::LookAhead* ahead_;
   size_t column_stride_;
   std::deque<Waiting> waiting_;
   std::atomic<size_t> next_{0};
   std::atomic<size_t> next_ahead_{1};
-  std::shared_ptr<Unit> current_;
+  std::deque<std::shared_ptr<Unit>> reading_;  ///< They take turns.
   std::vector<Passage> slots_;
   std::vector<std::type_index> chunk_makers_;  ///< The class of source that each slot last served.
   uint64_t placed_points_ = 0;
   std::atomic<bool> any_matched_{false};
+  std::atomic<size_t> digests_sampled_{0};
   std::atomic<bool> spoiled_{false};
   std::atomic<bool> strayed_{false};
   std::mutex tally_mutex_;

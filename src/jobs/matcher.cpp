@@ -173,12 +173,7 @@ std::function<bool(const Box&)> Matcher::may_match(const Alignment& alignment) c
 
 void Matcher::apply_ranges(Passage& passage) const {
   for (size_t i = 0; int32_t& id : passage.ids()) {
-    int32_t answer = kNoPolygon;
-    for_each_match(
-        index_->view(), rules_, id,
-        [&] { return point_at(passage.slot.points, passage.coding, i); }, passage.heights[i],
-        [&](int32_t polygon) { answer = answer == kNoPolygon ? polygon : kSeveralPolygons; });
-    id = answer;
+    id = admitted(index_->view(), rules_, id, point_at(passage.slot.points, passage.coding, i), passage.heights[i]);
     ++i;
   }
 }

@@ -9,6 +9,7 @@ void Tally::add(const Tally& other) {
   chunks += other.chunks;
   chunks_skipped += other.chunks_skipped;
   if (unusable == 0) first_unusable_line = other.first_unusable_line;
+  chunks_digested += other.chunks_digested;
   unusable += other.unusable;
   unchosen += other.unchosen;
   doubts.untransformed += other.doubts.untransformed;

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <mutex>
 
 #include "engine/backend.hpp"
 #include "engine/pair_list.hpp"
 #include "jobs/alignment.hpp"
 #include "jobs/conversion.hpp"
+#include "jobs/offload/digest.hpp"
 #include "jobs/point_filter.hpp"
 
 namespace pinpoly {
@@ -17,6 +19,7 @@ struct Tally {
   Counts counts;
   uint64_t chunks = 0;
   uint64_t chunks_skipped = 0;
+  uint64_t chunks_digested = 0;
   uint64_t unusable = 0;
   uint64_t first_unusable_line = 0;
   uint64_t unchosen = 0;
@@ -45,6 +48,11 @@ struct Unit {
   double started = 0;
   Tally tally;
 
+  bool suits_device = false;
+  /// For its next chunks. A device had no luck with any that has none.
+  std::deque<std::optional<Digest>> digests;
+  size_t digests_due = 0;  ///< Those that are still to come.
+
   /// Its chunks in flight, and one more until its last is claimed.
   std::atomic<size_t> holds{1};
   std::mutex mutex;  ///< Guards changes to the next two.
@@ -57,6 +65,8 @@ struct Unit {
 struct Passage {
   std::shared_ptr<Unit> unit;
   std::unique_ptr<Chunk> chunk;
+  /// If set, the chunk is neither decoded nor located here.
+  std::optional<Digest> digest;
   /// Its input has failed, and no step does anything with it.
   bool dropped = false;
   Tally tally;

@@ -67,26 +67,26 @@ PointFilter::PointFilter(const Plan& plan, PointSource& source)
     : choice_(&plan.choice), source_(&source) {
   const PointChoice& choice = plan.choice;
   if (!choice.only_classes.empty() || !choice.ignored_classes.empty()) {
-    class_ = class_field(source, choice.only_classes.empty() ? "--ignore-class" : "--only-class");
+    fields_.classification = class_field(source, choice.only_classes.empty() ? "--ignore-class" : "--only-class");
     classes_.fill(choice.only_classes.empty());
     for (const int number : choice.only_classes) classes_[number] = true;
     for (const int number : choice.ignored_classes) classes_[number] = false;
   }
   if (choice.returns) {
-    return_ = require_field(source, "return_number", "--returns");
-    returns_ = require_field(source, "number_of_returns", "--returns");
+    fields_.return_number = require_field(source, "return_number", "--returns");
+    fields_.returns = require_field(source, "number_of_returns", "--returns");
   }
   if (choice.z_min || choice.z_max || choice.heights_by_polygon())
-    height_ = height_field(source, plan, "a height range");
+    fields_.height = height_field(source, plan, "a height range");
   // In a table that is not lidar, a column of this name means something else.
   if (choice.drops_withheld && first_of(source, {"withheld"}) &&
       first_of(source, {"return_number"}))
-    withheld_ = require_field(source, "withheld", "stats");
+    fields_.withheld = require_field(source, "withheld", "stats");
 }
 
 void PointFilter::apply(const Chunk& chunk, Chosen& chosen, FieldFaults& faults) const {
   chosen.left_out = 0;
-  if (chunk.skipped || !(class_ || return_ || height_ || withheld_)) return;
+  if (chunk.skipped || !(fields_.classification || fields_.return_number || fields_.height || fields_.withheld)) return;
   const size_t count = chunk.points;
   chosen.flags.resize(count);
   chosen.heights.resize(count);
@@ -98,31 +98,31 @@ void PointFilter::apply(const Chunk& chunk, Chosen& chosen, FieldFaults& faults)
     for (size_t i = 0; i < count; ++i) flags[i] &= wanted(values[i], i) ? 1 : 0;
   };
 
-  if (withheld_)
-    keep_if(*withheld_, chosen.scratch.data(), [](double flag, size_t) { return !(flag > 0); });
-  if (class_) {
-    keep_if(*class_, chosen.scratch.data(), [&](double number, size_t) {
+  if (fields_.withheld)
+    keep_if(*fields_.withheld, chosen.scratch.data(), [](double flag, size_t) { return !(flag > 0); });
+  if (fields_.classification) {
+    keep_if(*fields_.classification, chosen.scratch.data(), [&](double number, size_t) {
       const bool is_class = number >= 0 && number < 256 && number == static_cast<int>(number);
       return is_class ? classes_[static_cast<size_t>(number)] : choice_->only_classes.empty();
     });
   }
-  if (return_) {
+  if (fields_.return_number && fields_.returns) {
     const double* totals = chosen.heights.data();
-    read_numbers(*source_, chunk, returns_, chosen.heights.data(), faults);
-    keep_if(*return_, chosen.scratch.data(),
+    read_numbers(*source_, chunk, *fields_.returns, chosen.heights.data(), faults);
+    keep_if(*fields_.return_number, chosen.scratch.data(),
             [&, which = choice_->returns](double number, size_t i) {
               if (which == Returns::first) return number == 1;
               return which == Returns::last ? number == totals[i] : totals[i] == 1;
             });
   }
-  if (height_) {
+  if (fields_.height) {
     const double low = choice_->z_min.value_or(-Box::kFar);
     const double high = choice_->z_max.value_or(Box::kFar);
-    keep_if(*height_, chosen.heights.data(),
+    keep_if(*fields_.height, chosen.heights.data(),
             [=](double z, size_t) { return z >= low && z <= high; });
     if (const auto none =
             std::ranges::count_if(chosen.heights, [](double z) { return std::isnan(z); }))
-      faults["without a height, which no range admits"] += none;
+      faults[kNoHeight] += none;
   }
   chosen.left_out = std::count(flags, flags + count, 0);
 }

@@ -35,21 +35,30 @@ struct Chosen {
 /// Chooses one source's points by class, return, height and the withheld flag.
 class PointFilter {
  public:
+  /// Those that it chooses by.
+  struct Fields {
+    std::optional<size_t> withheld;
+    std::optional<size_t> classification;
+    std::optional<size_t> return_number;
+    std::optional<size_t> returns;
+    std::optional<size_t> height;
+  };
+
+  static constexpr const char* kNoHeight = "without a height, which no range admits";
+
   /// Throws if the source lacks a field that the plan chooses by.
   PointFilter(const Plan& plan, PointSource& source);
 
+  const Fields& fields() const noexcept { return fields_; }
+  const std::array<bool, 256>& classes() const noexcept { return classes_; }
   /// Thread-safe.
   void apply(const Chunk& chunk, Chosen& chosen, FieldFaults& faults) const;
 
  private:
   const PointChoice* choice_;
   const PointSource* source_;
-  std::optional<size_t> class_;
+  Fields fields_;
   std::array<bool, 256> classes_{};
-  std::optional<size_t> return_;
-  size_t returns_ = 0;
-  std::optional<size_t> height_;
-  std::optional<size_t> withheld_;
 };
 
 }  // namespace pinpoly

@@ -22,6 +22,12 @@ Json peak_memory() {
   return nullptr;
 }
 
+Json codec_name(const Report& report) {
+  if (report.codec == LazCodec::none) return nullptr;
+  if (report.codec == LazCodec::laszip) return "laszip";
+  return report.chunks_on_gpu > 0 ? "cuda" : "cpu";
+}
+
 Json files_json(const Report& report) {
   constexpr std::array kStatuses{"pending", "done", "skipped", "failed"};
   Json files = Json::array();
@@ -59,7 +65,9 @@ std::string report_json(const Report& report, const Timeline& timeline) {
       {"polygons_indexed", report.polygons_indexed},
       {"chunks", report.chunks},
       {"chunks_skipped", report.chunks_skipped},
-      {"backend", report.transfer ? "cuda" : "cpu"},
+      {"chunks_on_gpu", report.chunks_on_gpu},
+{"codec", codec_name(report)},
+{"backend", report.transfer ? "cuda" : "cpu"},
       {"transfer", report.transfer ? Json(name(*report.transfer)) : Json()},
       {"device", report.transfer ? Json(report.device) : Json()},
       {"threads", report.threads},

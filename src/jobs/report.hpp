@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "io/points/source.hpp"
 #include "jobs/plan.hpp"
 #include "support/timeline.hpp"
 
@@ -45,6 +46,8 @@ struct Report {
   uint64_t polygons_indexed = 0;
   uint64_t chunks = 0;
   uint64_t chunks_skipped = 0;
+  uint64_t chunks_on_gpu = 0;  ///< Of LAZ, decoded there.
+  LazCodec codec = LazCodec::none;
   uint64_t outputs = 0;
   std::optional<Transfer> transfer;  ///< Absent if the CPU did the work.
   std::string device;

@@ -1,5 +1,7 @@
 #include "support/limits.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
@@ -53,6 +55,11 @@ Limits Limits::read(const std::string& root) {
 const Limits& Limits::own() {
   static const Limits kOwn = read("");
   return kOwn;
+}
+
+size_t open_file_limit() noexcept {
+  rlimit files{};
+  return getrlimit(RLIMIT_NOFILE, &files) == 0 ? std::min<rlim_t>(files.rlim_cur, INT32_MAX) : 256;
 }
 
 }  // namespace pinpoly

@@ -17,4 +17,7 @@ struct Limits {
   static const Limits& own();
 };
 
+/// How many files this process may have open.
+size_t open_file_limit() noexcept;
+
 }  // namespace pinpoly

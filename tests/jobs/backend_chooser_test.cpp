@@ -27,6 +27,11 @@ class StandInGpu final : public Gpu {
                                                 Timeline& /*timeline*/) override {
     throw GpuError("out of memory");
   }
+  std::unique_ptr<Codec> make_codec(const PolygonIndex& /*index*/, const Reduction* /*reduction*/,
+                                    const GpuOptions& /*options*/, Timeline& /*timeline*/) override {
+    if (full_) throw GpuError("out of memory");
+    return nullptr;
+  }
   LinkRate measure_link() override { return {}; }
   double time_resident(const PolygonIndex& /*index*/, const PointCoding& /*coding*/, Slot /*slot*/,
                        size_t /*count*/) override {
@@ -48,10 +53,12 @@ class Choice : public testing::Test {
       opened = true;
       return std::make_unique<StandInGpu>(full);
     }};
+    LazWork laz;
+    if (decodable) laz.add(source, 1, Verb::classify);
     bool taken = false;
     with_threads(16, [&] {
-      taken = BackendChooser(options, source, true, host)
-                  .choose(index, {}, 1, nullptr, timeline)
+      taken = BackendChooser(options, source, true, host, laz)
+                  .choose(index, {}, 1, nullptr, timeline, laz)
                   .transfer.has_value();
     });
     return taken;
@@ -59,6 +66,7 @@ class Choice : public testing::Test {
 
   EngineOptions options;
   bool full = false;
+  bool decodable = false;
   std::atomic<bool> opened{false};
   Workload work = generate_workload("ring", 1e-4);
   PolygonIndex index{work.polygons, std::vector{0}, {}};
@@ -71,6 +79,16 @@ TEST_F(Choice, LeavesTheDriverAloneUnlessAGpuCouldPay) {
   EXPECT_FALSE(takes_gpu(kEndless, false));  // Writing sets the pace.
   EXPECT_FALSE(opened);
   EXPECT_TRUE(takes_gpu(kEndless));
+}
+
+TEST_F(Choice, DecodesOnlyLargeJobsOnTheGpu) {
+  EXPECT_FALSE(takes_gpu(100'000'000));
+  decodable = true;
+  EXPECT_FALSE(takes_gpu(5'000'000));
+  EXPECT_FALSE(opened);
+  EXPECT_TRUE(takes_gpu(100'000'000));
+  full = true;
+  EXPECT_FALSE(takes_gpu(100'000'000));
 }
 
 TEST_F(Choice, ObeysTheUser) {

@@ -41,7 +41,7 @@ TEST(Limits, ReadVersionOneWhereAContainerHidesThePath) {
 }
 
 TEST(Limits, OfLasCountsPast2To32) {
-  las::Summary summary{.points = (uint64_t{1} << 32) + 5};
+  las::Summary summary{{.points = (uint64_t{1} << 32) + 5}};
   summary.returns[1] = summary.points;
   las::Header header{Bytes(375, 1)};
   header.set(las::field::kMinorVersion, 2);

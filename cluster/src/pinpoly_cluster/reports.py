@@ -60,12 +60,14 @@ def merge(plan: Report, shares: Sequence[Report], loss: str | None = None) -> Re
     report["outputs"] = count(report, "done")
     for name in COUNTS:
         report[name] = sum(file[name] for file in report["files"])
-    for name in ("chunks", "chunks_skipped"):
+    for name in ("chunks", "chunks_skipped", "chunks_on_gpu"):
         report[name] = sum(share[name] for share in shares)
     for name in ("polygons", "polygons_indexed", "threads", "peak_memory"):
         report[name] = max(one[name] or 0 for one in everything)
     if on_gpu := next((share for share in shares if share["backend"] == "cuda"), None):
         report |= {name: on_gpu[name] for name in ("backend", "transfer", "device")}
+    codecs = {share["codec"] for share in shares}
+    report["codec"] = next((name for name in ("cuda", "cpu", "laszip") if name in codecs), None)
     stages: Counter[str] = Counter()
     for share in shares:
         stages.update(share["stages"])

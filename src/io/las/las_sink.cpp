@@ -1,4 +1,5 @@
 #include "io/las/las_sink.hpp"
+
 #include "io/laz/own_codec.hpp"
 
 namespace pinpoly::las {
@@ -78,6 +79,22 @@ void LasSink::encode(Chunk& chunk, const Matches& matches) const {
     laz::encode_chunk(changes_.layout, records.records, chunk.output);
   } else {
     chunk.output.swap(records.records);
+  }
+}
+
+bool LasSink::can_adopt() const noexcept {
+  return splice_version_ != 0 || (changes_.scheme && !changes_.layout.format.extended() &&
+                                  editor_.keeps_start() && !frame_.needs_return_counts());
+}
+
+void LasSink::adopt(Records& chunk, Recoded recoded) const {
+  if (recoded.bytes.empty() && editor_.in_place()) {
+    chunk.read_stored(chunk.output);
+  } else if (splice_version_ == 0) {
+    chunk.output = std::move(recoded.bytes);
+  } else {
+    chunk.read_stored(chunk.stored);
+    editor_.splice(chunk.stored, recoded.first_id, recoded.bytes, chunk.output);
   }
 }
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "io/las/frame.hpp"
-#include "io/las/las_source.hpp"
+#include "io/las/recoded.hpp"
 #include "io/las/record_editor.hpp"
 #include "io/points/sink.hpp"
 
@@ -12,7 +12,7 @@ namespace pinpoly::las {
 
 /// Writes a LasSource's points again, edited, by the cheapest route that gives the right bytes:
 /// copy a chunk that did not change, splice the layers that did, or code whole records.
-class LasSink final : public ByteSink {
+class LasSink final : public ByteSink, public RecodingSink {
  public:
   /// Tells `source` what to decode, and writes the header.
   LasSink(LasSource& source, Container container, laz::PointFormat format, const Edits& edits,
@@ -23,6 +23,12 @@ class LasSink final : public ByteSink {
   void encode(Chunk& chunk, const Matches& matches) const override;
   void place(Chunk& chunk) override;
   void finish() override;
+
+  const RecordEditor& editor() const noexcept { return editor_; }
+  bool may_copy_chunks() const noexcept { return may_copy_chunks_; }
+  /// Whether each chunk becomes one whose records start as they did.
+  bool can_adopt() const noexcept;
+  void adopt(Records& chunk, Recoded recoded) const override;
 
  private:
   RecordEditor editor_;

@@ -34,7 +34,7 @@ bool chunks_fit_slots(const LasFile& file) {
 /// LASzip trusts a layered chunk's head, and allocates what it says.
 void check_head(ByteView head, const ChunkEntry& entry, const laz::RecordLayout& layout) {
   if (!layout.format.extended()) return;
-  if (head.size() < laz::LayeredChunk::head_size(layout)) throw laz::Damage("it is too short");
+  if (head.size() < layout.layered_head_size()) throw laz::Damage("it is too short");
   const auto [bytes, points] = laz::LayeredChunk::measure(head, layout);
   if (bytes != entry.bytes) throw laz::Damage("its layers' sizes do not add up to its own");
   if (points != entry.points) {
@@ -49,6 +49,11 @@ void check_end(const laz::Decoder& decoder, const ChunkEntry& entry, uint64_t sp
 
 }  // namespace
 
+void Records::read_stored(Bytes& into) const {
+  into.resize(file->chunks[number].bytes);
+  file->input->read(file->chunks[number].offset, into);
+}
+
 LasSource::LasSource(const std::string& path, Warnings& warnings)
     : file_(LasFile::open(std::make_unique<InputFile>(path), warnings)),
       info_{.name = path,
@@ -60,7 +65,13 @@ LasSource::LasSource(const std::string& path, Warnings& warnings)
             .claimed_bounds = file_.header.claimed_bounds()},
       keeps_chunks_(chunks_fit_slots(file_)),
       usual_coding_(keeps_chunks_ && file_.scheme &&
-                    file_.scheme->items == laz::Scheme::usual(file_.layout).items) {}
+                    file_.scheme->items == laz::Scheme::usual(file_.layout).items) {
+  if (!file_.scheme) return;
+  const bool own = keeps_chunks_ && laz::own_codec_covers(*file_.scheme, file_.layout);
+  info_.codec = own ? LazCodec::own : LazCodec::laszip;
+  info_.layered = file_.layout.format.extended();
+  info_.indexed = Copc::claimed_by(file_);
+}
 
 void LasSource::merge_into(const LasSource& lead, Warnings& warnings) {
   shift_ = merging_shift(file_, lead.file_, warnings);
@@ -210,15 +221,17 @@ void LasSource::decode(Chunk& chunk, void* points) const {
   for (size_t i = 0; i < records.points; ++i) out[i] = load<IntPoint>(&records.records[i * size]);
 }
 
+std::optional<Box> LasSource::skipped(size_t chunk) const {
+  if (!copc_ || plan_.may_match(copc_->bounds(chunk))) return std::nullopt;
+  return plan_.drops_unmatched || first_point_in_node(chunk) ? std::optional(copc_->bounds(chunk)) : std::nullopt;
+}
+
 void LasSource::decode_chunk(Records& chunk, IntPoint* points) const {
   const ChunkEntry& entry = file_.chunks[chunk.number];
   chunk.labels.clear();
-  if (copc_ && !plan_.may_match(copc_->bounds(chunk.number)) &&
-      (plan_.drops_unmatched || first_point_in_node(chunk.number)))
-    chunk.skipped = copc_->bounds(chunk.number);
+  chunk.skipped = skipped(chunk.number);
   if (chunk.skipped && plan_.drops_unmatched) return;
-  chunk.stored.resize(entry.bytes);
-  file_.input->read(entry.offset, chunk.stored);
+  chunk.read_stored(chunk.stored);
   check_head(chunk.stored, entry, file_.layout);
   if (chunk.skipped) return;
 
@@ -292,7 +305,7 @@ void LasSource::decode_in_order(std::span<uint8_t> records) {
     while (!records.empty()) {
       const ChunkEntry& entry = file_.chunks[next_chunk_];
       if (!decoder_) {
-        const size_t head = laz::LayeredChunk::head_size(file_.layout);
+        const size_t head = file_.layout.layered_head_size();
         check_head(file_.input->read(entry.offset, std::min(head, entry.bytes)), entry,
                    file_.layout);
         decoder_.emplace(scheme_for(entry), file_.layout, laz::Fields{},

@@ -25,6 +25,8 @@ struct Records final : Chunk {
   Bytes records;              ///< Raw records, unless only some layers are decoded. Those give:
   Buffer<laz::Labels> labels;
   Buffer<int32_t> heights;
+
+  void read_stored(Bytes& into) const;
 };
 
 /// Reads LAS and LAZ. Each LAZ chunk is decoded by one thread, and many chunks at once.
@@ -37,6 +39,15 @@ class LasSource final : public PointSource {
   /// Whether each Chunk is one of the file's compressed chunks. If the file's are too large for a
   /// slot, or cannot be found, it is decoded from start to end by one thread instead.
   bool keeps_chunks() const noexcept { return keeps_chunks_; }
+
+  /// Its chunks are as `Scheme::usual` would have them.
+  bool usual_coding() const noexcept { return usual_coding_; }
+  const std::array<int64_t, 3>& shift() const noexcept { return shift_; }
+  const std::vector<Dimension>& dimensions() const;
+  // These two hold after `plan`.
+  laz::Fields decoded_fields() const noexcept { return fields_; }
+  /// The box of a chunk that no polygon touches, if the octree vouches for it. Thread-safe.
+  std::optional<Box> skipped(size_t chunk) const;
 
   /// Throws unless its records can join those of `lead` with their meaning intact.
   void merge_into(const LasSource& lead, Warnings& warnings);
@@ -57,7 +68,6 @@ class LasSource final : public PointSource {
   void read_categories(const Chunk& chunk, size_t field, Categories& out) const override;
 
  private:
-  const std::vector<Dimension>& dimensions() const;
   bool first_point_in_node(size_t number) const;
   void open_octree();
   void decode_chunk(Records& chunk, IntPoint* points) const;

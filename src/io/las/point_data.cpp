@@ -43,7 +43,7 @@ bool all_zero(const RandomInput& input, uint64_t from, uint64_t to) {
 
 /// Layered chunks state their own sizes, so they can be found without a table.
 std::vector<ChunkEntry> walk_chunks(const LasFile& file, uint64_t at, uint64_t end) {
-  const size_t head = laz::LayeredChunk::head_size(file.layout);
+  const size_t head = file.layout.layered_head_size();
   std::vector<ChunkEntry> chunks;
   while (end - at >= head) {
     const auto [bytes, points] =
@@ -62,7 +62,7 @@ std::vector<ChunkEntry> walk_chunks(const LasFile& file, uint64_t at, uint64_t e
 void count_points(LasFile& file, const Scheme& scheme, bool counted, Warnings& warnings) {
   auto& chunks = file.chunks;
   const size_t smallest =
-      file.layout.format.extended() ? laz::LayeredChunk::head_size(file.layout) : file.layout.size;
+      file.layout.format.extended() ? file.layout.layered_head_size() : file.layout.size;
   std::erase_if(chunks, [&](const ChunkEntry& c) {
     return c.points == 0 && (counted || c.bytes < smallest);
   });
@@ -134,7 +134,7 @@ laz::ChunkTable read_table(const LasFile& file, const Scheme& scheme, uint64_t f
   const uint64_t end =
       table.entries.empty() ? first : table.entries.back().offset + table.entries.back().bytes;
   // A writer may leave the start of an empty chunk unlisted, but not a whole one.
-  if (offset - end > laz::LayeredChunk::head_size(file.layout) ||
+  if (offset - end > file.layout.layered_head_size() ||
       (!table.entries.empty() && offset != end)) {
     throw laz::Damage("its chunks do not fill the space before it");
   }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "io/laz/layers.hpp"
+
 #include "io/laz/own_codec.hpp"
 
 namespace pinpoly::las {
@@ -111,13 +111,12 @@ void RecordEditor::convert(const uint8_t* from, uint8_t* to) const noexcept {
 void RecordEditor::rebuild(ByteView records, const Matches& matches, Bytes& out) const {
   const std::span<const int32_t> ids = matches.ids;
   out.resize(ids.size() * output_.size);
-  const bool same_format = input_.format.number == output_.format.number;
-  const bool keeps_start = extra_.kept.empty() || extra_.kept.back() + 1U == extra_.kept.size();
+  const bool only_appends = keeps_start();
   const size_t copied = output_.size - extra_.added;
   const uint8_t* from = records.data();
   uint8_t* to = out.data();
   for (const int32_t id : ids) {
-    if (same_format && keeps_start) {
+    if (only_appends) {
       std::memcpy(to, from, copied);
     } else {
       convert(from, to);
@@ -133,17 +132,39 @@ void RecordEditor::rebuild(ByteView records, const Matches& matches, Bytes& out)
   relabel(out, ids);
 }
 
+laz::LayeredChunk RecordEditor::open_up(ByteView chunk, const Matches& first, Bytes& record) const {
+  auto parts = laz::LayeredChunk::parse(chunk, input_);
+  rebuild(parts.first_record, first, record);
+  parts.first_record = record;
+  const size_t first_extra = parts.layers.size() - input_.extra_bytes();
+  size_t end = first_extra;
+  for (const uint16_t kept : extra_.kept) parts.layers[end++] = parts.layers[first_extra + kept];
+  parts.layers.resize(end);
+  return parts;
+}
+
+void RecordEditor::splice(ByteView chunk, int32_t first_id, ByteView layers, Bytes& out) const {
+  Bytes first_record;
+  auto parts = open_up(chunk, {.ids = {&first_id, 1}}, first_record);
+  const size_t count = 2 + extra_.added;
+  for (size_t i = 0, at = count * sizeof(uint32_t); i < count && !layers.empty(); ++i) {
+    const auto size = load<uint32_t>(&layers[i * sizeof(uint32_t)]);
+    if (size == laz::kLeftOut) continue;
+    ByteView& layer = i < 2 ? parts.layers[laz::LayeredChunk::kClassLayer + i] : parts.layers.emplace_back();
+    layer = layers.subspan(at, size);
+    at += size;
+  }
+  parts.write(out);
+}
+
 void RecordEditor::splice(ByteView chunk, uint16_t version, std::span<Labels> labels,
                           const Matches& matches, Bytes& out) const {
   const std::span<const int32_t> ids = matches.ids;
   const std::span<const double> distances = matches.distances;
-  auto parts = laz::LayeredChunk::parse(chunk, input_);
+  
   const int32_t first_id = ids.empty() ? -1 : ids.front();
   Bytes first_record;
-  rebuild(parts.first_record,
-          {.ids = {&first_id, 1}, .distances = distances.first(distances.empty() ? 0 : 1)},
-          first_record);
-  parts.first_record = first_record;
+  auto parts = open_up(chunk, {.ids = {&first_id, 1}, .distances = distances.first(distances.empty() ? 0 : 1)}, first_record);
 
   bool class_changed = ids.empty() && class_for(-1) != Edits::kKeepClass;
   bool flags_changed = false;
@@ -163,10 +184,7 @@ void RecordEditor::splice(ByteView chunk, uint16_t version, std::span<Labels> la
         coded.emplace_back(laz::encode_flag_layer(labels));
   }
 
-  const size_t first_extra = parts.layers.size() - input_.extra_bytes();
-  size_t end = first_extra;
-  for (const uint16_t kept : extra_.kept) parts.layers[end++] = parts.layers[first_extra + kept];
-  parts.layers.resize(end);
+  
   Bytes values(ids.size());
   for (size_t byte = 0; byte < extra_.added; ++byte) {
     for (size_t i = 0; i < ids.size(); ++i) values[i] = extra_.values_for(ids[i])[byte];

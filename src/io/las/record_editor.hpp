@@ -8,6 +8,7 @@
 
 #include "io/las/extra_bytes.hpp"
 #include "io/laz/codec.hpp"
+#include "io/laz/layers.hpp"
 #include "io/points/sink.hpp"
 
 namespace pinpoly::las {
@@ -45,6 +46,12 @@ class RecordEditor {
   bool in_place() const noexcept {
     return extra_.added == 0 && output_.format.number == input_.format.number;
   }
+  /// Whether new bytes only follow, or replace, the end of a record.
+  bool keeps_start() const noexcept {
+    return output_.format.number == input_.format.number &&
+           (extra_.kept.empty() || extra_.kept.back() + 1U == extra_.kept.size());
+  }
+  std::span<const int16_t> classes() const noexcept { return classes_; }
   /// What `splice` needs decoded.
   laz::Fields fields_to_splice() const noexcept {
     return {!classes_.empty(), flags_ != 0, false, false};
@@ -59,7 +66,13 @@ class RecordEditor {
   void splice(ByteView chunk, uint16_t version, std::span<laz::Labels> labels,
               const Matches& matches, Bytes& out) const;
 
+ /// The same with layers that are coded already: the sizes of the class layer, the flag layer and
+  /// each added one, and then their bytes. Either of the first two may be `laz::kLeftOut`.
+  void splice(ByteView chunk, int32_t first_id, ByteView layers, Bytes& out) const;
+
  private:
+  /// Gives the chunk its new first record, which `record` holds, and drops the layers that go.
+  laz::LayeredChunk open_up(ByteView chunk, const Matches& first, Bytes& record) const;
   int16_t class_for(int32_t id) const noexcept {
     return classes_.empty() ? Edits::kKeepClass : classes_[static_cast<size_t>(id + 1L)];
   }

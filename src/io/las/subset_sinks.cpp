@@ -4,14 +4,14 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include "io/las/merging.hpp"
-#include "io/las/subset_writer.hpp"
+#include "io/las/recoded.hpp"
 
 namespace pinpoly::las {
 namespace {
 
 using Block = SubsetWriter::Block;
 
-class SubsetSink final : public PointSink {
+class SubsetSink final : public PointSink, public RecodingSink {
  public:
   SubsetSink(const LasSource& source, Container container, std::unique_ptr<RecordEditor> editor,
              OutputFile& out)
@@ -37,9 +37,18 @@ class SubsetSink final : public PointSink {
     chunk.encoded.emplace<std::vector<Block>>().push_back(std::move(kept));
   }
 
+  void adopt(Records& chunk, Recoded recoded) const override {
+    auto& blocks = chunk.encoded.emplace<std::vector<Block>>();
+    for (Recoded::Piece& piece : recoded.pieces) {
+      piece.block.node = chunk.number;
+      if (piece.is_the_chunk) chunk.read_stored(piece.block.stored);
+      blocks.push_back(std::move(piece.block));
+    }
+  }
+
   void place(Chunk& chunk) override {
-    std::vector<Block>& blocks = blocks_of(chunk);
-    writer_.add(std::move(std::exchange(blocks, {}).front()), blocks);
+    std::vector<Block>& ready = blocks_of(chunk);
+    for (Block& block : std::exchange(ready, {})) writer_.add(std::move(block), ready);
   }
 
   void write(Chunk& chunk) const override {

@@ -1,6 +1,7 @@
 #include "io/las/subset_writer.hpp"
 
 #include <utility>
+
 #include "io/laz/own_codec.hpp"
 
 namespace pinpoly::las {
@@ -23,6 +24,15 @@ SubsetWriter::SubsetWriter(const SubsetFormat& format, OutputFile& out)
     : changes_(&format.changes()), out_(&out), frame_(format.file(), format.changes(), out) {}
 
 void SubsetWriter::add(Block given, std::vector<Block>& ready) {
+  if (given.summary && pending_.empty()) {
+    given.place = blocks_++;
+    ready.push_back(std::move(given));
+    return;
+  }
+  if (given.summary) {  // It was cut in the belief that other records would come before it.
+    given.records.resize(given.summary->points * changes_->layout.size);
+    laz::decode_records(given.stored, laz::Scheme::usual(changes_->layout), changes_->layout, given.records);
+  }
   if (given.records.empty()) return;
   if (!changes_->scheme || changes_->octree != nullptr) {
     given.place = changes_->scheme ? blocks_++ : out_->reserve(given.records.size());
@@ -45,7 +55,7 @@ void SubsetWriter::add(Block given, std::vector<Block>& ready) {
 }
 
 void SubsetWriter::write(Block& block) {
-  const Summary own = Summary::of(block.records, changes_->layout);
+  const Summary own = block.summary ? *block.summary : Summary::of(block.records, changes_->layout);
   if (!changes_->scheme) {
     out_->write_at(block.place, block.records);
   } else if (block.stored.empty()) {

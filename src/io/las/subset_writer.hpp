@@ -37,6 +37,8 @@ class SubsetWriter {
     size_t node = 0;
     Bytes records;
     Bytes stored;  ///< The records compressed, if that is at hand.
+    /// With this and `stored`, it needs no records.
+    std::optional<Summary> summary;
   };
 
   SubsetWriter(const SubsetFormat& format, OutputFile& out);

@@ -5,34 +5,9 @@
 namespace pinpoly::las {
 
 Summary Summary::of(ByteView records, const laz::RecordLayout& layout) noexcept {
-  Summary all{.points = records.size() / layout.size};
-  const uint8_t return_bits = layout.format.extended() ? 15 : 7;
-  for (size_t at = 0; at < records.size(); at += layout.size) {
-    const uint8_t* record = &records[at];
-    ++all.returns[record[laz::Labels::kOffset] & return_bits];
-    for (size_t axis = 0; axis < 3; ++axis) {
-      const auto value = load<int32_t>(record + axis * sizeof(int32_t));
-      all.least[axis] = std::min(all.least[axis], value);
-      all.most[axis] = std::max(all.most[axis], value);
-    }
-    if (layout.format.time == 0) continue;
-    // In this order the comparisons pass over NaN. Adding zero makes -0 and 0 one value.
-    const double time = load<double>(record + layout.format.time) + 0.0;
-    all.earliest = std::min(all.earliest, time);
-    all.latest = std::max(all.latest, time);
-  }
+  Summary all;
+  for (size_t at = 0; at < records.size(); at += layout.size) all.count(&records[at], layout.format);
   return all;
-}
-
-void Summary::add(const Summary& other) noexcept {
-  points += other.points;
-  for (size_t i = 0; i < returns.size(); ++i) returns[i] += other.returns[i];
-  for (size_t axis = 0; axis < 3; ++axis) {
-    least[axis] = std::min(least[axis], other.least[axis]);
-    most[axis] = std::max(most[axis], other.most[axis]);
-  }
-  earliest = std::min(earliest, other.earliest);
-  latest = std::max(latest, other.latest);
 }
 
 std::pair<double, double> Summary::times() const noexcept {

@@ -3,31 +3,18 @@
 #include "io/laz/damage.hpp"
 
 namespace pinpoly::laz {
-namespace {
 
-size_t layer_count(const RecordLayout& layout) {
-  constexpr size_t kInEveryFormat = 9;
-  const PointFormat format = layout.format;
-  return kInEveryFormat + (format.colour != 0 ? 1 : 0) + (format.infrared != 0 ? 1 : 0) +
-         (format.wave != 0 ? 1 : 0) + layout.extra_bytes();
-}
-
-}  // namespace
-
-size_t LayeredChunk::head_size(const RecordLayout& layout) noexcept {
-  return layout.size + sizeof(uint32_t) * (1 + layer_count(layout));
-}
 
 std::pair<uint64_t, uint32_t> LayeredChunk::measure(ByteView head,
                                                     const RecordLayout& layout) noexcept {
-  const size_t end = head_size(layout);
+  const size_t end = layout.layered_head_size();
   uint64_t size = end;
   for (size_t at = layout.size + 4; at < end; at += 4) size += load<uint32_t>(&head[at]);
   return {size, load<uint32_t>(&head[layout.size])};
 }
 
 LayeredChunk LayeredChunk::parse(ByteView bytes, const RecordLayout& layout) {
-  const size_t head = head_size(layout);
+  const size_t head = layout.layered_head_size();
   if (bytes.size() < head || measure(bytes, layout).first != bytes.size()) {
     throw Damage("its layers' sizes do not add up to its own");
   }

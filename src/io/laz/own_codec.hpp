@@ -1,5 +1,5 @@
 // Whole chunks through pinpoly's own coder, on the calling thread. It writes the bytes that LASzip
-// does, in about half the time, and knows where every layer should end.
+// does, in less time, and knows where every layer should end.
 #pragma once
 
 #include <span>

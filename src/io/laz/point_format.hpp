@@ -47,8 +47,22 @@ struct RecordLayout {
   PointFormat format = kPointFormats[0];
   size_t size = 20;
 
-  size_t extra_bytes() const noexcept { return size - format.size; }
+  constexpr size_t extra_bytes() const noexcept { return size - format.size; }
+
+  // A layered chunk starts with its first record, its point count, and the size of each layer.
+  constexpr size_t layers() const noexcept {
+    constexpr size_t kInEveryFormat = 9;
+    return kInEveryFormat + (format.colour != 0 ? 1 : 0) + (format.infrared != 0 ? 1 : 0) +
+           (format.wave != 0 ? 1 : 0) + extra_bytes();
+  }
+  constexpr size_t layer_size_offset(size_t layer) const noexcept {
+    return size + sizeof(uint32_t) * (1 + layer);
+  }
+  constexpr size_t layered_head_size() const noexcept { return layer_size_offset(layers()); }
 };
+
+/// In place of a layer's size, in a chunk that never reaches a file: its bytes do not follow.
+constexpr uint32_t kLeftOut = UINT32_MAX;
 
 /// Bytes 14 to 16 of a record in formats 6 to 10: all that the class and flag layers depend on.
 struct Labels {
@@ -58,7 +72,7 @@ struct Labels {
   uint8_t flags;    ///< Four class flags, two bits of channel, scan direction, edge of flight line.
   uint8_t classification;
 
-  uint8_t channel() const noexcept { return (flags >> 4) & 3; }
+  constexpr uint8_t channel() const noexcept { return (flags >> 4) & 3; }
   friend bool operator==(const Labels&, const Labels&) = default;
 };
 

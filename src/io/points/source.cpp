@@ -11,6 +11,7 @@ SourceInfo SourceInfo::of_all(std::span<const SourceInfo> sources) {
         all.points && source.points ? std::optional(*all.points + *source.points) : std::nullopt;
     all.bytes_per_record = std::max(all.bytes_per_record, source.bytes_per_record);
     all.compressed |= source.compressed;
+    all.codec = std::max(all.codec, source.codec);
   }
   return all;
 }

@@ -46,6 +46,8 @@ struct Chunk {
   uint64_t output_offset = 0;
 };
 
+enum class LazCodec : uint8_t { none, laszip, own };
+
 struct SourceInfo {
   std::string name;
   /// Anything that `Crs::parse` takes, or empty if the file does not say.
@@ -61,6 +63,9 @@ struct SourceInfo {
   std::optional<Box> claimed_bounds;
   /// What `Chunk::first_unusable_line` counts.
   const char* place = "row";
+  LazCodec codec = LazCodec::none;
+  bool layered = false;  ///< Its fields are compressed apart.
+  bool indexed = false;  ///< Parts that no polygon touches go unread.
 
   /// What several amount to, for sizing a job.
   static SourceInfo of_all(std::span<const SourceInfo> sources);

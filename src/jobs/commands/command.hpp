@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/reduction.hpp"
+#include "engine/codec.hpp"
 #include "jobs/matcher.hpp"
 
 namespace pinpoly {
@@ -28,10 +28,14 @@ class Command {
   /// What a backend may total by itself. `use` is called if it will.
   virtual const Reduction* reduction() const noexcept { return nullptr; }
   virtual void use(ReducingBackend& /*backend*/) {}
+  /// Called in its place if devices will decode LAZ. Theirs are the totals that `finish` drains.
+  virtual void use(const std::vector<std::unique_ptr<Codec>>& /*codecs*/) {}
 
   // The steps of ChunkSteps. `prepare` ends the decoding, and `encode` finds the backend's answers.
   virtual void prepare(Passage& /*passage*/) {}
   virtual void encode(Passage& passage, size_t slot) = 0;
+  /// Takes the place of those two, for a chunk with a digest.
+  virtual void adopt(Passage& /*passage*/, Digest /*digest*/) {}
   virtual void place(Passage& /*passage*/) {}
   virtual void write(Passage& /*passage*/) {}
 

@@ -58,6 +58,19 @@ class Counter final : public Command {
   }
   void use(ReducingBackend& backend) override { device_ = &backend; }
 
+  void use(const std::vector<std::unique_ptr<Codec>>& codecs) override {
+    codecs_ = codecs;
+    if (reduction_.recipe.categories) totals_.set_aside_bytes();
+  }
+
+  void adopt(Passage& /*passage*/, Digest digest) override {
+    std::vector<std::string> names;
+    for (uint32_t byte = 0; reduction_.recipe.categories && byte < 256; ++byte) {
+      if (digest.findings.categories.has(byte)) names.push_back(std::to_string(byte));
+    }
+    totals_.number(names);
+  }
+
   void prepare(Passage& passage) override {
     if (passage.count == 0) return;
     const stats::Recipe recipe = reduction_.recipe;
@@ -98,6 +111,7 @@ class Counter final : public Command {
 
   void finish(const Tally& all, Report& report) override {
     if (device_ != nullptr) device_->drain();
+    for (const auto& codec : codecs_) codec->drain();
     on_cpu_.drain();
     if (target_->choice.format == Format::totals)
       return write_totals(totals_, *matcher_, all.counts, report, *target_->file, context_->plan);
@@ -112,6 +126,7 @@ class Counter final : public Command {
   const Matcher* matcher_ = nullptr;
   Target* target_ = nullptr;
   ReducingBackend* device_ = nullptr;
+  std::span<const std::unique_ptr<Codec>> codecs_;
 };
 
 }  // namespace

@@ -40,6 +40,13 @@ class Rewriter final : public Command {
     encode_pairs(passage);
   }
 
+  void adopt(Passage& passage, Digest digest) override {
+    passage.tally.counts.rows =
+        context_->plan.verb == Verb::clip ? digest.findings.kept : passage.chunk->points;
+    dynamic_cast<const las::RecodingSink&>(*passage.unit->sink)
+        .adopt(static_cast<las::Records&>(*passage.chunk), std::move(digest.recoded));
+  }
+
   void place(Passage& passage) override {
     PointSink& sink = *passage.unit->sink;
     sink.place(*passage.chunk);

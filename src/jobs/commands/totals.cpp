@@ -110,9 +110,23 @@ std::vector<uint32_t> Totals::number(const std::vector<std::string>& categories)
     if (names_.size() > stats::kMostCategories)
       throw Error("--by {} has over {} different values\n  Name a field of categories.",
                   plan_->stats.by, with_commas(stats::kMostCategories));
-    numbers.push_back(entry->second);
+    met_.resize(names_.size());
+    met_[numbers.emplace_back(entry->second)] = true;
   }
   return numbers;
+}
+
+void Totals::set_aside_bytes() {
+  for (uint32_t byte = 0; byte < 256; ++byte) numbers_[names_.emplace_back(std::to_string(byte))] = byte + 1;
+}
+
+std::vector<std::string> Totals::categories_met() const {
+  std::vector<std::string> names;
+  for (size_t i = 0; i < met_.size(); ++i) {
+    if (met_[i]) names.push_back(names_[i]);
+  }
+  std::ranges::sort(names);
+  return names;
 }
 
 bool is_totals_file(const std::string& path) { return lower_case(path).ends_with(".totals"); }
@@ -134,8 +148,7 @@ void write_totals(Totals& totals, const Matcher& matcher, const Counts& counts,
   append(bytes, totals.text_categories.load());
 
   // Categories were numbered as threads met them, and the file's bytes must not show that.
-  std::vector<std::string> names(totals.categories().begin() + 1, totals.categories().end());
-  std::ranges::sort(names);
+  const std::vector<std::string> names = totals.categories_met();
   append_texts(bytes, names);
   auto all = totals.ledger.close();
   for (auto& [key, series] : all) {

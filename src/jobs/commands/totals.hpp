@@ -16,7 +16,11 @@ class Totals {
   /// The numbers under which the ledger knows these values of `--by`. 0 is a missing one.
   /// Thread-safe.
   std::vector<uint32_t> number(const std::vector<std::string>& categories);
+  /// Gives each byte's value the number that is one more. Call before `number`.
+  void set_aside_bytes();
   const std::vector<std::string>& categories() const noexcept { return names_; }
+  /// Those that `number` has been given, in order.
+  std::vector<std::string> categories_met() const;
 
   stats::Ledger ledger;
   /// An input's type says that the categories are text, whatever they look like.
@@ -27,6 +31,7 @@ class Totals {
   std::mutex mutex_;
   std::vector<std::string> names_{""};
   std::unordered_map<std::string, uint32_t> numbers_;
+  std::vector<bool> met_{false};
 };
 
 /// The table's names after those of the polygon. Throws if two are equal.

@@ -83,9 +83,15 @@ struct Strided {
     return {first + offset, stride};
   }
 
+  PINPOLY_INLINE uint8_t* at(uint32_t point) const noexcept { return first + size_t{point} * stride; }
+
+  template <uint32_t Bytes>
+  PINPOLY_INLINE void put(uint32_t point, uint64_t value) const noexcept {
+    memcpy(at(point), &value, Bytes);
+  }
   template <uint32_t Bytes>
   PINPOLY_INLINE uint64_t get(uint32_t point) const noexcept {
-    const uint8_t* at = first + size_t{point} * stride;
+    const uint8_t* at = this->at(point);
     if constexpr (Bytes == 1) return *at;
     if constexpr (Bytes == 2) return read<uint16_t>(at);
     if constexpr (Bytes == 4) return read<uint32_t>(at);
@@ -101,12 +107,11 @@ struct Strided {
   template <class Coder, uint32_t Bytes>
   PINPOLY_INLINE void found(uint32_t point, uint64_t value) const noexcept {
     using Team = typename Coder::Team;
-    uint8_t* at = first + size_t{point} * stride;
     if constexpr (Coder::kWrites) return;
     if constexpr (Team::kLanes == 1) {
-      memcpy(at, &value, Bytes);
+      put<Bytes>(point, value);
     } else if (Team::lane() < Bytes) {
-      at[Team::lane()] = static_cast<uint8_t>(value >> (8 * Team::lane()));
+      at(point)[Team::lane()] = static_cast<uint8_t>(value >> (8 * Team::lane()));
     }
   }
 };

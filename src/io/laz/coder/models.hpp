@@ -59,9 +59,9 @@ struct SymbolModel {
     return model;
   }
 
-  /// The symbol whose share holds `position`.
-  PINPOLY_INLINE uint32_t find(uint32_t position, uint32_t last) const noexcept {
-    position = position < kBeyond ? position : kBeyond;
+  /// The symbol whose share holds `value / unit`.
+  PINPOLY_INLINE uint32_t find(uint32_t value, uint32_t unit, uint32_t last) const noexcept {
+    const auto position = Team::quotient(value, unit);
     uint32_t after = 0;
     if constexpr (kGrouped) {
       const uint32_t groups = Team::template count_up_to<32>(group_starts, position);

@@ -16,11 +16,11 @@ class OneStream {
   /// Codes all records but the first, which is stored raw and must be in place.
   template <class Coder>
   PINPOLY_INLINE static void code(Coder& coder, Slots slots, const RecordLayout& layout,
-                                  uint8_t* first, uint32_t count) noexcept {
+                                  Strided records, uint32_t count) noexcept {
     using Team = typename Coder::Team;
     const PointFormat format = layout.format;
     const auto extra = static_cast<uint32_t>(layout.size - format.size);
-    const Strided records{first, static_cast<uint32_t>(layout.size)};
+    
     slots.clear<Team>(slots_for(extra));
     slots.as<Memory>() = {};
     Times<true>::start<Team>(slots + kTime,

@@ -35,7 +35,7 @@ class Reader {
   PINPOLY_INLINE uint32_t symbol(Slots slot, uint32_t /*value*/, uint32_t symbols = Most) noexcept {
     auto& model = SymbolModel<Team, Most>::in(slot, symbols);
     const uint32_t unit = range_ >> model.kBits;
-    const uint32_t found = model.find(value_ / unit, symbols - 1);
+    const uint32_t found = model.find(value_, unit, symbols - 1);
     narrow(model.starts[found] * unit,
            found == symbols - 1 ? range_ : model.starts[found + 1] * unit);
     model.saw(found);
@@ -135,7 +135,7 @@ class Writer {
     } else {
       narrow(kLeastRange / 2, kLeastRange / 2 + (kLeastRange >> 9));
     }
-    if (Team::lane() == 0) Team::write_big_endian(bytes_ + written_, 0);
+    Team::write_big_endian(bytes_ + written_, 0, 4);
     Team::sync();
     return end;
   }
@@ -143,17 +143,20 @@ class Writer {
  private:
   PINPOLY_INLINE void narrow(uint32_t from, uint32_t to) noexcept {
     low_ += from;
-    if (Team::lane() == 0 && sound()) {
+    const uint32_t shift = leading_zeros((to - from) | 1) & 24;
+    if (sound()) {
       const uint8_t carry = low_ < from ? 1 : 0;
-      // A branch on the carry itself could not be foreseen, where one on its overflow can.
-      uint8_t* before = bytes_ + written_ - 1;
-      if ((Team::kLanes == 1 || carry != 0) && (*before += carry) < carry) {
-        while (++*--before == 0) {
+      // On a CPU a branch on the carry could not be foreseen, where one on its overflow can.
+      if (Team::kLanes == 1 || carry != 0) {
+        Team::sync();
+        uint8_t* before = bytes_ + written_ - 1;
+        if (Team::lane() == 0 && (*before += carry) < carry) {
+          while (++*--before == 0) {
+          }
         }
       }
-      Team::write_big_endian(bytes_ + written_, low_);
+      Team::write_big_endian(bytes_ + written_, low_, shift / 8);
     }
-    const uint32_t shift = leading_zeros((to - from) | 1) & 24;
     range_ = (to - from) << shift;
     low_ <<= shift;
     written_ += sound() ? shift / 8 : 0;

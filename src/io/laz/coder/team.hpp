@@ -35,6 +35,25 @@ PINPOLY_INLINE uint32_t leading_zeros(uint32_t value) noexcept {
 #endif
 }
 
+/// The two runs must not overlap. Every lane can read the copy afterwards.
+template <class Team>
+PINPOLY_INLINE void copy_bytes(uint8_t* __restrict__ to, const uint8_t* __restrict__ from,
+                               size_t size) noexcept {
+  struct alignas(16) Wide {
+    uint64_t halves[2];
+  };
+  if constexpr (Team::kLanes == 1) {
+    memcpy(to, from, size);
+  } else {
+    const bool aligned = (reinterpret_cast<uintptr_t>(to) | reinterpret_cast<uintptr_t>(from)) % 16 == 0;
+    const size_t wide = aligned ? size / sizeof(Wide) : 0;
+    for (size_t i = Team::lane(); i < wide; i += Team::kLanes)
+      reinterpret_cast<Wide*>(to)[i] = reinterpret_cast<const Wide*>(from)[i];
+    for (size_t i = wide * sizeof(Wide) + Team::lane(); i < size; i += Team::kLanes) to[i] = from[i];
+    Team::sync();
+  }
+}
+
 #ifndef __CUDACC__
 struct Solo {
   static constexpr uint32_t kLanes = 1;
@@ -45,6 +64,20 @@ struct Solo {
   static uint32_t sum(uint32_t own) noexcept { return own; }
   static uint32_t sum_of_earlier_lanes(uint32_t /*own*/) noexcept { return 0; }
 
+  /// All lanes' values together, by their `add`.
+  template <class T>
+  static T total(const T& own) noexcept {
+    return own;
+  }
+  /// Moves on a counter that teams share, and returns what it was.
+  static uint64_t take(uint64_t& counter, uint64_t amount) noexcept {
+    return __atomic_fetch_add(&counter, amount, __ATOMIC_RELAXED);
+  }
+
+  /// `value / unit`, but below 2^15, in whatever form `count_up_to` wants it.
+  static uint32_t quotient(uint32_t value, uint32_t unit) noexcept {
+    return value / unit < INT16_MAX ? value / unit : INT16_MAX;
+  }
   /// How many of `Count` rising values, all below 2^15, are at most `limit`. `Count` is a multiple
   /// of 8, and at most 40.
   template <uint32_t Count>
@@ -71,7 +104,8 @@ struct Solo {
   static uint32_t read_big_endian(const uint8_t* at) noexcept {
     return __builtin_bswap32(read<uint32_t>(at));
   }
-  static void write_big_endian(uint8_t* at, uint32_t word) noexcept {
+  /// Writes at least the first `count` of them. All four must be writable.
+  static void write_big_endian(uint8_t* at, uint32_t word, uint32_t /*count*/) noexcept {
     write(at, __builtin_bswap32(word));
   }
 };

@@ -1,0 +1,52 @@
+// How kernels add to the tables of `stats`. Device only.
+//
+// A table cannot grow while kernels use it, and a chunk that was half added could not be taken
+// back. So each chunk goes through twice: once to claim its keys, which is harmless to repeat or
+// abandon, and then, only if all found room, to add to them.
+#pragma once
+
+#include "cuda/kernels.hpp"
+
+namespace pinpoly::cuda {
+
+using Word = unsigned long long;
+
+struct Atomic {
+  __device__ static uint64_t add(uint64_t& word, uint64_t value) {
+    return atomicAdd(reinterpret_cast<Word*>(&word), value);
+  }
+  __device__ static void raise(uint64_t& word, uint64_t value) {
+    atomicMax(reinterpret_cast<Word*>(&word), value);
+  }
+  /// A key never changes once set, so a plain look spares most threads the atomic.
+  __device__ static bool claim(uint64_t& word, uint64_t value) {
+    Word seen = __ldcg(reinterpret_cast<Word*>(&word));
+    if (seen == 0) seen = atomicCAS(reinterpret_cast<Word*>(&word), 0, value);
+    return seen == 0 || seen == value;
+  }
+};
+
+struct Claiming {
+  const Tables& tables;
+  bool full = false;
+
+  __device__ void add(const stats::Cell& cell) {
+    full = full || tables.cells.find<Atomic>(cell.key) == nullptr;
+  }
+  __device__ void add(const stats::Bin& bin) {
+    full = full || tables.bins.find<Atomic>(bin.key) == nullptr;
+  }
+};
+
+struct Adding {
+  const Tables& tables;
+
+  __device__ void add(const stats::Cell& cell) {
+    tables.cells.find<Atomic>(cell.key)->moments.add<Atomic>(cell.moments);
+  }
+  __device__ void add(const stats::Bin& bin) {
+    Atomic::add(tables.bins.find<Atomic>(bin.key)->count, bin.count);
+  }
+};
+
+}  // namespace pinpoly::cuda

@@ -1,0 +1,85 @@
+// The 32 lanes of a warp as a team for the LAZ coder: see io/laz/coder/team.hpp. Device only.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+
+namespace pinpoly::cuda {
+
+/// Each block must be one warp. The compiler then knows that the lanes agree on all that does not
+/// depend on `lane`, and a multiprocessor takes a new chunk as soon as any one has ended.
+struct Warp {
+  static constexpr uint32_t kLanes = 32;
+  static constexpr uint32_t kAll = ~0U;
+
+  __device__ static uint32_t lane() { return threadIdx.x; }
+  __device__ static void sync() { __syncwarp(); }
+
+  __device__ static uint32_t sum(uint32_t own) {
+    for (uint32_t apart = 1; apart < kLanes; apart *= 2) own += __shfl_xor_sync(kAll, own, apart);
+    return own;
+  }
+  __device__ static uint32_t sum_of_earlier_lanes(uint32_t own) {
+    uint32_t sum = own;
+    for (uint32_t apart = 1; apart < kLanes; apart *= 2) {
+      const uint32_t earlier = __shfl_up_sync(kAll, sum, apart);
+      sum += lane() >= apart ? earlier : 0;
+    }
+    return sum - own;
+  }
+  template <class T>
+  __device__ static T total(T own) {
+    for (uint32_t apart = 1; apart < kLanes; apart *= 2) {
+      uint32_t words[sizeof(T) / sizeof(uint32_t)];
+      memcpy(words, &own, sizeof words);
+      for (uint32_t& word : words) word = __shfl_xor_sync(kAll, word, apart);
+      T other;
+      memcpy(&other, words, sizeof words);
+      own.add(other);
+    }
+    sync();
+    return own;
+  }
+  __device__ static uint64_t take(uint64_t& counter, uint64_t amount) {
+    auto* word = reinterpret_cast<unsigned long long*>(&counter);
+    return __shfl_sync(kAll, lane() == 0 ? atomicAdd(word, amount) : 0, 0);
+  }
+
+  /// A GPU has no integer division. Each lane multiplies its own candidate instead.
+  struct Quotient {
+    uint32_t value;
+    uint32_t unit;
+  };
+  __device__ static Quotient quotient(uint32_t value, uint32_t unit) { return {value, unit}; }
+
+  template <uint32_t Count>
+  __device__ static uint32_t count_up_to(const uint16_t* values, Quotient limit) {
+    if constexpr (Count > kLanes) {
+      const uint32_t first = count_up_to<kLanes>(values, limit);
+      return first < kLanes ? first : first + count_up_to<Count - kLanes>(values + kLanes, limit);
+    } else {
+      // Spare lanes repeat the others' loads, which costs less than turning them off.
+      const uint32_t own = values[(Count & (Count - 1)) == 0 ? lane() % Count : min(lane(), Count - 1)];
+      return __popc(__ballot_sync(kAll, own * limit.unit <= limit.value) << (kLanes - Count));
+    }
+  }
+
+  /// It reads the two whole words that hold them, so four more bytes must be readable.
+  __device__ static uint32_t read_big_endian(const uint8_t* at) {
+    const uint32_t skew = reinterpret_cast<uintptr_t>(at) % 4;
+    const auto* words = reinterpret_cast<const uint32_t*>(at - skew);
+    return __byte_perm(words[0], words[1], 0x0123 + 0x1111 * skew);
+  }
+  __device__ static void write_big_endian(uint8_t* at, uint32_t word, uint32_t count) {
+    if (lane() < count) at[lane()] = static_cast<uint8_t>(word >> (24 - 8 * lane()));
+  }
+};
+
+/// All that a multiprocessor holds, which leaves each thread 64 registers.
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+constexpr int kResidentWarps = 32;
+#else
+constexpr int kResidentWarps = 16;
+#endif
+
+}  // namespace pinpoly::cuda
