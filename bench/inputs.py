@@ -4,6 +4,7 @@ They are kept in the work folder. Once `delft.npz` is there, only NumPy is neede
 """
 
 import math
+import shutil
 import struct
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +18,7 @@ from numpy.typing import NDArray
 TILE = "lidar/delft_ahn3_1.laz"
 POLYGONS = "lidar/delft_bgt.gpkg"
 TILE_POINTS = 640_510
+COPIES_IN_TILE = 16  # Of a survey.
 PITCH = 1000.0  # Metres between copies: more than the polygons' extent.
 
 Shape = tuple[NDArray[np.int64], NDArray[np.float64]]  # Where each ring starts; the vertices.
@@ -38,9 +40,9 @@ def convert(points: Path, out: Path | str, *flags: object) -> None:
     run(*command("classify", points, nowhere, out, "--set-flag", "keypoint", *flags))
 
 
-def las(points: int, places: int | None = None) -> Path:
+def las(points: int, places: int | None = None, first: int = 0) -> Path:
     """Return an uncompressed file in format 1. With `places`, copies lie on top of each other."""
-    path = work(f"delft_{points}_{places}.las")
+    path = work(f"delft_{points}_{places}_{first}.las")
     if path.exists():
         return path
     tile = work("tile.las")
@@ -49,7 +51,7 @@ def las(points: int, places: int | None = None) -> Path:
     (start,) = struct.unpack_from("<I", raw, 96)
     scale = struct.unpack_from("<2d", raw, 131)
     records = np.frombuffer(raw, "<i4", TILE_POINTS * 7, start).reshape(-1, 7)
-    spots = shifts(places or copies_for(points))
+    spots = shifts(first + (places or copies_for(points)))[first:]
     moves = [spots[i % len(spots)] for i in range(copies_for(points))]
     header = bytearray(raw[:start])
     struct.pack_into("<6I", header, 107, points, points, 0, 0, 0, 0)
@@ -76,6 +78,21 @@ def laz(points: int, point_format: int) -> Path:
     if not path.exists():
         convert(las(points), path, "--point-format", point_format)
     return path
+
+
+def laz_tiles(count: int, places: int, point_format: int) -> Path:
+    """Return a folder of tiles. Those beyond `places` copies repeat the earlier ones."""
+    folder = work(f"tiles_{count}_{places}_format_{point_format}")
+    folder.mkdir(exist_ok=True)
+    for i in range(count):
+        first = i * COPIES_IN_TILE % places
+        tile = work(f"tile_{first}_format_{point_format}.laz")
+        if not tile.exists():
+            plain = las(COPIES_IN_TILE * TILE_POINTS, first=first)
+            convert(plain, tile, "--point-format", point_format)
+        if not (folder / f"{i:05}.laz").exists():
+            shutil.copy(tile, folder / f"{i:05}.laz")
+    return folder
 
 
 def delft_shapes() -> Iterator[Shape]:

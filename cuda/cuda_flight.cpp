@@ -19,7 +19,7 @@ void CudaFlight::reserve(size_t tasks, size_t cargo_bytes, size_t work_bytes) {
   const bool in_place = shared_->transfer == Transfer::mapped;
   task_bytes_ = (tasks * sizeof(Task) + 255) / 256 * 256;
   work_ = {};
- mirror_ = {};
+  mirror_ = {};
   const PinnedBuffer& pinned = pinned_.emplace(task_bytes_ + cargo_bytes);
   host_ = pinned.host();
   mapped_ = pinned.mapped();

@@ -20,6 +20,8 @@ cudaError_t launch_decode(const TaskRange& tasks, bool layered) {
   return cudaGetLastError();
 }
 
-cudaError_t load_decode_kernels() { return load_kernels(decode_kernel<true>, decode_kernel<false>); }
+cudaError_t load_decode_kernels() {
+  return load_kernels(decode_kernel<true>, decode_kernel<false>);
+}
 
 }  // namespace pinpoly::cuda

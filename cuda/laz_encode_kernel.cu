@@ -33,6 +33,9 @@ cudaError_t launch_encode_blocks(const TaskRange& tasks, bool layered) {
   return cudaGetLastError();
 }
 
-cudaError_t load_encode_kernels() { return load_kernels(edits_kernel<true>, edits_kernel<false>, blocks_kernel<true>, blocks_kernel<false>); }
+cudaError_t load_encode_kernels() {
+  return load_kernels(edits_kernel<true>, edits_kernel<false>, blocks_kernel<true>,
+                      blocks_kernel<false>);
+}
 
 }  // namespace pinpoly::cuda

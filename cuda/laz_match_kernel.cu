@@ -12,7 +12,8 @@ using recode::Job;
 using recode::Task;
 
 __global__ void __launch_bounds__(Warp::kLanes, kResidentWarps)
-    match_kernel(const __grid_constant__ Job job, const __grid_constant__ Hold hold, uint32_t first) {
+    match_kernel(const __grid_constant__ Job job, const __grid_constant__ Hold hold,
+                 uint32_t first) {
   recode::match<Warp>(job, hold, hold.tasks[first + blockIdx.x]);
 }
 
@@ -39,7 +40,8 @@ cudaError_t launch_match(const TaskRange& tasks, const Job& job) {
 }
 
 cudaError_t launch_total(const TaskRange& tasks, const Job& job, const Tables& tables) {
-  total_kernel<<<tasks.count, Warp::kLanes, 0, tasks.stream>>>(job, tasks.hold, tasks.first, tables);
+  total_kernel<<<tasks.count, Warp::kLanes, 0, tasks.stream>>>(job, tasks.hold, tasks.first,
+                                                               tables);
   return cudaGetLastError();
 }
 

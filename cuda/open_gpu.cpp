@@ -92,7 +92,7 @@ class CudaGpu final : public Gpu {
                                     const GpuOptions& options, Timeline& timeline) override {
     select_device(info_.number);
     for (const auto load : {load_decode_kernels, load_match_kernels, load_encode_kernels})
- check(load(), "load the LAZ kernels");
+      check(load(), "load the LAZ kernels");
     return std::make_unique<CudaCodec>(info_, index, reduction, options, timeline);
   }
 

@@ -59,7 +59,8 @@ struct Warp {
       return first < kLanes ? first : first + count_up_to<Count - kLanes>(values + kLanes, limit);
     } else {
       // Spare lanes repeat the others' loads, which costs less than turning them off.
-      const uint32_t own = values[(Count & (Count - 1)) == 0 ? lane() % Count : min(lane(), Count - 1)];
+      const uint32_t own =
+          values[(Count & (Count - 1)) == 0 ? lane() % Count : min(lane(), Count - 1)];
       return __popc(__ballot_sync(kAll, own * limit.unit <= limit.value) << (kLanes - Count));
     }
   }

@@ -8,7 +8,8 @@
 
 namespace pinpoly {
 
-/// Carries many chunks to the device together, on a stream of its own. One thread uses it at a time.
+/// Carries many chunks to the device together, on a stream of its own. One thread uses it at a
+/// time.
 class Flight {
  public:
   Flight() = default;

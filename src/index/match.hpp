@@ -41,8 +41,8 @@ PINPOLY_HOST_DEVICE void for_each_match(const IndexView& index, MatchRules rules
 }
 
 /// Narrows `locate`'s answer to the polygons that admit the height.
-PINPOLY_HOST_DEVICE inline int32_t admitted(const IndexView& index, MatchRules rules, int32_t answer,
-                                            Point position, double height) {
+PINPOLY_HOST_DEVICE inline int32_t admitted(const IndexView& index, MatchRules rules,
+                                            int32_t answer, Point position, double height) {
   int32_t found = kNoPolygon;
   for_each_match(
       index, rules, answer, [&] { return position; }, height,

@@ -202,7 +202,9 @@ LazWork Attempt::laz_work() const {
     if (matcher_ && matcher_->alignment(info).looks_at_points()) continue;
     double share = 1;
     if (info.indexed && !plan.invert)
-      share = matcher_ ? share_within(info.claimed_bounds.value_or(Box{}), matcher_->index().bounds()) : 0;
+      share = matcher_
+                  ? share_within(info.claimed_bounds.value_or(Box{}), matcher_->index().bounds())
+                  : 0;
     work.add(info, share, plan.verb);
   }
   return work;
@@ -299,7 +301,8 @@ Attempt::Outcome Attempt::run(bool near_only) {
     }
   };
   FilePass pass(context, *command_,
-                {files_.size(), all.points, open_input, [&](Unit& unit) { close(unit); }}, ring, ahead ? &*ahead : nullptr);
+                {files_.size(), all.points, open_input, [&](Unit& unit) { close(unit); }}, ring,
+                ahead ? &*ahead : nullptr);
   run_pipeline(pass, *engine.backend, ring.slots, context.timeline);
   if (publisher_) publisher_->finish();
 

@@ -112,12 +112,12 @@ TransferAdvice usual_transfer(const GpuInfo& gpu) {
 
 BackendChooser::BackendChooser(const EngineOptions& options, const SourceInfo& source,
                                bool writes_points, const Host& host, const LazWork& laz)
- : options_(&options), source_(&source), writes_points_(writes_points), host_(&host) {
+    : options_(&options), source_(&source), writes_points_(writes_points), host_(&host) {
   if (options.backend == BackendChoice::cpu) return;
   if (options.backend == BackendChoice::cuda ||
       std::max(seconds_saved(kSlowestCpuSeconds), seconds_saved(laz)) > kGpuStartSeconds) {
- open();
- } else if (source.points) {
+    open();
+  } else if (source.points) {
     host.explain(
         fmt::format("using the CPU: on {} and {}, a GPU would save less than it takes to start",
                     counted(*source.points, "point"), counted(thread_count(), "thread")));
@@ -141,7 +141,8 @@ bool BackendChooser::gpu_should_decode(const LazWork& laz) const {
   if (options_->backend == BackendChoice::cuda) return true;
   const bool faster = seconds_saved(laz) > kGpuStartSeconds;
   if (faster)
-    host_->explain(fmt::format("trying the GPU: decoding LAZ there would save about {:.2f} s", seconds_saved(laz)));
+    host_->explain(fmt::format("trying the GPU: decoding LAZ there would save about {:.2f} s",
+                               seconds_saved(laz)));
   return faster;
 }
 
@@ -163,9 +164,10 @@ bool BackendChooser::gpu_is_faster(const PolygonIndex& index) const {
 }
 
 ChosenBackend BackendChooser::on_gpus(const PolygonIndex& index, Ring ring, size_t slot_bytes,
-                                      const Reduction* reduction, Timeline& timeline, bool decodes) {
- const EngineOptions& options = *options_;
- ChosenBackend chosen{.gpus = gpus_.get()};
+                                      const Reduction* reduction, Timeline& timeline,
+                                      bool decodes) {
+  const EngineOptions& options = *options_;
+  ChosenBackend chosen{.gpus = gpus_.get()};
   const size_t devices = chosen.gpus.size();
   const TransferAdvice advice = options.transfer
                                     ? TransferAdvice{*options.transfer, "it was asked for"}
@@ -180,9 +182,9 @@ ChosenBackend BackendChooser::on_gpus(const PolygonIndex& index, Ring ring, size
   for (const auto& gpu : chosen.gpus) {
     chosen.device += (chosen.device.empty() ? "" : ", ") + gpu->info().name;
     if (decodes) {
- chosen.codecs.push_back(gpu->make_codec(index, reduction, own, timeline));
- } else if (reduction != nullptr) {
- reducers.push_back(gpu->make_reducer(index, ring, *reduction, own, timeline));
+      chosen.codecs.push_back(gpu->make_codec(index, reduction, own, timeline));
+    } else if (reduction != nullptr) {
+      reducers.push_back(gpu->make_reducer(index, ring, *reduction, own, timeline));
     } else {
       backends.push_back(gpu->make_backend(index, ring, own, timeline));
     }
@@ -196,7 +198,7 @@ ChosenBackend BackendChooser::on_gpus(const PolygonIndex& index, Ring ring, size
     return chosen;
   }
   if (reduction == nullptr) {
- chosen.backend = std::make_unique<SeveralDevices<Backend>>(std::move(backends));
+    chosen.backend = std::make_unique<SeveralDevices<Backend>>(std::move(backends));
     return chosen;
   }
   auto all = std::make_unique<SeveralReducers>(std::move(reducers));
@@ -206,9 +208,10 @@ ChosenBackend BackendChooser::on_gpus(const PolygonIndex& index, Ring ring, size
 }
 
 ChosenBackend BackendChooser::choose(const PolygonIndex& index, Ring ring, size_t slot_bytes,
-                                     const Reduction* reduction, Timeline& timeline, const LazWork& laz) {
- const EngineOptions& options = *options_;
- const bool demanded = options.backend == BackendChoice::cuda;
+                                     const Reduction* reduction, Timeline& timeline,
+                                     const LazWork& laz) {
+  const EngineOptions& options = *options_;
+  const bool demanded = options.backend == BackendChoice::cuda;
   slot_bytes += ring.slot_bytes();
   const bool decodes = gpu_should_decode(laz);
   if (decodes && !gpus_.valid()) open();

@@ -52,7 +52,8 @@ class BackendChooser {
   bool gpu_should_decode(const LazWork& laz) const;
   void open();
 
-  ChosenBackend on_gpus(const PolygonIndex& index, Ring ring, size_t slot_bytes, const Reduction* reduction, Timeline& timeline, bool decodes);
+  ChosenBackend on_gpus(const PolygonIndex& index, Ring ring, size_t slot_bytes,
+                        const Reduction* reduction, Timeline& timeline, bool decodes);
 
   const EngineOptions* options_;
   const SourceInfo* source_;

@@ -28,11 +28,13 @@ void take_sample(const Passage& passage, size_t count, std::vector<Point>& sampl
 
 }  // namespace
 
-FilePass::FilePass(Context& context, Command& command, Inputs inputs, const Ring& ring, offload::LookAhead* ahead)
- : context_(&context),
+FilePass::FilePass(Context& context, Command& command, Inputs inputs, const Ring& ring,
+                   offload::LookAhead* ahead)
+    : context_(&context),
       command_(&command),
       inputs_(std::move(inputs)),
-      ahead_(ahead), column_stride_(ring.column_stride()),
+      ahead_(ahead),
+      column_stride_(ring.column_stride()),
       waiting_(inputs_.count),
       slots_(ring.slots),
       chunk_makers_(ring.slots, typeid(void)) {
@@ -123,7 +125,9 @@ bool FilePass::claim(size_t slot) {
 }
 
 bool FilePass::keeps_promise(Unit& unit, const Box& extent) {
-  if (!unit.promised || (unit.promised->contains(extent.min) && unit.promised->contains(extent.max))) return true;
+  if (!unit.promised ||
+      (unit.promised->contains(extent.min) && unit.promised->contains(extent.max)))
+    return true;
   strayed_ = unit.abandoned = true;
   return false;
 }
@@ -181,7 +185,8 @@ void FilePass::decode(Work& work, Slot slot) {
   passage.slot = slot;
   passage.column_stride = column_stride_;
   if (ahead_ == nullptr) open_ahead();
-  guarded(unit, [&] { passage.digest ? read_digest(passage, passage.digest->findings) : read(passage); });
+  guarded(unit,
+          [&] { passage.digest ? read_digest(passage, passage.digest->findings) : read(passage); });
   const std::scoped_lock lock(unit.mutex);
   passage.dropped = unit.abandoned;
   if (passage.dropped) return;
@@ -194,10 +199,10 @@ void FilePass::encode(const Work& work, Slot /*slot*/) {
   Passage& passage = slots_[work.slot];
   output_step(passage, [&] {
     if (passage.digest) {
- command_->adopt(passage, std::move(*passage.digest));
-} else {
- command_->encode(passage, work.slot);
-}
+      command_->adopt(passage, std::move(*passage.digest));
+    } else {
+      command_->encode(passage, work.slot);
+    }
     if (passage.tally.counts.matched > 0) any_matched_ = true;
   });
 }

@@ -25,7 +25,8 @@ class FilePass final : public ChunkSteps {
   };
 
   /// All of these must outlive the pass. `ahead` is null unless devices decode LAZ.
-  FilePass(Context& context, Command& command, Inputs inputs, const Ring& ring, offload::LookAhead* ahead);
+  FilePass(Context& context, Command& command, Inputs inputs, const Ring& ring,
+           offload::LookAhead* ahead);
 
   /// Of the inputs that were read to their end.
   const Tally& tally() const noexcept { return tally_; }

@@ -173,7 +173,8 @@ std::function<bool(const Box&)> Matcher::may_match(const Alignment& alignment) c
 
 void Matcher::apply_ranges(Passage& passage) const {
   for (size_t i = 0; int32_t& id : passage.ids()) {
-    id = admitted(index_->view(), rules_, id, point_at(passage.slot.points, passage.coding, i), passage.heights[i]);
+    id = admitted(index_->view(), rules_, id, point_at(passage.slot.points, passage.coding, i),
+                  passage.heights[i]);
     ++i;
   }
 }

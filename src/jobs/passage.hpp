@@ -50,7 +50,7 @@ struct Unit {
 
   bool suits_device = false;
   /// For its next chunks. A device had no luck with any that has none.
-  std::deque<std::optional<Digest>> digests;
+  std::deque<std::unique_ptr<Digest>> digests;
   size_t digests_due = 0;  ///< Those that are still to come.
 
   /// Its chunks in flight, and one more until its last is claimed.
@@ -66,7 +66,7 @@ struct Passage {
   std::shared_ptr<Unit> unit;
   std::unique_ptr<Chunk> chunk;
   /// If set, the chunk is neither decoded nor located here.
-  std::optional<Digest> digest;
+  std::unique_ptr<Digest> digest;
   /// Its input has failed, and no step does anything with it.
   bool dropped = false;
   Tally tally;

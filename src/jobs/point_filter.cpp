@@ -67,7 +67,8 @@ PointFilter::PointFilter(const Plan& plan, PointSource& source)
     : choice_(&plan.choice), source_(&source) {
   const PointChoice& choice = plan.choice;
   if (!choice.only_classes.empty() || !choice.ignored_classes.empty()) {
-    fields_.classification = class_field(source, choice.only_classes.empty() ? "--ignore-class" : "--only-class");
+    fields_.classification =
+        class_field(source, choice.only_classes.empty() ? "--ignore-class" : "--only-class");
     classes_.fill(choice.only_classes.empty());
     for (const int number : choice.only_classes) classes_[number] = true;
     for (const int number : choice.ignored_classes) classes_[number] = false;
@@ -86,7 +87,9 @@ PointFilter::PointFilter(const Plan& plan, PointSource& source)
 
 void PointFilter::apply(const Chunk& chunk, Chosen& chosen, FieldFaults& faults) const {
   chosen.left_out = 0;
-  if (chunk.skipped || !(fields_.classification || fields_.return_number || fields_.height || fields_.withheld)) return;
+  if (chunk.skipped ||
+      !(fields_.classification || fields_.return_number || fields_.height || fields_.withheld))
+    return;
   const size_t count = chunk.points;
   chosen.flags.resize(count);
   chosen.heights.resize(count);
@@ -99,7 +102,8 @@ void PointFilter::apply(const Chunk& chunk, Chosen& chosen, FieldFaults& faults)
   };
 
   if (fields_.withheld)
-    keep_if(*fields_.withheld, chosen.scratch.data(), [](double flag, size_t) { return !(flag > 0); });
+    keep_if(*fields_.withheld, chosen.scratch.data(),
+            [](double flag, size_t) { return !(flag > 0); });
   if (fields_.classification) {
     keep_if(*fields_.classification, chosen.scratch.data(), [&](double number, size_t) {
       const bool is_class = number >= 0 && number < 256 && number == static_cast<int>(number);

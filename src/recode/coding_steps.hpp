@@ -44,8 +44,8 @@ PINPOLY_INLINE void ship(const Hold& hold, Task& task, uint32_t size) noexcept {
   task.cargo = {offset, size};
 }
 
-/// Ships the sizes of the class layer, the flag layer and each added one, and then those layers. One
-/// that has not changed is left out.
+/// Ships the sizes of the class layer, the flag layer and each added one, and then those layers.
+/// One that has not changed is left out.
 template <class Team>
 PINPOLY_INLINE void encode_edited_layers(const Job& job, const Hold& hold, Task& task) noexcept {
   using Out = laz::Writer<Team>;
@@ -81,7 +81,8 @@ PINPOLY_INLINE void encode_edited_layers(const Job& job, const Hold& hold, Task&
 }
 
 template <class Team, bool Layered>
-PINPOLY_INLINE void encode_records(const Hold& hold, Task& task, laz::RecordLayout layout) noexcept {
+PINPOLY_INLINE void encode_records(const Hold& hold, Task& task,
+                                   laz::RecordLayout layout) noexcept {
   ship<Team>(hold, task,
              laz::write_chunk<Team, Layered>(
                  layout, records_of(hold, task), task.count, scratch_of(hold, task),

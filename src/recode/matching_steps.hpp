@@ -54,7 +54,8 @@ PINPOLY_INLINE void shift_record(const Task& task, uint8_t* record, Findings& fi
 
 /// Moves the kept records to the front. A lane takes the same bytes of each, so none waits.
 template <class Team>
-PINPOLY_INLINE void close_ranks(laz::Strided records, const int32_t* kept, uint32_t count) noexcept {
+PINPOLY_INLINE void close_ranks(laz::Strided records, const int32_t* kept,
+                                uint32_t count) noexcept {
   for (uint32_t byte = Team::lane(); byte < records.stride; byte += Team::kLanes) {
     for (uint32_t from = 0, to = 0; from < count; ++from) {
       if (kept[from] != 0) records.at(to++)[byte] = records.at(from)[byte];

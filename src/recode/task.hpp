@@ -1,5 +1,5 @@
-// What a device is told of each LAZ chunk that it is to decode, match and encode, and what it answers.
-// docs/cuda.md explains the design.
+// What a device is told of each LAZ chunk that it is to decode, match and encode, and what it
+// answers. docs/cuda.md explains the design.
 #pragma once
 
 #include <array>

@@ -1,11 +1,14 @@
 """Runs the program as a user would, and writes small layers for it."""
 
+import functools
 import json
 import os
 import struct
 import subprocess
 from functools import partialmethod
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("PINPOLY", str(ROOT / "build" / "pinpoly"))
@@ -15,8 +18,10 @@ TOWN, TOWN_LAYER, STOPS = (
 
 
 class Pinpoly:
+    program = PROGRAM
+
     def run(self, *words, status=0, timeout=200, **options):
-        command = [PROGRAM, *map(str, words)]
+        command = [self.program, *map(str, words)]
         done = subprocess.run(command, capture_output=True, timeout=timeout, **options)
         done.errors = done.stderr.decode(errors="replace")
         assert status is None or done.returncode == status, done.errors
@@ -43,6 +48,17 @@ class Pinpoly:
         for part in [saying] if isinstance(saying, str) else saying:
             assert part in errors[errors.index("error:") :]
         assert snapshot() == before
+
+
+@functools.cache
+def diagnosis():
+    return Pinpoly().run("doctor").stdout.decode()
+
+
+def need_gpu():
+    if "No usable GPU" in diagnosis():
+        stop = pytest.fail if os.environ.get("PINPOLY_REQUIRE_GPU") == "1" else pytest.skip
+        stop(diagnosis().splitlines()[0])
 
 
 def snapshot():

@@ -1,27 +1,19 @@
 """The GPU writes the bytes that the CPU does."""
 
-import functools
 import json
 import os
 from pathlib import Path
 
 import pytest
 
-from support import STOPS, TOWN, TOWN_LAYER, Pinpoly, box, patch, write_layer
+from support import STOPS, TOWN, TOWN_LAYER, box, diagnosis, need_gpu, patch, write_layer
 
 MODES = ["memcpy", "copy-kernel", "mapped"]
 
 
-@functools.cache
-def diagnosis():
-    return Pinpoly().run("doctor").stdout.decode()
-
-
 @pytest.fixture(autouse=True)
 def gpu():
-    if "No usable GPU" in diagnosis():
-        stop = pytest.fail if os.environ.get("PINPOLY_REQUIRE_GPU") == "1" else pytest.skip
-        stop(diagnosis().splitlines()[0])
+    need_gpu()
 
 
 def check_same_file(pinpoly, job, mode, *gpu_flags, verb="classify"):
@@ -38,7 +30,7 @@ def check_same_file(pinpoly, job, mode, *gpu_flags, verb="classify"):
 @pytest.mark.parametrize("streams", [1, 3, 8])
 @pytest.mark.parametrize("chunk_size", [1, 333, "5M"])
 @pytest.mark.parametrize(
-    ("points", "out"), [(TOWN, "out.laz"), (STOPS, "out.csv")], ids=["laz", "csv"]
+    ("points", "out"), [(TOWN, "out.las"), (STOPS, "out.csv")], ids=["las", "csv"]
 )
 def test_modes_streams_and_chunks(pinpoly, mode, streams, chunk_size, points, out):
     flags = ("--transfer", mode, "--streams", streams, "--chunk-size", chunk_size)

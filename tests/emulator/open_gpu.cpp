@@ -26,12 +26,14 @@ class EmulatedGpu final : public Gpu {
  public:
   const GpuInfo& info() const noexcept override { return info_; }
   std::unique_ptr<Backend> make_backend(const PolygonIndex& index, const Ring& ring,
-                                        const GpuOptions& /*options*/, Timeline& timeline) override {
+                                        const GpuOptions& /*options*/,
+                                        Timeline& timeline) override {
     return make_cpu_backend(index, ring, timeline);
   }
   std::unique_ptr<ReducingBackend> make_reducer(const PolygonIndex& index, const Ring& ring,
                                                 const Reduction& /*reduction*/,
-                                                const GpuOptions& options, Timeline& timeline) override {
+                                                const GpuOptions& options,
+                                                Timeline& timeline) override {
     return std::make_unique<FullReducer>(make_backend(index, ring, options, timeline));
   }
   std::unique_ptr<Codec> make_codec(const PolygonIndex& /*index*/, const Reduction* reduction,

@@ -28,7 +28,8 @@ class StandInGpu final : public Gpu {
     throw GpuError("out of memory");
   }
   std::unique_ptr<Codec> make_codec(const PolygonIndex& /*index*/, const Reduction* /*reduction*/,
-                                    const GpuOptions& /*options*/, Timeline& /*timeline*/) override {
+                                    const GpuOptions& /*options*/,
+                                    Timeline& /*timeline*/) override {
     if (full_) throw GpuError("out of memory");
     return nullptr;
   }

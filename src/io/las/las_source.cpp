@@ -223,7 +223,8 @@ void LasSource::decode(Chunk& chunk, void* points) const {
 
 std::optional<Box> LasSource::skipped(size_t chunk) const {
   if (!copc_ || plan_.may_match(copc_->bounds(chunk))) return std::nullopt;
-  return plan_.drops_unmatched || first_point_in_node(chunk) ? std::optional(copc_->bounds(chunk)) : std::nullopt;
+  return plan_.drops_unmatched || first_point_in_node(chunk) ? std::optional(copc_->bounds(chunk))
+                                                             : std::nullopt;
 }
 
 void LasSource::decode_chunk(Records& chunk, IntPoint* points) const {

@@ -134,8 +134,7 @@ laz::ChunkTable read_table(const LasFile& file, const Scheme& scheme, uint64_t f
   const uint64_t end =
       table.entries.empty() ? first : table.entries.back().offset + table.entries.back().bytes;
   // A writer may leave the start of an empty chunk unlisted, but not a whole one.
-  if (offset - end > file.layout.layered_head_size() ||
-      (!table.entries.empty() && offset != end)) {
+  if (offset - end > file.layout.layered_head_size() || (!table.entries.empty() && offset != end)) {
     throw laz::Damage("its chunks do not fill the space before it");
   }
   return table;

@@ -20,7 +20,8 @@ struct Recoded {
   /// has changed.
   Bytes bytes;
 
-  /// For one that keeps some: the blocks that end with this chunk, and any records that are in none.
+  /// For one that keeps some: the blocks that end with this chunk, and any records that are in
+  /// none.
   std::vector<Piece> pieces;
 };
 

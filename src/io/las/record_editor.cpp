@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-
 #include "io/laz/own_codec.hpp"
 
 namespace pinpoly::las {
@@ -150,7 +149,8 @@ void RecordEditor::splice(ByteView chunk, int32_t first_id, ByteView layers, Byt
   for (size_t i = 0, at = count * sizeof(uint32_t); i < count && !layers.empty(); ++i) {
     const auto size = load<uint32_t>(&layers[i * sizeof(uint32_t)]);
     if (size == laz::kLeftOut) continue;
-    ByteView& layer = i < 2 ? parts.layers[laz::LayeredChunk::kClassLayer + i] : parts.layers.emplace_back();
+    ByteView& layer =
+        i < 2 ? parts.layers[laz::LayeredChunk::kClassLayer + i] : parts.layers.emplace_back();
     layer = layers.subspan(at, size);
     at += size;
   }
@@ -161,10 +161,12 @@ void RecordEditor::splice(ByteView chunk, uint16_t version, std::span<Labels> la
                           const Matches& matches, Bytes& out) const {
   const std::span<const int32_t> ids = matches.ids;
   const std::span<const double> distances = matches.distances;
-  
+
   const int32_t first_id = ids.empty() ? -1 : ids.front();
   Bytes first_record;
-  auto parts = open_up(chunk, {.ids = {&first_id, 1}, .distances = distances.first(distances.empty() ? 0 : 1)}, first_record);
+  auto parts = open_up(
+      chunk, {.ids = {&first_id, 1}, .distances = distances.first(distances.empty() ? 0 : 1)},
+      first_record);
 
   bool class_changed = ids.empty() && class_for(-1) != Edits::kKeepClass;
   bool flags_changed = false;
@@ -184,7 +186,6 @@ void RecordEditor::splice(ByteView chunk, uint16_t version, std::span<Labels> la
         coded.emplace_back(laz::encode_flag_layer(labels));
   }
 
-  
   Bytes values(ids.size());
   for (size_t byte = 0; byte < extra_.added; ++byte) {
     for (size_t i = 0; i < ids.size(); ++i) values[i] = extra_.values_for(ids[i])[byte];

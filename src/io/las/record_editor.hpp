@@ -66,7 +66,7 @@ class RecordEditor {
   void splice(ByteView chunk, uint16_t version, std::span<laz::Labels> labels,
               const Matches& matches, Bytes& out) const;
 
- /// The same with layers that are coded already: the sizes of the class layer, the flag layer and
+  /// The same with layers that are coded already: the sizes of the class layer, the flag layer and
   /// each added one, and then their bytes. Either of the first two may be `laz::kLeftOut`.
   void splice(ByteView chunk, int32_t first_id, ByteView layers, Bytes& out) const;
 

@@ -31,7 +31,8 @@ void SubsetWriter::add(Block given, std::vector<Block>& ready) {
   }
   if (given.summary) {  // It was cut in the belief that other records would come before it.
     given.records.resize(given.summary->points * changes_->layout.size);
-    laz::decode_records(given.stored, laz::Scheme::usual(changes_->layout), changes_->layout, given.records);
+    laz::decode_records(given.stored, laz::Scheme::usual(changes_->layout), changes_->layout,
+                        given.records);
   }
   if (given.records.empty()) return;
   if (!changes_->scheme || changes_->octree != nullptr) {

@@ -6,7 +6,8 @@ namespace pinpoly::las {
 
 Summary Summary::of(ByteView records, const laz::RecordLayout& layout) noexcept {
   Summary all;
-  for (size_t at = 0; at < records.size(); at += layout.size) all.count(&records[at], layout.format);
+  for (size_t at = 0; at < records.size(); at += layout.size)
+    all.count(&records[at], layout.format);
   return all;
 }
 

@@ -9,9 +9,7 @@ namespace pinpoly::las {
 
 /// A census, and how a header holds it.
 struct Summary : laz::Census {
-
   static Summary of(ByteView records, const laz::RecordLayout& layout) noexcept;
-  
 
   /// The GPS times' range, or zeros if there is none.
   std::pair<double, double> times() const noexcept;

@@ -4,7 +4,6 @@
 
 namespace pinpoly::laz {
 
-
 std::pair<uint64_t, uint32_t> LayeredChunk::measure(ByteView head,
                                                     const RecordLayout& layout) noexcept {
   const size_t end = layout.layered_head_size();

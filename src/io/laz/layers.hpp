@@ -24,7 +24,6 @@ struct LayeredChunk {
   uint32_t points = 0;
   std::vector<ByteView> layers;  ///< The extra bytes' come last, one each.
 
-  
   /// The whole chunk's size and point count, from its head alone.
   static std::pair<uint64_t, uint32_t> measure(ByteView head, const RecordLayout& layout) noexcept;
   /// Throws Damage unless the sizes add up to exactly `bytes`.

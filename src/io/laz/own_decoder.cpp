@@ -1,13 +1,11 @@
 #include <algorithm>
 
-
 #include "io/laz/damage.hpp"
 #include "io/laz/layers.hpp"
 #include "io/laz/own_codec.hpp"
 #include "io/laz/workspace.hpp"
 
 namespace pinpoly::laz {
-
 
 void require_sound(Verdict verdict) {
   if (verdict == Verdict::refused) throw Damage("it holds bytes that no encoder writes");
@@ -32,8 +30,9 @@ void decode_records(ByteView chunk, const Scheme& scheme, const RecordLayout& la
   if (chunk.size() < layout.size) require_sound(Verdict::too_short);
   if (layout.format.extended()) LayeredChunk::parse(chunk, layout);
   const auto read = layout.format.extended() ? read_chunk<Solo, true> : read_chunk<Solo, false>;
-  require_sound(read(chunk.data(), static_cast<uint32_t>(chunk.size()), layout, scheme.layer_version(),
-                     strided(records.data(), layout.size), count, thread_scratch(slots_for(layout), count)));
+  require_sound(read(chunk.data(), static_cast<uint32_t>(chunk.size()), layout,
+                     scheme.layer_version(), strided(records.data(), layout.size), count,
+                     thread_scratch(slots_for(layout), count)));
 }
 
 void decode_layers(ByteView chunk, const RecordLayout& layout, Fields fields,

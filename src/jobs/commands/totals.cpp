@@ -117,7 +117,8 @@ std::vector<uint32_t> Totals::number(const std::vector<std::string>& categories)
 }
 
 void Totals::set_aside_bytes() {
-  for (uint32_t byte = 0; byte < 256; ++byte) numbers_[names_.emplace_back(std::to_string(byte))] = byte + 1;
+  for (uint32_t byte = 0; byte < 256; ++byte)
+    numbers_[names_.emplace_back(std::to_string(byte))] = byte + 1;
 }
 
 std::vector<std::string> Totals::categories_met() const {

@@ -17,10 +17,11 @@ std::vector<BlockPlanner::Piece> BlockPlanner::plan(const recode::Job& job,
       lost_ = false;
     }
     const Task* task = ticket.kind == Ticket::Kind::task ? &room.tasks[ticket.task] : nullptr;
-    if (ticket.kind == Ticket::Kind::declined || (task != nullptr && task->status != Task::Status::done)) {
+    if (ticket.kind == Ticket::Kind::declined ||
+        (task != nullptr && task->status != Task::Status::done)) {
       close(false, false, job, room);
- lost_ = true;
- filled_ = 0;
+      lost_ = true;
+      filled_ = 0;
       continue;
     }
     const bool by_node = ticket.input->by_node;
@@ -38,7 +39,7 @@ std::vector<BlockPlanner::Piece> BlockPlanner::plan(const recode::Job& job,
     if (per_input_ && ticket.is_last()) close(true, by_node, job, room);
   }
   close(false, false, job, room);
- return std::exchange(pieces_, {});
+  return std::exchange(pieces_, {});
 }
 
 void BlockPlanner::close(bool complete, bool by_node, const recode::Job& job, Room& room) {
@@ -50,19 +51,26 @@ void BlockPlanner::close(bool complete, bool by_node, const recode::Job& job, Ro
              .from_task = runs.front().task,
              .from_record = runs.front().first};
   for (const Run& run : runs) block.count += run.count;
-  block.may_copy = first.may_copy && runs.size() == 1 && block.count == first.count && (by_node || block.count == laz::Scheme::kUsualChunk);
+  block.may_copy = first.may_copy && runs.size() == 1 && block.count == first.count &&
+                   (by_node || block.count == laz::Scheme::kUsualChunk);
   const uint64_t end = recode::lay_out(job, block, room.work_used);
   if (complete && block.count == filled_ && room.tasks_used < room.tasks.size() &&
       end <= room.work_bytes) {
-    pieces_.push_back({runs.back().ticket, room.tasks_used, {block.plot.records, block.count * block.stride}, block.may_copy});
+    pieces_.push_back({runs.back().ticket,
+                       room.tasks_used,
+                       {block.plot.records, block.count * block.stride},
+                       block.may_copy});
     room.tasks[room.tasks_used++] = block;
     room.work_used = end;
     return;
   }
   for (const Run& run : runs) {
     const Task& task = room.tasks[run.task];
-    pieces_.push_back({run.ticket, std::nullopt,
-                       {task.plot.records + uint64_t{run.first} * task.stride, run.count * task.stride}, task.may_copy && run.count == task.count});
+    pieces_.push_back(
+        {run.ticket,
+         std::nullopt,
+         {task.plot.records + uint64_t{run.first} * task.stride, run.count * task.stride},
+         task.may_copy && run.count == task.count});
   }
 }
 

@@ -15,7 +15,7 @@ class BlockPlanner {
     size_t ticket;
     std::optional<size_t> block;  ///< Its place among the tasks, if it is one.
     recode::Place records;        ///< In the work memory.
-    bool is_the_chunk;  ///< All of it, whose stored bytes will do.
+    bool is_the_chunk;            ///< All of it, whose stored bytes will do.
   };
   /// What a flight has left for blocks.
   struct Room {

@@ -62,9 +62,12 @@ void Convoy::make_room(std::deque<Ticket>& queue) {
     wanted = next;
     first_fits = first_fits && (wanted.tasks > 1 || fits(wanted, reserved_));
   }
-  if (first_fits && fits(wanted, {reserved_.tasks * 2, reserved_.cargo_bytes * 2, reserved_.work_bytes * 2}))
+  if (first_fits &&
+      fits(wanted, {reserved_.tasks * 2, reserved_.cargo_bytes * 2, reserved_.work_bytes * 2}))
     return;
-  const auto roomy = [](size_t need, size_t limit) { return std::min(padded(need + need / 16), limit); };
+  const auto roomy = [](size_t need, size_t limit) {
+    return std::min(padded(need + need / 16), limit);
+  };
   reserved_ = {roomy(wanted.tasks, limits_.tasks),
                roomy(std::max(wanted.up, wanted.down), limits_.cargo_bytes),
                roomy(wanted.work * (job_->aim == Aim::keep ? 2 : 1), limits_.work_bytes)};
@@ -108,7 +111,8 @@ void Convoy::launch_blocks(BlockPlanner& planner) {
                           reserved_.work_bytes,
                           load_.work};
   pieces_ = planner.plan(*job_, tickets_, room);
-  if (room.tasks_used > load_.tasks) flight_->launch_blocks(load_.tasks, room.tasks_used - load_.tasks);
+  if (room.tasks_used > load_.tasks)
+    flight_->launch_blocks(load_.tasks, room.tasks_used - load_.tasks);
   load_.tasks = room.tasks_used;
 }
 
@@ -143,14 +147,15 @@ size_t Convoy::land() {
     growth_ = std::min<size_t>(growth_ * 2, 8);
 
   const auto pieces = std::exchange(pieces_, {}).value_or(std::vector<BlockPlanner::Piece>());
-  std::vector<std::optional<Digest>> digests(tickets_.size());
+  std::vector<std::unique_ptr<Digest>> digests(tickets_.size());
   for_each_apart(tickets_.size(), [&](size_t i) {
     if (tickets_[i].kind != Ticket::Kind::task) return;
     const Task& task = tasks[tickets_[i].task];
     if (task.status != Task::Status::done) return;
-    Digest& digest = digests[i].emplace(task.findings, las::Recoded{task.first_id, shipped(task)});
+    digests[i] =
+        std::make_unique<Digest>(task.findings, las::Recoded{task.first_id, shipped(task)});
     for (const auto& piece : std::ranges::equal_range(pieces, i, {}, &BlockPlanner::Piece::ticket))
-      digest.recoded.pieces.push_back(collect(piece));
+      digests[i]->recoded.pieces.push_back(collect(piece));
   });
   for (size_t i = 0; i < tickets_.size(); ++i) {
     if (tickets_[i].input->source == nullptr) continue;

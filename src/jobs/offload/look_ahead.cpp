@@ -39,14 +39,16 @@ LookAhead::LookAhead(Context& context, const Matcher& matcher,
     for (const auto& codec : codecs) {
       // Together a little more than the device holds, as one is usually on the ground.
       size_t tasks = codec->resident_chunks() * 5 / 4 / options.streams + 1;
-      tasks = std::min<size_t>(tasks, std::max<size_t>(points / laz::Scheme::kUsualChunk / flights * 9 / 8, 256));
+      tasks = std::min<size_t>(
+          tasks, std::max<size_t>(points / laz::Scheme::kUsualChunk / flights * 9 / 8, 256));
       if (options.chunk_size != 0)
         tasks = std::clamp<size_t>(options.chunk_size / laz::Scheme::kUsualChunk, 1, 1 << 16);
       idle_.emplace_back(*codec, *codec->flights()[stream], job_,
                          Convoy::Limits{tasks, cargo, codec->spare_bytes() / flights});
     }
   }
-  context.host.explain(fmt::format("decoding LAZ there, in {} of up to {}", counted(flights, "flight"),
+  context.host.explain(fmt::format("decoding LAZ there, in {} of up to {}",
+                                   counted(flights, "flight"),
                                    counted(idle_.front().limits().tasks, "chunk")));
 }
 
@@ -66,7 +68,8 @@ void LookAhead::open_more(size_t count) {
     if (input->source == nullptr) {
       // It must not keep the input open.
       if (job_.aim == recode::Aim::keep && !context_->per_input)
-        queue_.push_back({std::make_shared<const Consignment>(nullptr, number), 0, Ticket::Kind::declined});
+        queue_.push_back(
+            {std::make_shared<const Consignment>(nullptr, number), 0, Ticket::Kind::declined});
       continue;
     }
     unit->digests_due = input->source->file().chunks.size();

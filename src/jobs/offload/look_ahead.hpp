@@ -16,11 +16,10 @@ class LookAhead {
   /// Returns an input that is ready for `claim`, or null if that has failed. Thread-safe.
   using Open = std::function<std::shared_ptr<Unit>(size_t)>;
 
-  
-
   /// All must outlive this. `recipe` is that of any totals.
-  LookAhead(Context& context, const Matcher& matcher, const std::vector<std::unique_ptr<Codec>>& codecs,
-            stats::Recipe recipe, uint64_t points);
+  LookAhead(Context& context, const Matcher& matcher,
+            const std::vector<std::unique_ptr<Codec>>& codecs, stats::Recipe recipe,
+            uint64_t points);
 
   void start(size_t inputs, Open open);
   /// Call before the pass takes each input.

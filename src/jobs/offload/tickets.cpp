@@ -77,7 +77,8 @@ std::optional<Aim> aim_of(const Plan& plan) {
   if (plan.nearest) return std::nullopt;
   if (plan.verb == Verb::classify) return Aim::edit;
   if (plan.verb == Verb::clip) return Aim::keep;
-  if (plan.verb == Verb::stats && plan.stats.values.size() <= recode::kMostValues) return Aim::total;
+  if (plan.verb == Verb::stats && plan.stats.values.size() <= recode::kMostValues)
+    return Aim::total;
   return std::nullopt;
 }
 
@@ -121,7 +122,8 @@ Consignment Consignment::of(std::shared_ptr<Unit> unit, size_t number, const Mat
     task.may_copy = source.usual_coding() && task.shift == decltype(task.shift){};
     all.by_node = own.conversion->output().format == Format::copc;
   }
-  if (job.aim != Aim::edit || describe_edits(static_cast<const las::LasSink&>(*own.sink), task, job))
+  if (job.aim != Aim::edit ||
+      describe_edits(static_cast<const las::LasSink&>(*own.sink), task, job))
     all.source = &source;
   return all;
 }

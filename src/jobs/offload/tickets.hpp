@@ -26,7 +26,8 @@ struct Consignment {
                         const Plan& plan, recode::Job& job);
 };
 
-/// One chunk on its way. An input that is left to the CPU has one ticket, which only marks its place.
+/// One chunk on its way. An input that is left to the CPU has one ticket, which only marks its
+/// place.
 struct Ticket {
   enum class Kind : uint8_t { unread, task, skipped, declined };
 

@@ -22,7 +22,8 @@ constexpr uint32_t slots_for(const RecordLayout& layout) noexcept {
 constexpr uint32_t kAngleOffset = 18;
 constexpr uint32_t kSourceOffset = 20;
 
-/// Calls `field(Field, layer, offset)` or `item(Item, layer, offset)` for each layer after the first.
+/// Calls `field(Field, layer, offset)` or `item(Item, layer, offset)` for each layer after the
+/// first.
 template <class OnField, class OnItem>
 PINPOLY_INLINE void for_each_later_layer(const RecordLayout& layout, OnField field, OnItem item) {
   const PointFormat format = layout.format;
@@ -181,13 +182,15 @@ PINPOLY_INLINE void find_hints(Strided records, const RecordLayout& layout, Hint
   const Strided times = records + layout.format.time;
   for (uint32_t i = Team::lane(); i < count; i += Team::kLanes) {
     const auto own = read<Labels>(labels.at(i));
-    // A search ends at the channel's previous point, so all together pass each point 4 times at most.
+    // A search ends at the channel's previous point, so all together pass each point 4 times at
+    // most.
     uint32_t after = i;
     while (after > 0 && read<Labels>(labels.at(after - 1)).channel() != own.channel()) --after;
     const uint32_t before = (after > 0 ? after : (i > 0 ? i : 1)) - 1;
     const uint64_t time = times.get<8>(i);
     // Encoders compare times as numbers, so NaN is always news.
-    const bool new_time = time != times.get<8>(before) || (i > 0 && time << 1 > uint64_t{0x7FF} << 53);
+    const bool new_time =
+        time != times.get<8>(before) || (i > 0 && time << 1 > uint64_t{0x7FF} << 53);
     const auto news = [&](uint32_t offset, uint8_t bit) {
       return (records + offset).get<2>(i) != (records + offset).get<2>(before) ? bit : 0;
     };

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "io/laz/coder/colours.hpp"
+#include "io/laz/coder/strided.hpp"
 #include "io/laz/coder/times.hpp"
 
 namespace pinpoly::laz {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/laz/coder/colours.hpp"
+#include "io/laz/coder/strided.hpp"
 #include "io/laz/coder/times.hpp"
 #include "io/laz/point_format.hpp"
 
@@ -20,7 +21,7 @@ class OneStream {
     using Team = typename Coder::Team;
     const PointFormat format = layout.format;
     const auto extra = static_cast<uint32_t>(layout.size - format.size);
-    
+
     slots.clear<Team>(slots_for(extra));
     slots.as<Memory>() = {};
     Times<true>::start<Team>(slots + kTime,

@@ -45,11 +45,13 @@ PINPOLY_INLINE void copy_bytes(uint8_t* __restrict__ to, const uint8_t* __restri
   if constexpr (Team::kLanes == 1) {
     memcpy(to, from, size);
   } else {
-    const bool aligned = (reinterpret_cast<uintptr_t>(to) | reinterpret_cast<uintptr_t>(from)) % 16 == 0;
+    const bool aligned =
+        (reinterpret_cast<uintptr_t>(to) | reinterpret_cast<uintptr_t>(from)) % 16 == 0;
     const size_t wide = aligned ? size / sizeof(Wide) : 0;
     for (size_t i = Team::lane(); i < wide; i += Team::kLanes)
       reinterpret_cast<Wide*>(to)[i] = reinterpret_cast<const Wide*>(from)[i];
-    for (size_t i = wide * sizeof(Wide) + Team::lane(); i < size; i += Team::kLanes) to[i] = from[i];
+    for (size_t i = wide * sizeof(Wide) + Team::lane(); i < size; i += Team::kLanes)
+      to[i] = from[i];
     Team::sync();
   }
 }

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "io/laz/coder/team.hpp"
+
+namespace pinpoly::laz {
+
+/// One field of each point, wherever those lie: in records, or in an array of their own.
+struct Strided {
+  uint8_t* first;
+  uint32_t stride;
+
+  PINPOLY_INLINE Strided operator+(uint32_t offset) const noexcept {
+    return {first + offset, stride};
+  }
+
+  PINPOLY_INLINE uint8_t* at(uint32_t point) const noexcept {
+    return first + size_t{point} * stride;
+  }
+
+  template <uint32_t Bytes>
+  PINPOLY_INLINE void put(uint32_t point, uint64_t value) const noexcept {
+    memcpy(at(point), &value, Bytes);
+  }
+  template <uint32_t Bytes>
+  PINPOLY_INLINE uint64_t get(uint32_t point) const noexcept {
+    const uint8_t* at = this->at(point);
+    if constexpr (Bytes == 1) return *at;
+    if constexpr (Bytes == 2) return read<uint16_t>(at);
+    if constexpr (Bytes == 4) return read<uint32_t>(at);
+    if constexpr (Bytes == 6) return read<uint32_t>(at) | uint64_t{read<uint16_t>(at + 4)} << 32;
+    if constexpr (Bytes == 8) return read<uint64_t>(at);
+  }
+  /// What a Writer is to code. A Reader gets zero, and touches nothing.
+  template <class Coder, uint32_t Bytes>
+  PINPOLY_INLINE uint64_t given(uint32_t point) const noexcept {
+    return Coder::kWrites ? get<Bytes>(point) : 0;
+  }
+  /// Stores what a Reader found. Each lane of a team stores one byte.
+  template <class Coder, uint32_t Bytes>
+  PINPOLY_INLINE void found(uint32_t point, uint64_t value) const noexcept {
+    using Team = typename Coder::Team;
+    if constexpr (Coder::kWrites) return;
+    if constexpr (Team::kLanes == 1) {
+      put<Bytes>(point, value);
+    } else if (Team::lane() < Bytes) {
+      at(point)[Team::lane()] = static_cast<uint8_t>(value >> (8 * Team::lane()));
+    }
+  }
+};
+
+}  // namespace pinpoly::laz

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <ucontext.h>
+
+#include <array>
+#include <functional>
+#include <numeric>
+#include <vector>
+
+#include "io/laz/coder/team.hpp"
+
+namespace pinpoly::test {
+
+/// A team of 32 lanes that are as far out of step as a warp's may be: each runs alone until it
+/// synchronises. So a missing `sync` gives wrong bytes here, where a GPU would seldom show it.
+class Relay {
+ public:
+  static constexpr uint32_t kLanes = 32;
+
+  /// Runs `body` in every lane, from the first to the last or the other way round.
+  static void run(bool backwards, const std::function<void()>& body) {
+    std::vector<std::array<char, 1 << 16>> stacks(kLanes);
+    State state{&body};
+    current = &state;
+    for (uint32_t i = 0; i < kLanes; ++i) {
+      ucontext_t& lane = state.lanes[i];
+      getcontext(&lane);
+      lane.uc_stack = {.ss_sp = stacks[i].data(), .ss_size = stacks[i].size()};
+      lane.uc_link = &state.caller;
+      makecontext(&lane, enter, 0);
+    }
+    for (uint32_t turn = 0; state.ended < kLanes; ++turn) {
+      state.lane = (backwards ? ~turn : turn) % kLanes;
+      swapcontext(&state.caller, &state.lanes[state.lane]);
+    }
+    current = nullptr;
+  }
+
+  static uint32_t lane() noexcept { return current->lane; }
+  static void sync() noexcept { swapcontext(&current->lanes[lane()], &current->caller); }
+  static uint32_t sum(uint32_t own) noexcept { return sum_below(kLanes, own); }
+  static uint32_t sum_of_earlier_lanes(uint32_t own) noexcept { return sum_below(lane(), own); }
+
+  static uint32_t quotient(uint32_t value, uint32_t unit) noexcept {
+    return laz::Solo::quotient(value, unit);
+  }
+  template <uint32_t Count>
+  static uint32_t count_up_to(const uint16_t* values, uint32_t limit) noexcept {
+    return laz::Solo::count_up_to<Count>(values, limit);
+  }
+  static uint32_t read_big_endian(const uint8_t* at) noexcept {
+    return laz::Solo::read_big_endian(at);
+  }
+  static void write_big_endian(uint8_t* at, uint32_t word, uint32_t count) noexcept {
+    if (lane() < count) at[lane()] = static_cast<uint8_t>(word >> (24 - 8 * lane()));
+  }
+
+ private:
+  struct State {
+    const std::function<void()>* body;
+    ucontext_t caller;
+    std::array<ucontext_t, kLanes> lanes;
+    std::array<uint32_t, kLanes> offered;
+    uint32_t lane;
+    uint32_t ended;
+  };
+
+  static void enter() {
+    (*current->body)();
+    ++current->ended;
+  }
+
+  static uint32_t sum_below(uint32_t end, uint32_t own) noexcept {
+    current->offered[lane()] = own;
+    sync();
+    const uint32_t all = std::reduce(current->offered.begin(), current->offered.begin() + end);
+    sync();
+    return all;
+  }
+
+  static inline State* current = nullptr;
+};
+
+}  // namespace pinpoly::test
