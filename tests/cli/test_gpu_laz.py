@@ -227,7 +227,8 @@ def test_damage_gives_the_same_error_or_the_same_file(pinpoly, point_format, job
         at = start + dice.randrange(dice.choice([100, 1000, size - length]))
         junk = dice.choice([dice.randbytes(length), b"\xff" * length, bytes(length)])
         Path(f"in/{turn}.laz").write_bytes(whole[:at] + junk + whole[at + length :])
-    report = compare(pinpoly, "in", scene(), job.replace("out.laz", "./"), status=3)
+    job = job.replace("out.laz", "./") + " --points-crs EPSG:32631"
+    report = compare(pinpoly, "in", scene(), job, status=3)
     assert report["chunks_on_gpu"] > 0
 
 
