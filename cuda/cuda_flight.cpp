@@ -77,11 +77,9 @@ void CudaFlight::launch(size_t tasks, size_t cargo_bytes) {
   const TaskRange range = send_tasks(0, tasks);
   if (shared_->transfer != Transfer::mapped) move(task_bytes_, cargo_bytes, cudaMemcpyHostToDevice);
   for_each_kind(range, "laz_decode", [&](bool layered) { return launch_decode(range, layered); });
-  queue("kernel", [&] {
-    check(launch_match(range, job), "launch the matching kernel");
-    if (job.aim == recode::Aim::total)
-      check(launch_total(range, job, shared_->tables), "launch the totalling kernel");
-  });
+  queue("kernel", [&] { check(launch_match(range, job), "launch the matching kernel"); });
+  if (job.aim == recode::Aim::total)
+    queue("kernel", [&] { check(launch_total(range, job, shared_->tables), "launch the totalling kernel"); });
   if (job.aim == recode::Aim::edit)
     for_each_kind(range, "laz_encode",
                   [&](bool layered) { return launch_encode_edits(range, job, layered); });

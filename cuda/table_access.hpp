@@ -16,7 +16,7 @@ struct Atomic {
     return atomicAdd(reinterpret_cast<Word*>(&word), value);
   }
   __device__ static void raise(uint64_t& word, uint64_t value) {
-    atomicMax(reinterpret_cast<Word*>(&word), value);
+    if (value != 0) atomicMax(reinterpret_cast<Word*>(&word), value);
   }
   /// A key never changes once set, so a plain look spares most threads the atomic.
   __device__ static bool claim(uint64_t& word, uint64_t value) {

@@ -12,7 +12,9 @@ struct Warp {
   static constexpr uint32_t kLanes = 32;
   static constexpr uint32_t kAll = ~0U;
 
-  __device__ static uint32_t lane() { return threadIdx.x; }
+  __device__ static uint32_t lane() {
+ __builtin_assume(threadIdx.x < kLanes);
+ return threadIdx.x; }
   __device__ static void sync() { __syncwarp(); }
 
   __device__ static uint32_t sum(uint32_t own) {
@@ -45,6 +47,14 @@ struct Warp {
     return __shfl_sync(kAll, lane() == 0 ? atomicAdd(word, amount) : 0, 0);
   }
 
+  /// An atomic whose result is not used goes to the L2 cache and is not waited for. So the counts,
+  /// which are half of each model, take no room in the L1 cache, for which 32 warps compete.
+  __device__ static void increment(uint16_t* counts, uint32_t i) {
+    if (lane() == 0) atomicAdd(reinterpret_cast<uint32_t*>(counts) + i / 2, 1U << (i % 2 * 16));
+  }
+  /// For what is not read again soon, and so should leave the caches first.
+  __device__ static void write_away(uint8_t* at, uint8_t byte) { __stcs(at, byte); }
+
   /// A GPU has no integer division. Each lane multiplies its own candidate instead.
   struct Quotient {
     uint32_t value;
@@ -54,23 +64,14 @@ struct Warp {
 
   template <uint32_t Count>
   __device__ static uint32_t count_up_to(const uint16_t* values, Quotient limit) {
-    if constexpr (Count > kLanes) {
-      const uint32_t first = count_up_to<kLanes>(values, limit);
-      return first < kLanes ? first : first + count_up_to<Count - kLanes>(values + kLanes, limit);
-    } else {
+    
       // Spare lanes repeat the others' loads, which costs less than turning them off.
       const uint32_t own =
           values[(Count & (Count - 1)) == 0 ? lane() % Count : min(lane(), Count - 1)];
       return __popc(__ballot_sync(kAll, own * limit.unit <= limit.value) << (kLanes - Count));
-    }
   }
 
-  /// It reads the two whole words that hold them, so four more bytes must be readable.
-  __device__ static uint32_t read_big_endian(const uint8_t* at) {
-    const uint32_t skew = reinterpret_cast<uintptr_t>(at) % 4;
-    const auto* words = reinterpret_cast<const uint32_t*>(at - skew);
-    return __byte_perm(words[0], words[1], 0x0123 + 0x1111 * skew);
-  }
+  
   __device__ static void write_big_endian(uint8_t* at, uint32_t word, uint32_t count) {
     if (lane() < count) at[lane()] = static_cast<uint8_t>(word >> (24 - 8 * lane()));
   }

@@ -117,9 +117,15 @@ PINPOLY_INLINE uint32_t reduce_share(const Job& job, const Hold& hold, const Tas
                           hold.at<int32_t>(task.plot.ids),
                           hold.at<double>(task.plot.columns),
                           task.count};
-  const size_t each = (task.count + Team::kLanes - 1) / Team::kLanes;
-  const size_t first = Team::lane() * each;
-  return stats::reduce(job.index, in, first, std::min(first + each, in.stride), totals);
+  // The lanes take short stretches side by side, and meet again after each.
+  constexpr size_t kStretch = Team::kLanes == 1 ? size_t{1} << 32 : 8;
+  uint32_t matched = 0;
+  for (size_t start = 0; start < in.stride; start += kStretch * Team::kLanes) {
+    const size_t first = start + Team::lane() * kStretch;
+    matched += stats::reduce(job.index, in, first, std::min(first + kStretch, in.stride), totals);
+    Team::sync();
+  }
+  return matched;
 }
 
 }  // namespace pinpoly::recode

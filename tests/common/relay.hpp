@@ -41,6 +41,9 @@ class Relay {
   static uint32_t sum(uint32_t own) noexcept { return sum_below(kLanes, own); }
   static uint32_t sum_of_earlier_lanes(uint32_t own) noexcept { return sum_below(lane(), own); }
 
+  static void increment(uint16_t* counts, uint32_t i) noexcept { counts[i] += lane() == 0 ? 1 : 0; }
+  static void write_away(uint8_t* at, uint8_t byte) noexcept { *at = byte; }
+
   static uint32_t quotient(uint32_t value, uint32_t unit) noexcept {
     return laz::Solo::quotient(value, unit);
   }
@@ -48,9 +51,7 @@ class Relay {
   static uint32_t count_up_to(const uint16_t* values, uint32_t limit) noexcept {
     return laz::Solo::count_up_to<Count>(values, limit);
   }
-  static uint32_t read_big_endian(const uint8_t* at) noexcept {
-    return laz::Solo::read_big_endian(at);
-  }
+  
   static void write_big_endian(uint8_t* at, uint32_t word, uint32_t count) noexcept {
     if (lane() < count) at[lane()] = static_cast<uint8_t>(word >> (24 - 8 * lane()));
   }

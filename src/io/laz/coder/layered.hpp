@@ -44,7 +44,8 @@ class PositionLayer {
     Previous last{static_cast<uint32_t>(positions.get<4>(0)),
                   static_cast<uint32_t>((positions + 4).get<4>(0)), hints[0]};
     uint32_t started = 1U << last.hint.channel;
-    Slots slots = start<Team>(all, last.hint.channel);
+    Slots slots = all + last.hint.channel * kSlots;
+ start<Team>(slots);
     for (uint32_t i = 1; i < count && coder.sound(); ++i) {
       const Hint given = Coder::kWrites ? hints[i] : Hint{};
       const auto previous_in = [&](uint32_t channel) {
@@ -67,8 +68,8 @@ class PositionLayer {
         slots.as<Memory>().last = last;
         last = previous_in(channel);
         last.hint.channel = static_cast<uint8_t>(channel);
-        slots =
-            ((started >> channel) & 1) != 0 ? all + channel * kSlots : start<Team>(all, channel);
+        slots = all + channel * kSlots;
+ if (((started >> channel) & 1) == 0) start<Team>(slots);
         started |= 1U << channel;
       }
       Hint& hint = last.hint;
@@ -112,12 +113,10 @@ class PositionLayer {
   };
 
   template <class Team>
-  PINPOLY_HOST_DEVICE PINPOLY_APART static Slots start(Slots all, uint32_t channel) noexcept {
-    const Slots slots = all + channel * kSlots;
+  PINPOLY_HOST_DEVICE PINPOLY_APART static void start(Slots slots) noexcept {
     slots.clear<Team>(kSlots);
     slots.as<Memory>() = {};
     Team::sync();
-    return slots;
   }
 
   /// Which of six histories a return belongs to. The format's table has a digit for each return's

@@ -28,7 +28,7 @@ struct Slots {
   template <class Team>
   PINPOLY_HOST_DEVICE void clear(uint32_t count) const noexcept {
     Team::sync();
-    for (uint32_t i = Team::lane(); i < count; i += Team::kLanes) (*this + i).as<uint32_t>() = 0;
+    for (uint32_t i = Team::lane(); i < count; i += Team::kLanes) (*this + i).as<uint64_t>() = 0;
     Team::sync();
   }
 };
@@ -40,63 +40,67 @@ struct SymbolModel {
   static constexpr uint32_t kBits = 15;
   /// A large model is searched in two steps: among every so many symbols, and then among those.
   static constexpr uint32_t kGroup = Most > 256 ? 32 : 8;
-  static constexpr bool kGrouped = Most > 40;
+  static constexpr bool kGrouped = Most > 33;
   static constexpr uint32_t kPadded = (Most + kGroup - 1) / kGroup * kGroup;
   static constexpr uint16_t kBeyond = (1U << kBits) - 1;
 
-  uint32_t wait;  ///< Symbols until the next revision. Zero if unused.
-  uint32_t interval;
+  uint32_t wait;      ///< Symbols until the next revision.
+  uint32_t interval;  ///< Zero if unused.
   uint32_t total;
   uint32_t symbols;
-  uint16_t group_starts[kGrouped ? 32 : 8];
+  uint16_t group_ends[kGrouped ? 32 : 8];
   uint16_t starts[kPadded + 8];
   uint16_t counts[kPadded];
 
   PINPOLY_INLINE static SymbolModel& in(Slots slot, uint32_t symbols) noexcept {
     static_assert(sizeof(SymbolModel) <= Slots::kBytes * (Most > 256 ? 2 : 1));
     auto& model = *reinterpret_cast<SymbolModel*>(slot.first);
-    if (model.wait == 0) model.set_up(symbols);
+    if (model.wait == 0) model.renew(symbols);
     return model;
   }
 
   /// The symbol whose share holds `value / unit`.
   PINPOLY_INLINE uint32_t find(uint32_t value, uint32_t unit, uint32_t last) const noexcept {
     const auto position = Team::quotient(value, unit);
-    uint32_t after = 0;
+    uint32_t found = 0;
+    // The first start is zero, so counting the others gives the symbol.
     if constexpr (kGrouped) {
-      const uint32_t groups = Team::template count_up_to<32>(group_starts, position);
-      after = ((groups < kPadded / kGroup ? groups : kPadded / kGroup) - 1) * kGroup;
-      after += Team::template count_up_to<kGroup>(starts + after, position);
+      const uint32_t group = Team::template count_up_to<32>(group_ends, position);
+      found = (group < kPadded / kGroup - 1 ? group : kPadded / kGroup - 1) * kGroup;
+      found += Team::template count_up_to<kGroup>(starts + found + 1, position);
     } else {
-      after = Team::template count_up_to<kPadded>(starts, position);
+      found = Team::template count_up_to<(Most + 6) / 8 * 8>(starts + 1, position);
     }
-    return after - 1 < last ? after - 1 : last;
+    return found < last ? found : last;
   }
 
   PINPOLY_INLINE void saw(uint32_t symbol) noexcept {
     const uint32_t left = wait - 1;
-    const auto count = static_cast<uint16_t>(counts[symbol] + 1);
     Team::sync();
-    counts[symbol] = count;
-    wait = left;
-    if (left == 0) revise();
+ Team::increment(counts, symbol);
+        wait = left;
   }
 
  private:
-  PINPOLY_HOST_DEVICE PINPOLY_APART void set_up(uint32_t count) noexcept {
+  PINPOLY_HOST_DEVICE PINPOLY_APART void renew(uint32_t count) noexcept {
+    assume_global(this);
+    const bool unused = interval == 0;
     Team::sync();
+    unused ? set_up(count) : revise();
+  }
+
+  PINPOLY_INLINE void set_up(uint32_t count) noexcept {
     for (uint32_t s = Team::lane(); s < kPadded; s += Team::kLanes) {
       counts[s] = 1;
-      starts[s] = kBeyond;
+      starts[s + 1] = kBeyond;
     }
     for (uint32_t g = Team::lane(); kGrouped && g < 32; g += Team::kLanes)
-      group_starts[g] = kBeyond;
+      group_ends[g] = kBeyond;
     symbols = count;
     share_out(count, (count + 6) / 2);
   }
 
-  PINPOLY_HOST_DEVICE PINPOLY_APART void revise() noexcept {
-    Team::sync();
+  PINPOLY_INLINE void revise() noexcept {
     uint32_t sum = total + interval;
     if (sum > 1U << kBits) {
       uint32_t own = 0;
@@ -123,7 +127,7 @@ struct SymbolModel {
     }
     Team::sync();
     for (uint32_t g = Team::lane(); kGrouped && g * kGroup < symbols; g += Team::kLanes)
-      group_starts[g] = starts[g * kGroup];
+      group_ends[g] = starts[(g + 1) * kGroup];
     total = sum;
     wait = interval = next_interval;
     Team::sync();

@@ -64,7 +64,7 @@ PINPOLY_INLINE uint32_t code_byte(Coder& coder, Slots slot, uint32_t prediction,
 
 /// The format's running estimate of a median: five values in order, of which each new one pushes
 /// out the greatest or the least by turns. It starts as zeros.
-struct Median {
+struct alignas(8) Median {
   int32_t sorted[5];
   int32_t drops_least;
 
@@ -81,7 +81,7 @@ struct Median {
     const int32_t d = low ? sorted[4] : sorted[3];
     return {{least(a, value), most(a, least(b, value)), most(b, least(c, value)),
              most(c, least(d, value)), most(d, value)},
-            value >= sorted[2] + int64_t{drops_least} ? 1 : 0};
+            (low ? value > sorted[2] : value >= sorted[2]) ? 1 : 0};
   }
 };
 

@@ -20,6 +20,7 @@ class Reader {
   PINPOLY_INLINE Reader(const uint8_t* bytes, uint32_t size) noexcept
       : bytes_(bytes), size_(size), value_(peek()) {
     read_ = 4;
+    ahead_ = byte_at(read_);
     if (value_ == range_) refuse();
   }
 
@@ -63,18 +64,34 @@ class Reader {
   }
 
  private:
+  PINPOLY_INLINE uint32_t byte_at(uint32_t i) const noexcept { return i < size_ ? bytes_[i] : 0; }
+
   PINPOLY_INLINE uint32_t peek() const noexcept {
-    if (read_ + 4 <= size_) return Team::read_big_endian(bytes_ + read_);
+    if constexpr (Team::kLanes == 1) {
+      if (read_ + 4 <= size_) return Team::read_big_endian(bytes_ + read_);
+    }
     uint32_t word = 0;
-    for (uint32_t i = read_; i < read_ + 4; ++i) word = (word << 8) | (i < size_ ? bytes_[i] : 0);
+    for (uint32_t i = 0; i < 4; ++i) word = (word << 8) | byte_at(read_ + i);
     return word;
   }
 
+  /// Whether bytes must enter cannot be foreseen, so a CPU does without a branch. A GPU foresees
+  /// nothing anyway, and pays for each instruction.
   PINPOLY_INLINE void narrow(uint32_t from, uint32_t to) noexcept {
-    const uint32_t shift = leading_zeros((to - from) | 1) & 24;
-    value_ = static_cast<uint32_t>((((uint64_t{value_ - from} << 32) | peek()) << shift) >> 32);
-    range_ = (to - from) << shift;
-    read_ += shift / 8;
+    range_ = to - from;
+    value_ -= from;
+    if constexpr (Team::kLanes == 1) {
+      const uint32_t shift = leading_zeros(range_ | 1) & 24;
+      value_ = static_cast<uint32_t>((((uint64_t{value_} << 32) | peek()) << shift) >> 32);
+      range_ <<= shift;
+      read_ += shift / 8;
+    } else if (range_ < kLeastRange) {
+      do {
+        value_ = (value_ << 8) + ahead_;
+        range_ <<= 8;
+        ahead_ = byte_at(++read_);
+      } while (range_ - 1 < kLeastRange - 1);
+    }
   }
 
   const uint8_t* bytes_;
@@ -82,6 +99,7 @@ class Reader {
   uint32_t read_ = 0;
   uint32_t value_;
   uint32_t range_ = UINT32_MAX;
+  uint32_t ahead_ = 0;  ///< The next byte, which a warp loads before it is needed.
   bool refused_ = false;
 };
 
@@ -143,23 +161,26 @@ class Writer {
  private:
   PINPOLY_INLINE void narrow(uint32_t from, uint32_t to) noexcept {
     low_ += from;
-    const uint32_t shift = leading_zeros((to - from) | 1) & 24;
-    if (sound()) {
-      const uint8_t carry = low_ < from ? 1 : 0;
-      // On a CPU a branch on the carry could not be foreseen, where one on its overflow can.
-      if (Team::kLanes == 1 || carry != 0) {
-        Team::sync();
-        uint8_t* before = bytes_ + written_ - 1;
-        if (Team::lane() == 0 && (*before += carry) < carry) {
-          while (++*--before == 0) {
-          }
+    range_ = to - from;
+    const uint8_t carry = low_ < from ? 1 : 0;
+    // As in a Reader, a warp branches where a CPU had better not.
+    if ((Team::kLanes == 1 || carry != 0) && sound()) {
+      Team::sync();
+      uint8_t* before = bytes_ + written_ - 1;
+      if (Team::lane() == 0 && (*before += carry) < carry) {
+        while (++*--before == 0) {
         }
       }
-      Team::write_big_endian(bytes_ + written_, low_, shift / 8);
+      Team::sync();
     }
-    range_ = (to - from) << shift;
+    if (Team::kLanes > 1 && range_ >= kLeastRange) return;
+    const uint32_t shift = leading_zeros(range_ | 1) & 24;
+    if (sound()) {
+      Team::write_big_endian(bytes_ + written_, low_, shift / 8);
+      written_ += shift / 8;
+    }
+    range_ <<= shift;
     low_ <<= shift;
-    written_ += sound() ? shift / 8 : 0;
   }
 
   uint8_t* bytes_;

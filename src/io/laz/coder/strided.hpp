@@ -43,7 +43,7 @@ struct Strided {
     if constexpr (Team::kLanes == 1) {
       put<Bytes>(point, value);
     } else if (Team::lane() < Bytes) {
-      at(point)[Team::lane()] = static_cast<uint8_t>(value >> (8 * Team::lane()));
+      Team::write_away(at(point) + Team::lane(), static_cast<uint8_t>(value >> (8 * Team::lane())));
     }
   }
 };

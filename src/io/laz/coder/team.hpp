@@ -35,6 +35,13 @@ PINPOLY_INLINE uint32_t leading_zeros(uint32_t value) noexcept {
 #endif
 }
 
+/// Spares a GPU from asking at each access which of its memories an address is in.
+PINPOLY_INLINE void assume_global([[maybe_unused]] const void* address) noexcept {
+#ifdef __CUDA_ARCH__
+  __builtin_assume(__isGlobal(address));
+#endif
+}
+
 /// The two runs must not overlap. Every lane can read the copy afterwards.
 template <class Team>
 PINPOLY_INLINE void copy_bytes(uint8_t* __restrict__ to, const uint8_t* __restrict__ from,
@@ -76,12 +83,15 @@ struct Solo {
     return __atomic_fetch_add(&counter, amount, __ATOMIC_RELAXED);
   }
 
+  /// `counts` starts on a multiple of four bytes. The lanes see the result after a `sync`.
+  static void increment(uint16_t* counts, uint32_t i) noexcept { ++counts[i]; }
+
   /// `value / unit`, but below 2^15, in whatever form `count_up_to` wants it.
   static uint32_t quotient(uint32_t value, uint32_t unit) noexcept {
     return value / unit < INT16_MAX ? value / unit : INT16_MAX;
   }
   /// How many of `Count` rising values, all below 2^15, are at most `limit`. `Count` is a multiple
-  /// of 8, and at most 40.
+  /// of 8, and at most 32.
   template <uint32_t Count>
   static uint32_t count_up_to(const uint16_t* values, uint32_t limit) noexcept {
     uint64_t above = uint64_t{1} << Count;
