@@ -1,7 +1,7 @@
 """LAZ to LAZ and LAZ to statistics, on the GPU and on the CPU, start-up included.
 
 Each tile holds 16 copies of Delft. There are 8 different ones, with their polygons, and the survey
-repeats them. The second table has smaller surveys, to show where the GPU starts to win.
+repeats them. Smaller surveys follow, to show where the GPU starts to win.
 Usage: laz_rate.py [POINTS]
 """
 
@@ -48,12 +48,11 @@ def compare(verb: str, point_format: int, count: int) -> None:
 def main() -> None:
     points = float(sys.argv[1]) if len(sys.argv) > 1 else 1e9
     whole = math.ceil(inputs.copies_for(points) / inputs.COPIES_IN_TILE)
-    for counts in [whole], [2, 4, 8]:
-        for point_format in 6, 1:
-            for verb in JOBS:
-                for count in counts:
-                    compare(verb, point_format, count)
-        print()
+    for verb, point_format in ("classify", 6), ("stats", 6), ("clip", 6), ("classify", 1):
+        compare(verb, point_format, whole)
+    for point_format in 6, 1:
+        for count in 1, 2, 4:
+            compare("classify", point_format, count)
 
 
 if __name__ == "__main__":

@@ -79,7 +79,8 @@ void CudaFlight::launch(size_t tasks, size_t cargo_bytes) {
   for_each_kind(range, "laz_decode", [&](bool layered) { return launch_decode(range, layered); });
   queue("kernel", [&] { check(launch_match(range, job), "launch the matching kernel"); });
   if (job.aim == recode::Aim::total)
-    queue("kernel", [&] { check(launch_total(range, job, shared_->tables), "launch the totalling kernel"); });
+    queue("kernel",
+          [&] { check(launch_total(range, job, shared_->tables), "launch the totalling kernel"); });
   if (job.aim == recode::Aim::edit)
     for_each_kind(range, "laz_encode",
                   [&](bool layered) { return launch_encode_edits(range, job, layered); });

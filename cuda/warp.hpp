@@ -13,8 +13,9 @@ struct Warp {
   static constexpr uint32_t kAll = ~0U;
 
   __device__ static uint32_t lane() {
- __builtin_assume(threadIdx.x < kLanes);
- return threadIdx.x; }
+    __builtin_assume(threadIdx.x < kLanes);
+    return threadIdx.x;
+  }
   __device__ static void sync() { __syncwarp(); }
 
   __device__ static uint32_t sum(uint32_t own) {
@@ -47,8 +48,8 @@ struct Warp {
     return __shfl_sync(kAll, lane() == 0 ? atomicAdd(word, amount) : 0, 0);
   }
 
-  /// An atomic whose result is not used goes to the L2 cache and is not waited for. So the counts,
-  /// which are half of each model, take no room in the L1 cache, for which 32 warps compete.
+  /// An atomic whose result is not used goes to the L2 cache and is not waited for. So the counts
+  /// of a large model take no room in the L1 cache, for which 32 warps compete.
   __device__ static void increment(uint16_t* counts, uint32_t i) {
     if (lane() == 0) atomicAdd(reinterpret_cast<uint32_t*>(counts) + i / 2, 1U << (i % 2 * 16));
   }
@@ -64,14 +65,12 @@ struct Warp {
 
   template <uint32_t Count>
   __device__ static uint32_t count_up_to(const uint16_t* values, Quotient limit) {
-    
-      // Spare lanes repeat the others' loads, which costs less than turning them off.
-      const uint32_t own =
-          values[(Count & (Count - 1)) == 0 ? lane() % Count : min(lane(), Count - 1)];
-      return __popc(__ballot_sync(kAll, own * limit.unit <= limit.value) << (kLanes - Count));
+    // Spare lanes repeat the others' loads, which costs less than turning them off.
+    const uint32_t own =
+        values[(Count & (Count - 1)) == 0 ? lane() % Count : min(lane(), Count - 1)];
+    return __popc(__ballot_sync(kAll, own * limit.unit <= limit.value) << (kLanes - Count));
   }
 
-  
   __device__ static void write_big_endian(uint8_t* at, uint32_t word, uint32_t count) {
     if (lane() < count) at[lane()] = static_cast<uint8_t>(word >> (24 - 8 * lane()));
   }

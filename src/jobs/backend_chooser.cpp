@@ -29,9 +29,9 @@ struct LazCost {
   double gpu;
   double gpu_delay;
 };
-constexpr LazCost kSomeLayers{150e-9, 1.5e-9, 0.15};
-constexpr LazCost kWholeRecords{300e-9, 3e-9, 0.25};
-constexpr LazCost kThereAndBack{550e-9, 6e-9, 0.5};
+constexpr LazCost kSomeLayers{250e-9, 1e-9, 0.15};
+constexpr LazCost kWholeRecords{400e-9, 5e-9, 0.5};
+constexpr LazCost kThereAndBack{650e-9, 10e-9, 1};
 
 }  // namespace
 

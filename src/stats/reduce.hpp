@@ -63,10 +63,10 @@ PINPOLY_HOST_DEVICE uint32_t reduce_value(const IndexView& index, const Located&
         run = {key, {}};
       }
       if (term.bucket == Term::kMissing) {
-++run.moments.count;
-} else {
-run.moments.add(term.mantissa);
-}
+        ++run.moments.count;
+      } else {
+        run.moments.add(term.mantissa);
+      }
       if (recipe.percentiles && term.bucket != Term::kMissing)
         totals.add(Bin{{key.series, ~bits_of(number)}, 1});
       any = true;

@@ -51,7 +51,7 @@ class Relay {
   static uint32_t count_up_to(const uint16_t* values, uint32_t limit) noexcept {
     return laz::Solo::count_up_to<Count>(values, limit);
   }
-  
+
   static void write_big_endian(uint8_t* at, uint32_t word, uint32_t count) noexcept {
     if (lane() < count) at[lane()] = static_cast<uint8_t>(word >> (24 - 8 * lane()));
   }

@@ -5,16 +5,15 @@
 namespace pinpoly {
 
 template <class Visit>
-bool Vicinity::any_cell(const Box& box, Visit visit) const {
+bool Vicinity::any_row(const Box& box, Visit visit) const {
   const auto cell = [&](Point p, double Point::* axis) {
     const double place =
         (p.*axis - bounds_.min.*axis) / (bounds_.max.*axis - bounds_.min.*axis) * kSide;
     return place > 0 ? static_cast<int>(std::min(place, kSide - 1.0)) : 0;
   };
   for (int row = cell(box.min, &Point::y); row <= cell(box.max, &Point::y); ++row) {
-    for (int column = cell(box.min, &Point::x); column <= cell(box.max, &Point::x); ++column) {
-      if (visit(row * kSide + column)) return true;
-    }
+    if (visit(row * kSide + cell(box.min, &Point::x), row * kSide + cell(box.max, &Point::x) + 1))
+      return true;
   }
   return false;
 }
@@ -22,15 +21,18 @@ bool Vicinity::any_cell(const Box& box, Visit visit) const {
 Vicinity::Vicinity(std::span<const Box> boxes) : covered_(size_t{kSide} * kSide) {
   for (const Box& box : boxes) bounds_.add(box);
   for (const Box& box : boxes) {
-    any_cell(box, [&](size_t cell) {
-      covered_[cell] = true;
+    any_row(box, [&](int first, int end) {
+      std::fill(covered_.begin() + first, covered_.begin() + std::max(first, end), true);
       return false;
     });
   }
 }
 
 bool Vicinity::meets(const Box& box) const noexcept {
-  return box.meets(bounds_) && any_cell(box, [&](size_t cell) { return covered_[cell]; });
+  return box.meets(bounds_) && any_row(box, [&](int first, int end) {
+           return std::count(covered_.begin() + first, covered_.begin() + std::max(first, end),
+                             true) > 0;
+         });
 }
 
 }  // namespace pinpoly

@@ -19,9 +19,9 @@ class Vicinity {
  private:
   static constexpr int kSide = 1024;
 
-  /// Calls `visit` with each cell under the box until it returns true, and says whether it did.
+  /// Calls `visit` with each row of cells under the box until it returns true, and says if it did.
   template <class Visit>
-  bool any_cell(const Box& box, Visit visit) const;
+  bool any_row(const Box& box, Visit visit) const;
 
   Box bounds_;
   std::vector<bool> covered_;

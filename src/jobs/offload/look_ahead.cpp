@@ -37,8 +37,8 @@ LookAhead::LookAhead(Context& context, const Matcher& matcher,
   const size_t cargo = memory_budget(options) / (flights + 1) / 16 * 16;
   for (size_t stream = 0; stream < options.streams; ++stream) {
     for (const auto& codec : codecs) {
-      // Together a little more than the device holds, as one is usually on the ground.
-      size_t tasks = codec->resident_chunks() * 5 / 4 / options.streams + 1;
+      // Together more than the device holds, as one is usually on the ground.
+      size_t tasks = codec->resident_chunks() * 3 / 2 / options.streams + 1;
       tasks = std::min<size_t>(
           tasks, std::max<size_t>(points / laz::Scheme::kUsualChunk / flights * 9 / 8, 256));
       if (options.chunk_size != 0)

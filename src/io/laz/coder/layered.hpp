@@ -45,7 +45,7 @@ class PositionLayer {
                   static_cast<uint32_t>((positions + 4).get<4>(0)), hints[0]};
     uint32_t started = 1U << last.hint.channel;
     Slots slots = all + last.hint.channel * kSlots;
- start<Team>(slots);
+    start<Team>(slots);
     for (uint32_t i = 1; i < count && coder.sound(); ++i) {
       const Hint given = Coder::kWrites ? hints[i] : Hint{};
       const auto previous_in = [&](uint32_t channel) {
@@ -58,7 +58,7 @@ class PositionLayer {
                                   ? changes_of(given, previous_in(given.channel).hint) |
                                         (given.channel != last.hint.channel ? kNewChannel : 0)
                                   : 0;
-      const uint32_t changes = coder.template symbol<128>(slots + (kChanges + context), wanted);
+      const uint32_t changes = coder.template symbol<128>(slots[context] + kChanges, wanted);
       if ((changes & kNewChannel) != 0) {
         const uint32_t left = last.hint.channel;
         const uint32_t channel =
@@ -69,7 +69,7 @@ class PositionLayer {
         last = previous_in(channel);
         last.hint.channel = static_cast<uint8_t>(channel);
         slots = all + channel * kSlots;
- if (((started >> channel) & 1) == 0) start<Team>(slots);
+        if (((started >> channel) & 1) == 0) start<Team>(slots);
         started |= 1U << channel;
       }
       Hint& hint = last.hint;
@@ -142,7 +142,7 @@ class PositionLayer {
                                              Hint given) noexcept {
     const uint32_t total =
         (changes & kNewTotal) != 0
-            ? coder.template symbol<16>(slots + (kTotals + last.total()), given.total())
+            ? coder.template symbol<16>(slots[last.total()] + kTotals, given.total())
             : last.total();
     const uint32_t step = changes & kOtherNumber;
     uint32_t number = last.number() + (step == 2 ? 15 : step);
@@ -171,7 +171,7 @@ PINPOLY_INLINE bool code_layer(Coder& coder, Slots all, Strided values, const Hi
   bool changed = false;
   for (uint32_t i = 0; i < count && coder.sound(); ++i) {
     const Hint hint = hints[i];
-    const Slots slots = all + hint.channel * kSlots;
+    const Slots slots = all[hint.channel * kSlots];
     if (hint.channel != channel || i == 0) {
       Team::sync();
       (all + channel * kSlots).as<uint64_t>() = last;
@@ -249,8 +249,7 @@ struct ClassField : PlainField {
   template <class Coder>
   PINPOLY_INLINE static uint64_t code(Coder& coder, Slots slots, Hint hint, uint64_t last,
                                       uint64_t value) noexcept {
-    return coder.template symbol<256>(slots + (last % 32 * 2 + (hint.first() & hint.last())),
-                                      value);
+    return coder.template symbol<256>(slots[last % 32 * 2 + (hint.first() & hint.last())], value);
   }
 };
 
@@ -268,7 +267,7 @@ struct FlagField : PlainField {
   template <class Coder>
   PINPOLY_INLINE static uint64_t code(Coder& coder, Slots slots, Hint /*hint*/, uint64_t last,
                                       uint64_t value) noexcept {
-    return coder.template symbol<64>(slots + last, value);
+    return coder.template symbol<64>(slots[last], value);
   }
 };
 
@@ -279,7 +278,7 @@ struct UserDataField : PlainField {
   template <class Coder>
   PINPOLY_INLINE static uint64_t code(Coder& coder, Slots slots, Hint /*hint*/, uint64_t last,
                                       uint64_t value) noexcept {
-    return coder.template symbol<256>(slots + last / 4, value);
+    return coder.template symbol<256>(slots[last / 4], value);
   }
 };
 

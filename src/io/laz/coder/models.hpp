@@ -17,6 +17,18 @@ struct Slots {
   PINPOLY_INLINE Slots operator+(uint32_t slots) const noexcept {
     return {first + slots * uint32_t{kBytes}};
   }
+  /// The same, for a number that the data decides. nvcc would work that out in 64 bits, with
+  /// several instructions for each term.
+  PINPOLY_INLINE Slots operator[](uint32_t slot) const noexcept {
+#ifdef __CUDA_ARCH__
+    uint8_t* address = nullptr;
+    asm("mad.wide.u32 %0, %1, %2, %3;" : "=l"(address) : "r"(slot), "n"(kBytes), "l"(first));
+    assume_global(address);
+    return {address};
+#else
+    return *this + slot;
+#endif
+  }
   /// For what is kept beside the models.
   template <class T>
   PINPOLY_INLINE T& as() const noexcept {
@@ -76,9 +88,15 @@ struct SymbolModel {
 
   PINPOLY_INLINE void saw(uint32_t symbol) noexcept {
     const uint32_t left = wait - 1;
-    Team::sync();
- Team::increment(counts, symbol);
-        wait = left;
+    if constexpr (Most > 128) {
+      Team::sync();
+      Team::increment(counts, symbol);
+    } else {
+      const auto count = static_cast<uint16_t>(counts[symbol] + 1);
+      Team::sync();
+      counts[symbol] = count;
+    }
+    wait = left;
   }
 
  private:
@@ -94,8 +112,7 @@ struct SymbolModel {
       counts[s] = 1;
       starts[s + 1] = kBeyond;
     }
-    for (uint32_t g = Team::lane(); kGrouped && g < 32; g += Team::kLanes)
-      group_ends[g] = kBeyond;
+    for (uint32_t g = Team::lane(); kGrouped && g < 32; g += Team::kLanes) group_ends[g] = kBeyond;
     symbols = count;
     share_out(count, (count + 6) / 2);
   }

@@ -30,8 +30,8 @@ struct Differences {
                                      : static_cast<int32_t>(value - prediction);
     auto difference = static_cast<uint32_t>(given);
     band = coder.template symbol<Bits + 1>(
-        slots + context, 32 - leading_zeros(given > 0 ? difference - 1 : 0 - difference));
-    const Slots own = slots + (Contexts + band);
+        slots[context], 32 - leading_zeros(given > 0 ? difference - 1 : 0 - difference));
+    const Slots own = slots[band] + Contexts;
     if (band == 0) {
       difference = coder.bit(own, difference);
     } else if (band == 32) {

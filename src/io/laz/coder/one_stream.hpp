@@ -120,7 +120,7 @@ class OneStream {
       found ^= uint64_t{value ^ byte(last, i)} << (8 * i);
     };
     const auto follow = [&](uint32_t i, uint32_t models) {
-      set(i, coder.template symbol<256>(slots + (models + byte(last, i)), byte(next, i)));
+      set(i, coder.template symbol<256>(slots[byte(last, i)] + models, byte(next, i)));
     };
     if ((changes & 32) != 0) follow(2, kReturns);
     const uint32_t own = kind_of(found);
