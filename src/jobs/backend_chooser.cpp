@@ -23,15 +23,15 @@ constexpr double kSlowestCpuSeconds = 60e-9;
 /// What writing an uncompressed record costs at best. Reading and editing it cost as much again.
 constexpr double kWriteSeconds = 10e-9;
 
-/// What a point of LAZ costs, as bench/laz_rate.py measures it.
+/// Seconds for a point of LAZ, and for a GPU's first chunk. They follow bench/laz_rate.py.
 struct LazCost {
   double core;
   double gpu;
   double gpu_delay;
 };
-constexpr LazCost kSomeLayers{250e-9, 1e-9, 0.15};
-constexpr LazCost kWholeRecords{400e-9, 5e-9, 0.5};
-constexpr LazCost kThereAndBack{650e-9, 10e-9, 1};
+constexpr LazCost kSomeLayers{250e-9, 1e-9, 0.05};
+constexpr LazCost kWholeRecords{400e-9, 4e-9, 0.2};
+constexpr LazCost kThereAndBack{650e-9, 8e-9, 0.4};
 
 }  // namespace
 
