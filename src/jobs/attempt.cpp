@@ -249,6 +249,7 @@ Attempt::Outcome Attempt::run(bool near_only) {
   const Plan& plan = context.plan;
   if (context.stopping || (files_.empty() && !shared_)) return Outcome::done;
   std::vector<SourceInfo> sources;
+  sources.reserve(files_.size());
   for (const Surveyed& file : files_) sources.push_back(file.info.value_or(SourceInfo{}));
   const SourceInfo all = SourceInfo::of_all(sources);
   BackendChooser chooser(plan.engine, all, plan.writes_points(), context.host, laz_work());

@@ -135,7 +135,7 @@ bool FilePass::keeps_promise(Unit& unit, const Box& extent) {
 void FilePass::read_digest(Passage& passage, const recode::Findings& findings) {
   Unit& unit = *passage.unit;
   Chunk& chunk = *passage.chunk;
-  const auto coding = *unit.source().info().coding;
+  const Scaling coding = unit.source().info().coding.value_or(Scaling{});
   passage.count = 0;
   Tally& tally = passage.tally;
   tally = {.counts = {chunk.points, findings.matched},
@@ -199,7 +199,7 @@ void FilePass::encode(const Work& work, Slot /*slot*/) {
   Passage& passage = slots_[work.slot];
   output_step(passage, [&] {
     if (passage.digest) {
-      command_->adopt(passage, std::move(*passage.digest));
+      command_->adopt(passage, *passage.digest);
     } else {
       command_->encode(passage, work.slot);
     }

@@ -230,7 +230,7 @@ std::vector<std::string> point_files_among(const std::string& folder,
   // Tiles often come with a table or a layer that lists them.
   if (auto tiles = those_of(Format::las); !tiles.empty()) return tiles;
   if (parquet::Dataset::recognises(folder)) return {};
-  const std::vector<std::string> layers = those_of(Format::layer);
+  std::vector<std::string> layers = those_of(Format::layer);
   if (layers.size() <= 1 && !is_remote(folder) && ogr::recognises(folder)) return {};
   for (const Format format : {Format::text, Format::arrow_file}) {
     if (auto tables = those_of(format); !tables.empty()) return tables;

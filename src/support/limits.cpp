@@ -45,7 +45,7 @@ Limits Limits::read(const std::string& root) {
   for (std::string number, controllers, path; std::getline(groups, number, ':') &&
                                               std::getline(groups, controllers, ':') &&
                                               std::getline(groups, path);) {
-    fs::path folder = root + "/sys/fs/cgroup/" + controllers;
+    fs::path folder = fs::path(root + "/sys/fs/cgroup") / controllers;
     read_group(folder, limits);
     for (const fs::path& step : fs::path(path).relative_path()) read_group(folder /= step, limits);
   }

@@ -98,7 +98,7 @@ class Faults(http.server.BaseHTTPRequestHandler):
         self.wfile.write(reply[: len(reply) // 2] if fault == "cut" else reply)
         proxy.bytes_sent += len(reply)
 
-    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay  # noqa: N815
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay
 
     def log_message(self, *_):
         pass

@@ -55,7 +55,8 @@ def test_memory_and_threads_change_no_byte(pinpoly, kind):
     pinpoly.split(points, polygons, "b/", "--memory", "1M", "--threads", 3, "--chunk-size", 777)
     assert files_in("a") == files_in("b")
     if kind == "csv.gz":
-        assert gzip.open("a/0.csv.gz").read() == gzip.open(points).read()
+        texts = [gzip.decompress(Path(path).read_bytes()) for path in ("a/0.csv.gz", points)]
+        assert texts[0] == texts[1]
 
 
 def test_tables_keep_their_columns(pinpoly):

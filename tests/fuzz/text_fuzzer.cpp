@@ -18,7 +18,8 @@ std::optional<Bytes> classified(const std::string& path, size_t chunk_size) {
     Warnings warnings;
     csv::CsvSource source(csv::Opening(InputStream(path), {}, {}), {}, warnings);
     OutputFile nowhere("/dev/null", true);
-    const csv::CsvSink sink(source, {{"polygon_id", Column::Integers{7}, {false}}}, {}, nowhere);
+    const NewColumns columns({{"polygon_id", Column::Integers{7}, {false}}});
+    const csv::CsvSink sink(source, columns, {}, nowhere);
     std::vector<Point> points(source.plan({.points = chunk_size}));
     Bytes written;
     for (csv::Rows rows; source.claim(rows);) {

@@ -7,7 +7,7 @@
 #include "geometry/point.hpp"
 #include "io/crs/crs.hpp"
 
-struct geod_geodesic;
+struct geod_geodesic;  // NOLINT(readability-identifier-naming): PROJ's name
 
 namespace pinpoly {
 

@@ -182,6 +182,7 @@ void CsvSource::decode(Chunk& chunk, void* points) const {
 
 std::vector<Field> CsvSource::fields() const {
   std::vector<Field> fields;
+  fields.reserve(layout_.columns.size() + 1);
   for (const TableColumn& column : layout_.columns)
     fields.push_back({column.name, Field::Type::untyped});
   if (layout_.reading.content == Content::geometries) add_geometry_heights(fields);

@@ -45,8 +45,8 @@ class SubsetSink final : public ByteSink {
 
 class TextStore final : public ByteRowStore {
  public:
-  TextStore(const Layout& layout, Compression compression, Create create)
-      : layout_(layout), compression_(compression), create_(std::move(create)) {}
+  TextStore(Layout layout, Compression compression, Create create)
+      : layout_(std::move(layout)), compression_(compression), create_(std::move(create)) {}
 
   std::any pick(Chunk& chunk, std::span<const uint32_t> points) const override {
     auto& rows = static_cast<Rows&>(chunk);

@@ -72,8 +72,8 @@ void LocalCopy::save(InputStream& stream, const std::string& name) const {
   create_folder(folder_of(path));
   OutputFile file(fmt::format("the copy of {} in {}", name_, folder_of(folder_.path())),
                   OutputFile::Staged{path});
-  for (Bytes block(1 << 20); const size_t size = stream.read(block);)
-    file.append(ByteView(block).first(size));
+  Bytes block(1 << 20);
+  while (const size_t size = stream.read(block)) file.append(ByteView(block).first(size));
 }
 
 void LocalCopy::announce(const std::string& name) {

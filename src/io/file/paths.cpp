@@ -56,7 +56,7 @@ std::vector<std::string> list_files(const std::string& folder, size_t depth) {
     files = RemoteFiles::installed().list(folder);
     std::erase_if(files, [&](const fs::path& path) {
       return std::cmp_greater(std::ranges::distance(path), depth) ||
-             std::any_of(path.begin(), path.end(), is_hidden);
+             std::ranges::any_of(path, is_hidden);
     });
     std::ranges::sort(files);
     return files;

@@ -81,7 +81,7 @@ class BatchStore final : public RowStore {
   }
 
   size_t hold(std::any picked) override {
-    const Batch batch = std::any_cast<Batch>(picked);
+    const auto batch = std::any_cast<Batch>(picked);
     arrow::ArrayVector columns = batch->columns();
     for (auto& [i, dictionary] : dictionaries_) columns[i] = dictionary.indices(columns[i]);
     held_.push_back(as(held_schema_, std::move(columns)));

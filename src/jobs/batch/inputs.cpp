@@ -88,8 +88,8 @@ class Finder {
     context_->inputs.add({path});
     InputStream stream(path);
     std::string text;
-    for (Bytes block(1 << 16); const size_t size = stream.read(block);)
-      text += text_of(block).substr(0, size);
+    Bytes block(1 << 16);
+    while (const size_t size = stream.read(block)) text += text_of(block).substr(0, size);
     if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
     if (text.find('\0') != std::string::npos)
       throw Error("{}: it is not a list of paths in UTF-8", stream.name());

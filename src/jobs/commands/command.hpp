@@ -35,7 +35,7 @@ class Command {
   virtual void prepare(Passage& /*passage*/) {}
   virtual void encode(Passage& passage, size_t slot) = 0;
   /// Takes the place of those two, for a chunk with a digest.
-  virtual void adopt(Passage& /*passage*/, Digest /*digest*/) {}
+  virtual void adopt(Passage& /*passage*/, Digest& /*digest*/) {}
   virtual void place(Passage& /*passage*/) {}
   virtual void write(Passage& /*passage*/) {}
 

@@ -63,7 +63,7 @@ class Counter final : public Command {
     if (reduction_.recipe.categories) totals_.set_aside_bytes();
   }
 
-  void adopt(Passage& /*passage*/, Digest digest) override {
+  void adopt(Passage& /*passage*/, Digest& digest) override {
     std::vector<std::string> names;
     for (uint32_t byte = 0; reduction_.recipe.categories && byte < 256; ++byte) {
       if (digest.findings.categories.has(byte)) names.push_back(std::to_string(byte));

@@ -40,7 +40,7 @@ class Rewriter final : public Command {
     encode_pairs(passage);
   }
 
-  void adopt(Passage& passage, Digest digest) override {
+  void adopt(Passage& passage, Digest& digest) override {
     passage.tally.counts.rows =
         context_->plan.verb == Verb::clip ? digest.findings.kept : passage.chunk->points;
     dynamic_cast<const las::RecodingSink&>(*passage.unit->sink)

@@ -101,7 +101,7 @@ SplitNames NameTemplate::names(const PolygonLayer& layer, const Column& ids,
     const auto [entry, fresh] = by_values.try_emplace(std::move(values), all.paths.size());
     all.output_of.push_back(entry->second);
     if (!fresh) continue;
-    std::string path = stem + ending() + extension;
+    std::string path = fmt::format("{}{}{}", stem, ending(), extension);
     bool clashed = false;
     for (size_t n = 2; !taken.insert(folded(path)).second; ++n, clashed = true)
       path = fmt::format("{}~{}{}{}", stem, n, ending(), extension);

@@ -91,14 +91,15 @@ class Rows {
     arrow::Int64Builder counts;
     std::vector<arrow::DoubleBuilder> figures(options_->values.size() *
                                               (5 + options_->percentiles.size()));
+    const stats::Series none;
     while (polygon_ < polygons_ && ids.size() < table::kBatchRows) {
       const bool empty = !has_series();
       ids.push_back(static_cast<int32_t>(polygon_));
       categories.push_back(empty ? 0 : static_cast<int32_t>(stats::category_of(all_[next_].first)));
       kTask(counts.Append(empty ? 0 : static_cast<int64_t>(all_[next_].second.figures().points)));
-      arrow::DoubleBuilder* builder = figures.data();
+      auto builder = figures.begin();
       for (size_t value = 0; value < options_->values.size(); ++value)
-        add_figures(empty ? stats::Series() : std::move(all_.at(next_ + value).second), builder);
+        add_figures(empty ? none : all_.at(next_ + value).second, builder);
       next_ += empty ? 0 : std::max<size_t>(options_->values.size(), 1);
       polygon_ += has_series() ? 0 : 1;
     }
@@ -118,7 +119,8 @@ class Rows {
     return next_ < all_.size() && std::cmp_equal(stats::polygon_of(all_[next_].first), polygon_);
   }
 
-  void add_figures(const stats::Series& series, arrow::DoubleBuilder*& builder) const {
+  void add_figures(const stats::Series& series,
+                   std::vector<arrow::DoubleBuilder>::iterator& builder) const {
     const auto add = [&](double figure) {
       kTask(std::isnan(figure) ? builder->AppendNull() : builder->Append(figure));
       ++builder;

@@ -40,7 +40,7 @@ class PositionLayer {
   template <class Coder>
   PINPOLY_INLINE static void code(Coder& coder, Slots all, Strided positions, Hint* hints,
                                   uint32_t count) noexcept {
-    using Team = typename Coder::Team;
+    using Team = Coder::Team;
     Previous last{static_cast<uint32_t>(positions.get<4>(0)),
                   static_cast<uint32_t>((positions + 4).get<4>(0)), hints[0]};
     uint32_t started = 1U << last.hint.channel;
@@ -161,7 +161,7 @@ class PositionLayer {
 template <class Field, class Coder>
 PINPOLY_INLINE bool code_layer(Coder& coder, Slots all, Strided values, const Hint* hints,
                                uint32_t count) noexcept {
-  using Team = typename Coder::Team;
+  using Team = Coder::Team;
   constexpr uint32_t kSlots =
       1 + Field::kSlots;  // The first keeps the value while another channel has its turn.
   static_assert(kChannels * kSlots <= kLayerSlots);

@@ -18,7 +18,7 @@ class OneStream {
   template <class Coder>
   PINPOLY_INLINE static void code(Coder& coder, Slots slots, const RecordLayout& layout,
                                   Strided records, uint32_t count) noexcept {
-    using Team = typename Coder::Team;
+    using Team = Coder::Team;
     const PointFormat format = layout.format;
     const auto extra = static_cast<uint32_t>(layout.size - format.size);
 

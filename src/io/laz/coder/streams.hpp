@@ -167,10 +167,9 @@ class Writer {
     if ((Team::kLanes == 1 || carry != 0) && sound()) {
       Team::sync();
       uint8_t* before = bytes_ + written_ - 1;
-      if (Team::lane() == 0 && (*before += carry) < carry) {
-        while (++*--before == 0) {
-        }
-      }
+      if (Team::lane() == 0) *before += carry;
+      for (bool carries = Team::lane() == 0 && *before < carry; carries;)
+        carries = ++*--before == 0;
       Team::sync();
     }
     if (Team::kLanes > 1 && range_ >= kLeastRange) return;

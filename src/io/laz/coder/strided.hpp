@@ -38,7 +38,7 @@ struct Strided {
   /// Stores what a Reader found. Each lane of a team stores one byte.
   template <class Coder, uint32_t Bytes>
   PINPOLY_INLINE void found(uint32_t point, uint64_t value) const noexcept {
-    using Team = typename Coder::Team;
+    using Team = Coder::Team;
     if constexpr (Coder::kWrites) return;
     if constexpr (Team::kLanes == 1) {
       put<Bytes>(point, value);

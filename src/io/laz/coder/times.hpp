@@ -96,6 +96,7 @@ class Times {
     // Encoders round through 32 bits, in which 2^31 comes out negative.
     if (ratio >= 0x1p31 || ratio <= -1.0 * kMostBack) return kMostTimes + kMostBack;
     if (ratio >= kMostTimes) return kMostTimes;
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): the format rounds in this way
     const auto whole = static_cast<uint32_t>((ratio < 0 ? -ratio : ratio) + 0.5);
     return ratio < 0 && whole > 0 ? kMostTimes + whole : whole;
   }
