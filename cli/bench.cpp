@@ -30,14 +30,20 @@ void add_bench(CLI::App& app, Console& console) {
       ->option_text("FACTOR");
   add_count(command, "--points", plan->points, 100'000'000'000,
             "Random points (default 200M with a GPU, 20M without)");
+  add_count(command, "--grid", plan->grid, 16384,
+            "Measure only the solvers of ground and terrain, on N by N cells");
   add_report_flag(command, plan->files);
   add_trace_flags(command, plan->files);
   add_engine_flags(command, plan->engine);
+  for (const char* flag : {"-p", "--generate", "--points", "--report", "--trace"})
+    command.get_option("--grid")->excludes(command.get_option(flag));
   for (const char* flag : {"--memory", "--devices"})
     command.remove_option(command.get_option(flag));
   command.callback([plan, &console] {
     settle(plan->engine);
-    bench(*plan, console.host(), [&](const std::string& text) { console.print(text); });
+    const auto print = [&](const std::string& text) { console.print(text); };
+    if (plan->grid != 0) return bench_solvers(*plan, console.host(), print);
+    bench(*plan, console.host(), print);
   });
 }
 

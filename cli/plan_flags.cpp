@@ -159,8 +159,40 @@ void add_choice_flags(CLI::App& command, Plan& plan) {
   command.add_option("--z-min-from", choice.z_min_from, "Each polygon's own least height")
       ->option_text("FIELD");
   command.add_option("--z-max-from", choice.z_max_from, "Its greatest")->option_text("FIELD");
+  if (plan.verb != Verb::preview && !plan.solves()) {
+    command
+        .add_option("--terrain", choice.terrain,
+                    "Count heights from this raster, and give the value hag")
+        ->option_text("FILE.tif");
+  }
   command.add_option("--z", choice.z, "The points' height, if it is not named z or the like")
       ->option_text("COLUMN");
+}
+
+void add_grid_flags(CLI::App& command, Plan& plan) {
+  command.option_defaults()->group("Solver");
+  GridOptions& grid = plan.grid;
+  const bool cloth = plan.verb == Verb::ground;
+  add_real(command, "--resolution", grid.resolution, cloth ? 0.05 : 0.001, cloth ? 100 : 1e6,
+           "The side of a cell (default 1)")
+      ->option_text("METRES");
+  add_integer(command, "--iterations", grid.iterations, 1'000'000'000,
+              cloth ? "The most steps for each cloth (default 2000)"
+                    : "The most sweeps for each grid (default 200000)");
+  if (!cloth) {
+    command.add_flag("--extend", grid.extend,
+                     "Fill the whole rectangle, beyond the points' outer edge");
+    return;
+  }
+  add_real(command, "--threshold", grid.given.threshold, 0, 100,
+           "How far above the cloth ground may lie on flat land (default 0.3)")
+      ->option_text("METRES");
+  add_real(command, "--rigidness", grid.given.rigidness, 0.05, 20,
+           "Above 1 for larger buildings, below for sharper ridges")
+      ->option_text("FACTOR");
+  command.add_flag_callback(
+      "--no-slope-smoothing", [&grid] { grid.given.follows_slopes = false; },
+      "Do not let ground spread from where the cloth touches");
 }
 
 void add_batch_flags(CLI::App& command, BatchOptions& batch) {

@@ -14,6 +14,8 @@ void add_polygon_flags(CLI::App& command, Plan& plan);
 void add_table_flags(CLI::App& command, Plan& plan);
 void add_choice_flags(CLI::App& command, Plan& plan);
 void add_lidar_flags(CLI::App& command, Plan& plan);
+/// For `ground` and `terrain`.
+void add_grid_flags(CLI::App& command, Plan& plan);
 void add_batch_flags(CLI::App& command, BatchOptions& batch);
 
 /// `--config`. Add it before any other, as it fills in those that the command line leaves out.

@@ -54,7 +54,19 @@ constexpr std::array<Description, kVerbNames.size()> kDescriptions{
   See whether points and polygons line up:
     pinpoly preview tile.laz -p buildings.gpkg -o check.png
   Draw a whole survey by height:
-    pinpoly preview tiles/ --colour-by height -o survey.png)"}}};
+    pinpoly preview tiles/ --colour-by height -o survey.png)"},
+     {"Find the ground in lidar, and give it class 2", "A .laz or .las file, a folder/, or -",
+      R"(Examples:
+  One tile:
+    pinpoly ground tile.laz -o ground.laz
+  A survey, with no seams between its tiles, leaving out known noise:
+    pinpoly ground tiles/ --ignore-class 7,18 -o ground/)"},
+     {"Make a terrain model without gaps, from ground points or a raster", "A .tif file, or -",
+      R"(Examples:
+  From the points of class 2:
+    pinpoly terrain ground/ --resolution 0.5 -o terrain.tif
+  Fill the holes in a raster, within a boundary:
+    pinpoly terrain holes.tif -p county.gpkg -o filled.tif)"}}};
 
 void add_stats_flags(CLI::App& command, Plan& plan) {
   StatsOptions& stats = plan.stats;
@@ -94,6 +106,16 @@ void add_result_flags(CLI::App& command, Plan& plan) {
   command.add_option("-o,--output", plan.output, kDescriptions[static_cast<size_t>(verb)].output)
       ->required()
       ->option_text("OUT");
+  if (verb == ground) {
+    add_choice(
+        command, "--format", {"las", "laz", "copc"},
+        [&plan](size_t i) { plan.format = kFormatNames[i]; },
+        "The output's format, whatever its extension");
+  }
+  if (plan.solves()) {
+    plan.choice.drops_withheld = true;
+    return add_grid_flags(command, plan);
+  }
   if (verb != preview) {
     const std::vector<std::string> formats(kFormatNames.begin(), kFormatNames.end());
     add_choice(
@@ -136,6 +158,18 @@ void add_result_flags(CLI::App& command, Plan& plan) {
   if (verb == stats) add_stats_flags(command, plan);
 }
 
+void remove_flags_of_no_use(CLI::App& command, Verb verb) {
+  std::vector<std::string> flags{"--z-min-from", "--z-max-from", "--transfer", "--zero-copy",
+                                 "--streams"};
+  if (verb == Verb::terrain) flags.insert(flags.end(), {"--nearest", "--shard"});
+  if (verb == Verb::ground) {
+    flags.insert(flags.end(), {"--z", "--points-layer", "--x", "--y", "--geometry", "--pair-order",
+                               "--delimiter", "--decimal", "--encoding", "--skip-lines", "--header",
+                               "--no-header", "--ragged"});
+  }
+  for (const std::string& flag : flags) command.remove_option(command.get_option(flag));
+}
+
 std::string identity(const CLI::App& command) {
   std::map<std::string, CLI::results_t> given;
   for (const CLI::Option* option : command.get_options()) {
@@ -158,9 +192,9 @@ void settle(Plan& plan) {
     if (!condition) throw UsageError("{}", fault);
   };
   const PointChoice& choice = plan.choice;
-  const bool needs_polygons = plan.verb != Verb::preview || plan.colouring == Colouring::polygon ||
-                              plan.nearest || plan.buffer != 0 || choice.heights_by_polygon() ||
-                              !plan.id.empty();
+  const bool needs_polygons = (plan.verb != Verb::preview && !plan.solves()) ||
+                              plan.colouring == Colouring::polygon || plan.nearest ||
+                              plan.buffer != 0 || choice.heights_by_polygon() || !plan.id.empty();
   require(!plan.polygons.empty() || !needs_polygons,
           "--polygons is required\n  Name a file or give WKT with -p, or a box with --bbox.");
   require(choice.z_min.value_or(-Box::kFar) <= choice.z_max.value_or(Box::kFar),
@@ -192,12 +226,13 @@ void add_point_command(CLI::App& app, Console& console, Verb verb) {
   add_trace_flags(command, plan->files);
   command.add_flag("--strict", plan->strict, "Make every warning an error");
   add_batch_flags(command, plan->batch);
-  add_polygon_flags(command, *plan);
+  if (verb != Verb::ground) add_polygon_flags(command, *plan);
   add_result_flags(command, *plan);
   if (verb == Verb::classify) add_lidar_flags(command, *plan);
   add_choice_flags(command, *plan);
   add_table_flags(command, *plan);
   add_engine_flags(command, plan->engine);
+  if (plan->solves()) remove_flags_of_no_use(command, verb);
 
   command.callback([plan, &command, &console] {
     settle(*plan);

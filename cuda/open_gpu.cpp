@@ -7,6 +7,7 @@
 #include "cuda/cuda_backend.hpp"
 #include "cuda/cuda_codec.hpp"
 #include "cuda/cuda_reducer.hpp"
+#include "cuda/grid_solver.hpp"
 #include "cuda/transfer.hpp"
 #include "support/error.hpp"
 
@@ -94,6 +95,21 @@ class CudaGpu final : public Gpu {
     for (const auto load : {load_decode_kernels, load_match_kernels, load_encode_kernels})
       check(load(), "load the LAZ kernels");
     return std::make_unique<CudaCodec>(info_, index, reduction, options, timeline);
+  }
+
+  std::unique_ptr<terrain::Solver> make_solver(bool fused, Timeline& timeline) override {
+    return make_grid_solver(info_.number, fused, timeline);
+  }
+
+  double measure_memory() override {
+    select_device(info_.number);
+    constexpr size_t kBytes = size_t{512} << 20;
+    const DeviceBuffer from(kBytes, "measuring its memory");
+    const DeviceBuffer to(kBytes, "measuring its memory");
+    const Stream stream;
+    return 2 * kBytes / best_seconds(stream, [&] {
+             stream.copy(to.as<void>(), from.as<void>(), kBytes, cudaMemcpyDeviceToDevice);
+           });
   }
 
   LinkRate measure_link() override {

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "engine/codec.hpp"
+#include "terrain/solver.hpp"
 
 namespace pinpoly {
 
@@ -74,7 +75,11 @@ class Gpu {
   /// It has a flight for each stream. `reduction` is null unless it is to total the points.
   virtual std::unique_ptr<Codec> make_codec(const PolygonIndex& index, const Reduction* reduction,
                                             const GpuOptions& options, Timeline& timeline) = 0;
+  /// With `fused`, a launch of the cloth takes several steps.
+  virtual std::unique_ptr<terrain::Solver> make_solver(bool fused, Timeline& timeline) = 0;
   virtual LinkRate measure_link() = 0;
+  /// The bytes a second that a copy within the device reads and writes.
+  virtual double measure_memory() = 0;
   /// Locates points that are already in device memory, and returns the kernel's best time.
   virtual double time_resident(const PolygonIndex& index, const PointCoding& coding, Slot slot,
                                size_t count) = 0;

@@ -12,7 +12,9 @@ namespace {
 
 using Status = FileResult::Status;
 
-std::unique_ptr<Command> make_command(Context& context) {
+std::unique_ptr<Command> make_command(Context& context, const Report& report) {
+  if (context.plan.verb == Verb::ground) return make_grounder(context, report);
+  if (context.plan.verb == Verb::terrain) return make_gridder(context);
   if (context.plan.verb == Verb::split) return make_splitter(context);
   if (context.plan.verb == Verb::stats) return make_counter(context);
   return context.plan.verb == Verb::preview ? make_previewer(context) : make_rewriter(context);
@@ -51,7 +53,7 @@ void warn_about(const Tally& tally, const SourceInfo& source, const Plan& plan,
 }  // namespace
 
 Attempt::Attempt(Context& context, Report& report, ResumeLog* log)
-    : context_(&context), report_(&report), log_(log), command_(make_command(context)) {
+    : context_(&context), report_(&report), log_(log), command_(make_command(context, report)) {
   for (FileResult& file : report.files) {
     if (!context.per_input && file.status == Status::done) file.status = Status::pending;
     if (file.status == Status::pending) files_.push_back({&file});
@@ -83,6 +85,14 @@ std::shared_ptr<Unit> Attempt::open(FileResult& file, bool with_target) {
   const auto copy = input.copy;
   unit->conversion = Conversion::open(std::move(input), {&context, name, choice, merging, copy});
   if (merging && lead_conversion_) unit->conversion->merge_into(*lead_conversion_);
+  if (context.plan.verb == Verb::terrain && lead_conversion_)
+    unit->conversion->require_same_crs(*lead_conversion_);
+  if (context.terrain) {
+    const std::string& crs = context.plan.points_crs;
+    unit->to_terrain =
+        &context.terrain->approach(crs.empty() ? unit->source().info().crs : crs,
+                                   context.batch ? "an input" : name, context.warnings);
+  }
   unit->filter = std::make_unique<PointFilter>(context.plan, unit->source());
   command_->inspect(*unit);
   unit->suits_device = offload::suits(*unit, context, merging);
@@ -186,8 +196,9 @@ size_t Attempt::begin(Unit& unit) {
   if (matcher_->layer().left_out > 0) unit.promised = promised_bounds(info).value_or(Box{});
   command_->attach(unit);
   ChunkPlan chunks{command_->chunk_size(unit).value_or(chunk_size(info))};
-  if (plan.verb != Verb::preview && !plan.invert)
-    chunks.may_match = matcher_->may_match(*unit.alignment);
+  const bool needs_all = plan.verb == Verb::preview || plan.solves() || plan.invert ||
+                         (context_->terrain && !plan.drops_unmatched());
+  if (!needs_all) chunks.may_match = matcher_->may_match(*unit.alignment);
   chunks.drops_unmatched = plan.drops_unmatched();
   return unit.source().plan(chunks);
 }
@@ -228,7 +239,7 @@ void Attempt::warn_about_all(const Tally& tally) const {
   const Plan& plan = context_->plan;
   const bool earlier_match = std::ranges::any_of(
       report_->files, [](const FileResult& file) { return file.counts.matched > 0; });
-  if (tally.counts.points == 0 || earlier_match || plan.polygons.empty()) return;
+  if (tally.counts.points == 0 || earlier_match || plan.polygons.empty() || plan.solves()) return;
   const SourceInfo first = files_.front().info.value_or(SourceInfo{});
   const std::string name =
       files_.size() == 1
@@ -252,11 +263,13 @@ Attempt::Outcome Attempt::run(bool near_only) {
   sources.reserve(files_.size());
   for (const Surveyed& file : files_) sources.push_back(file.info.value_or(SourceInfo{}));
   const SourceInfo all = SourceInfo::of_all(sources);
-  BackendChooser chooser(plan.engine, all, plan.writes_points(), context.host, laz_work());
+  EngineOptions for_pass = plan.engine;
+  if (plan.solves()) for_pass.backend = BackendChoice::cpu;
+  BackendChooser chooser(for_pass, all, plan.writes_points(), context.host, laz_work());
 
   const bool to_pipe = shared_ && shared_->file != nullptr && !shared_->file->seekable();
-  const bool draws_polygons =
-      plan.verb == Verb::preview || (plan.verb == Verb::stats && shared_->choice.has_shapes());
+  const bool draws_polygons = plan.verb == Verb::preview || plan.solves() ||
+                              (plan.verb == Verb::stats && shared_->choice.has_shapes());
   matcher_ = std::make_unique<Matcher>(
       context, sources,
       near_only && !to_pipe && !draws_polygons ? Matcher::Use::near_sources : Matcher::Use::all);

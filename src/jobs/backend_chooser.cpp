@@ -15,8 +15,6 @@
 namespace pinpoly {
 namespace {
 
-/// What a job pays for using the GPU at all: the context, pinning, and tearing both down.
-constexpr double kGpuStartSeconds = 0.4;
 /// No ordinary layer costs a core more than this for a point. A job that is short even so never
 /// touches the driver.
 constexpr double kSlowestCpuSeconds = 60e-9;
@@ -43,6 +41,12 @@ void LazWork::add(const SourceInfo& source, double share, Verb verb) noexcept {
   core_seconds += count * cost.core;
   gpu_seconds += count * cost.gpu;
   gpu_delay = std::max(gpu_delay, cost.gpu_delay);
+}
+
+void refuse_gpu(const GpuError& error) {
+  const std::string_view text = error.what();
+  if (text.find('\n') != std::string_view::npos) throw GpuError("{}", text);
+  throw GpuError("cannot use a GPU: {}\n  Use --backend cpu, or see `pinpoly doctor`.", text);
 }
 
 size_t memory_budget(const EngineOptions& options) {
@@ -220,9 +224,7 @@ ChosenBackend BackendChooser::choose(const PolygonIndex& index, Ring ring, size_
       return on_gpus(index, ring, slot_bytes, reduction, timeline, decodes);
     } catch (const GpuError& error) {
       const std::string_view text = error.what();
-      if (demanded && text.find('\n') != std::string_view::npos) throw;
-      if (demanded)
-        throw GpuError("cannot use a GPU: {}\n  Use --backend cpu, or see `pinpoly doctor`.", text);
+      if (demanded) refuse_gpu(error);
       host_->explain(fmt::format("using the CPU: {}", text));
     }
   }

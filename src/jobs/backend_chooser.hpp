@@ -9,6 +9,12 @@
 
 namespace pinpoly {
 
+/// What a job pays for using the GPU at all: the context, pinning, and tearing both down.
+constexpr double kGpuStartSeconds = 0.4;
+
+/// Ends a job that demands a GPU and cannot have it.
+[[noreturn]] void refuse_gpu(const GpuError& error);
+
 struct ChosenBackend {
   std::vector<std::unique_ptr<Gpu>> gpus;  ///< None for the CPU.
   std::string device;

@@ -16,6 +16,7 @@ struct BenchPlan {
   std::vector<std::string> generate;
   double scale = 1;
   size_t points = 0;
+  size_t grid = 0;  ///< If set, only the solvers are measured, on a grid of this side.
   EngineOptions engine;
   RunFiles files;
 };
@@ -23,5 +24,8 @@ struct BenchPlan {
 /// Measures the engine, and gives `print` each line as it is ready.
 void bench(const BenchPlan& plan, const Host& host,
            const std::function<void(const std::string&)>& print);
+
+void bench_solvers(const BenchPlan& plan, const Host& host,
+                   const std::function<void(const std::string&)>& print);
 
 }  // namespace pinpoly

@@ -8,6 +8,10 @@
 
 namespace pinpoly {
 
+namespace grids {
+class HeightModel;
+}
+
 /// What every part of a run shares. Any thread may use it.
 struct Context {
   Context(const Plan& own_plan, const Host& own_host)
@@ -31,6 +35,7 @@ struct Context {
   Warnings warnings;
   Timeline timeline;
   ProtectedFiles inputs;
+  std::shared_ptr<grids::HeightModel> terrain;  ///< Of --terrain.
   /// The inputs come from a folder, a pattern or a list, or are several.
   bool batch = false;
   /// Each has an output of its own.

@@ -155,6 +155,8 @@ void check_plan(Input::Kind kind, const Route& route) {
           "it is not delimited text, which --delimiter and its like describe");
   require(kind == Input::Kind::layer || plan.points_layer.empty(),
           "it has no layers for --points-layer to choose from");
+  require(plan.verb != Verb::ground || (kind == Input::Kind::lidar && output.is_lidar()),
+          "ground takes LAS or LAZ, and writes the same");
   require(kind == Input::Kind::lidar || !output.is_lidar(),
           "only lidar is written as LAS or LAZ\n  Name a .csv, .parquet or .gpkg file with -o.");
   require(output.is_lidar() || !(plan.edits_points() || plan.point_format),
@@ -234,10 +236,15 @@ std::unique_ptr<Conversion> Conversion::open(Input input, Route route) {
 }
 
 void Conversion::merge_into(Conversion& lead) {
+  if (typeid(*this) != typeid(lead))
+    throw Unmergeable(source().info().name, lead.source().info().name, "it is of another format");
+  require_same_crs(lead);
+  join(lead);
+}
+
+void Conversion::require_same_crs(Conversion& lead) {
   const SourceInfo& own = source().info();
   const SourceInfo& first = lead.source().info();
-  if (typeid(*this) != typeid(lead))
-    throw Unmergeable(own.name, first.name, "it is of another format");
   if (plan().points_crs.empty() && !same_crs(own.crs, first.crs)) {
     const auto named = [](const SourceInfo& info) {
       return info.crs.empty() ? "none" : Crs::parse(info.crs, info.name).description();
@@ -245,7 +252,6 @@ void Conversion::merge_into(Conversion& lead) {
     throw Unmergeable(own.name, first.name,
                       fmt::format("its CRS is {}, not {}", named(own), named(first)));
   }
-  join(lead);
 }
 
 RowStore::Create Conversion::stager(const std::vector<std::string>& paths, Target& target) {

@@ -36,6 +36,7 @@ class Conversion {
   virtual const table::Table* view() const noexcept { return nullptr; }
   /// Readies its chunks for the sink of `lead`. Throws Unmergeable if something would be lost.
   void merge_into(Conversion& lead);
+  void require_same_crs(Conversion& lead);
 
   /// For `classify` and `clip`. Starts the output, and writes any files that belong beside it.
   virtual std::unique_ptr<PointSink> make_sink(const Results& results, Target& target) = 0;

@@ -171,6 +171,10 @@ void FilePass::read(Passage& passage) {
   tally.extent.add(chunk.skipped.value_or(Box{}));
   if (!any_matched_) take_sample(passage, count, tally.sample);
 
+  if (unit.to_terrain != nullptr) {
+    passage.chosen.terrain.resize(count);
+    context_->terrain->sample(*unit.to_terrain, points, coding, passage.chosen.terrain);
+  }
   tally.doubts = unit.alignment->align(points, count, coding);
   passage.coding = unit.alignment->coding(coding);
   unit.filter->apply(chunk, passage.chosen, tally.faults);

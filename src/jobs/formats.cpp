@@ -153,6 +153,14 @@ std::string extension_like(const std::string& input, Input::Kind kind) {
   return name.substr(without_extension(uncompressed(name)).size());
 }
 
+OutputChoice choose_raster(const std::string& output) {
+  const std::string lower = lower_case(output);
+  if (lower.ends_with(".tif") || lower.ends_with(".tiff") || lower == "-")
+    return {output, Format::raster};
+  throw UsageError("{}: terrain writes one GeoTIFF for all inputs\n  Name a .tif file with -o.",
+                   output);
+}
+
 OutputChoice choose_summary(const Plan& plan) {
   const std::string lower = lower_case(plan.output);
   const bool picture = plan.verb == Verb::preview;
@@ -244,6 +252,7 @@ OutputChoice choose_output(const Plan& plan, const FileResult& file, Input::Kind
   const std::string& output = plan.output;
   const std::string& format = plan.format;
   OutputChoice choice{.path = output};
+  if (plan.verb == Verb::terrain) return choose_raster(output);
   if (!plan.writes_points()) {
     choice = choose_summary(plan);
     if (output == "-" && choice.format == Format::arrow_file) choice.format = Format::arrow_stream;
@@ -269,6 +278,7 @@ OutputChoice choose_output(const Plan& plan, const FileResult& file, Input::Kind
   choice.compression = compression_named(named);
   std::string name = format.empty() ? uncompressed(named) : "any" + extension_for(format);
   if (format.empty() && output == "-") name = kind == Input::Kind::arrow ? "any.arrows" : "any.csv";
+  if (format.empty() && output == "-" && plan.verb == Verb::ground) name = "any.laz";
   // Text under an unusual name stays text under that name.
   if (format.empty() && kind == Input::Kind::text && extension_of(name) == nullptr &&
       fs::path(name).extension() == fs::path(uncompressed(input)).extension()) {

@@ -34,7 +34,8 @@ enum class Format : uint8_t {
   arrow_stream,
   layer,
   totals,
-  png
+  png,
+  raster
 };
 
 /// What `--format` takes. Each but "copc" is the extension too.

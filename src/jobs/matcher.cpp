@@ -76,7 +76,9 @@ Matcher::Matcher(Context& context, std::span<const SourceInfo> sources, Use use)
   const Plan& plan = context.plan;
   const SourceInfo nothing{.name = "the input", .points = 0};
   if (sources.empty()) sources = {&nothing, 1};
-  const auto [groups, by_text] = group_by_crs(sources, plan);
+  auto [groups, by_text] = group_by_crs(sources, plan);
+  // It keeps each CRS apart, so no point is to be moved.
+  for (size_t i = 0; plan.verb == Verb::ground && i < groups.size(); ++i) groups[i].crs.reset();
   const std::optional<Crs> points_crs = groups.size() == 1 ? groups.front().crs : std::nullopt;
 
   if (!plan.polygons.empty()) {

@@ -9,6 +9,7 @@
 #include "engine/pair_list.hpp"
 #include "jobs/alignment.hpp"
 #include "jobs/conversion.hpp"
+#include "jobs/grids/height_model.hpp"
 #include "jobs/offload/digest.hpp"
 #include "jobs/point_filter.hpp"
 
@@ -40,6 +41,7 @@ struct Unit {
   std::unique_ptr<PointFilter> filter;
   std::vector<size_t> fields;  ///< Those that the command reads.
   const Alignment* alignment = nullptr;
+  const grids::HeightModel::Approach* to_terrain = nullptr;
   std::unique_ptr<PointSink> own_sink;
   PointSink* sink = nullptr;
   /// If set, only the polygons near this box were loaded.
@@ -81,6 +83,7 @@ struct Passage {
   Buffer<double> distances;
 
   // Room for a command's own use.
+  Buffer<double> measures;
   PairList pairs;
   size_t most_pairs = 0;
   std::vector<uint32_t> kept;

@@ -12,8 +12,9 @@
 
 namespace pinpoly {
 
-enum class Verb : uint8_t { classify, clip, split, stats, preview };
-constexpr std::array kVerbNames{"classify", "clip", "split", "stats", "preview"};
+enum class Verb : uint8_t { classify, clip, split, stats, preview, ground, terrain };
+constexpr std::array kVerbNames{"classify", "clip",   "split",  "stats",
+                                "preview",  "ground", "terrain"};
 
 enum class Returns : uint8_t { first, last, single };
 enum class Colouring : uint8_t { polygon, classes, height };
@@ -23,6 +24,7 @@ struct PointChoice {
   std::vector<int> ignored_classes;
   std::optional<Returns> returns;
   std::string z;
+  std::string terrain;  ///< A raster, above which heights count.
   std::optional<double> z_min;
   std::optional<double> z_max;
   std::string z_min_from;
@@ -30,6 +32,7 @@ struct PointChoice {
   bool drops_withheld = false;
 
   bool heights_by_polygon() const noexcept { return !z_min_from.empty() || !z_max_from.empty(); }
+  bool has_range() const noexcept { return z_min || z_max || heights_by_polygon(); }
 };
 
 struct StatsOptions {
@@ -37,6 +40,21 @@ struct StatsOptions {
   std::vector<double> percentiles;
   double percentile_error = 0.001;
   std::string by;
+};
+
+/// For `ground` and `terrain`. Lengths are in metres.
+struct GridOptions {
+  std::optional<double> resolution;
+  std::optional<int> iterations;
+  terrain::ClothSettings given;
+  bool extend = false;
+
+  terrain::ClothSettings cloth() const noexcept {
+    terrain::ClothSettings settings = given;
+    settings.resolution = resolution.value_or(given.resolution);
+    settings.iterations = iterations.value_or(given.iterations);
+    return settings;
+  }
 };
 
 struct Shard {
@@ -64,7 +82,7 @@ struct Plan {
   csv::TextOptions text;
   PointChoice choice;
 
-  std::string polygons;  ///< A path or text. Only a preview may have none.
+  std::string polygons;  ///< A path or text. `preview`, `ground` and `terrain` may have none.
   std::string polygons_name;
   std::string layer;
   std::string where;
@@ -92,6 +110,7 @@ struct Plan {
   bool invert = false;
   bool keep_empty = false;
   StatsOptions stats;
+  GridOptions grid;
   std::optional<Colouring> colouring;
   size_t picture_size = 1000;
 
@@ -102,7 +121,13 @@ struct Plan {
 
   bool sets_classes() const noexcept { return class_value || !class_from.empty() || class_outside; }
   bool edits_points() const noexcept { return sets_classes() || flags != 0; }
-  bool writes_points() const noexcept { return verb <= Verb::split; }
+  bool writes_points() const noexcept { return verb == Verb::split || may_fill_folder(); }
+  /// Whether each input may have an output of its own.
+  bool may_fill_folder() const noexcept {
+    return verb == Verb::classify || verb == Verb::clip || verb == Verb::ground;
+  }
+  /// Whether it runs a solver, which is then the only work for a GPU.
+  bool solves() const noexcept { return verb == Verb::ground || verb == Verb::terrain; }
   /// Whether nothing is wanted of unmatched points.
   bool drops_unmatched() const noexcept {
     return verb == Verb::split || verb == Verb::stats || (verb == Verb::clip && !invert);

@@ -52,8 +52,12 @@ size_t height_field(PointSource& source, const Plan& plan, std::string_view flag
   return needed(source, find_height_field(source, plan), "height", flag, "Name it with --z. ");
 }
 
+std::optional<size_t> find_class_field(const PointSource& source) {
+  return first_of(source, {"classification", "class"});
+}
+
 size_t class_field(PointSource& source, std::string_view flag) {
-  return needed(source, first_of(source, {"classification", "class"}), "classification", flag);
+  return needed(source, find_class_field(source), "classification", flag);
 }
 
 void read_numbers(const PointSource& source, const Chunk& chunk, size_t field, double* out,
@@ -77,8 +81,9 @@ PointFilter::PointFilter(const Plan& plan, PointSource& source)
     fields_.return_number = require_field(source, "return_number", "--returns");
     fields_.returns = require_field(source, "number_of_returns", "--returns");
   }
-  if (choice.z_min || choice.z_max || choice.heights_by_polygon())
-    fields_.height = height_field(source, plan, "a height range");
+  if (choice.has_range() || !choice.terrain.empty())
+    fields_.height =
+        height_field(source, plan, choice.has_range() ? "a height range" : "--terrain");
   // In a table that is not lidar, a column of this name means something else.
   if (choice.drops_withheld && first_of(source, {"withheld"}) &&
       first_of(source, {"return_number"}))
@@ -122,11 +127,16 @@ void PointFilter::apply(const Chunk& chunk, Chosen& chosen, FieldFaults& faults)
   if (fields_.height) {
     const double low = choice_->z_min.value_or(-Box::kFar);
     const double high = choice_->z_max.value_or(Box::kFar);
-    keep_if(*fields_.height, chosen.heights.data(),
-            [=](double z, size_t) { return z >= low && z <= high; });
+    double* heights = chosen.heights.data();
+    read_numbers(*source_, chunk, *fields_.height, heights, faults);
+    const bool relative = !choice_->terrain.empty();
+    for (size_t i = 0; relative && i < count; ++i) heights[i] -= chosen.terrain[i];
+    for (size_t i = 0; choice_->has_range() && i < count; ++i)
+      flags[i] &= heights[i] >= low && heights[i] <= high ? 1 : 0;
     if (const auto none =
             std::ranges::count_if(chosen.heights, [](double z) { return std::isnan(z); }))
-      faults[kNoHeight] += none;
+      faults[relative ? "without a height above ground, as the terrain has no data there"
+                      : kNoHeight] += none;
   }
   chosen.left_out = std::count(flags, flags + count, 0);
 }

@@ -17,6 +17,7 @@ size_t require_field(PointSource& source, const std::string& name, std::string_v
 /// The same for the height and the class, by their usual names.
 size_t height_field(PointSource& source, const Plan& plan, std::string_view flag);
 size_t class_field(PointSource& source, std::string_view flag);
+std::optional<size_t> find_class_field(const PointSource& source);
 std::optional<size_t> find_height_field(const PointSource& source, const Plan& plan);
 
 /// Reads a field's numbers, and notes any text among them.
@@ -25,8 +26,9 @@ void read_numbers(const PointSource& source, const Chunk& chunk, size_t field, d
 
 struct Chosen {
   size_t left_out = 0;
-  Buffer<uint8_t> flags;  ///< 1 or 0 for each point, unless none is left out.
-  Buffer<double> heights;
+  Buffer<uint8_t> flags;   ///< 1 or 0 for each point, unless none is left out.
+  Buffer<double> terrain;  ///< Under each point. The caller fills it, if the plan has a terrain.
+  Buffer<double> heights;  ///< Above that.
   Buffer<double> scratch;
 
   bool operator[](size_t point) const noexcept { return left_out == 0 || flags[point] != 0; }

@@ -67,6 +67,7 @@ std::string report_json(const Report& report, const Timeline& timeline) {
       {"chunks_skipped", report.chunks_skipped},
       {"chunks_on_gpu", report.chunks_on_gpu},
       {"codec", codec_name(report)},
+      {"converged", report.solved ? Json(report.solved->settled) : Json()},
       {"backend", report.transfer ? "cuda" : "cpu"},
       {"transfer", report.transfer ? Json(name(*report.transfer)) : Json()},
       {"device", report.transfer ? Json(report.device) : Json()},

@@ -36,6 +36,7 @@ struct FileResult {
   Counts counts;
   double seconds = 0;
   std::string error;
+  std::vector<std::string> neighbours;  ///< Other inputs that bear on its result.
 };
 
 struct Report {
@@ -51,6 +52,8 @@ struct Report {
   uint64_t outputs = 0;
   std::optional<Transfer> transfer;  ///< Absent if the CPU did the work.
   std::string device;
+  std::optional<terrain::Progress> solved;
+  bool from_raster = false;  ///< The counts are of cells.
   size_t threads = 0;
   double seconds = 0;
   std::vector<std::string> warnings;

@@ -82,7 +82,7 @@ void read_classes(const Plan& plan, const PolygonLayer& layer, const ClassCheck&
 std::vector<Column> result_columns(const Plan& plan, const PolygonLayer& layer,
                                    Warnings& warnings) {
   std::vector<Column> columns;
-  if (plan.verb == Verb::clip) return columns;
+  if (plan.verb == Verb::clip || plan.verb == Verb::ground) return columns;
   if (!plan.id.empty()) {
     const Column& ids = columns.emplace_back(layer.columns.at(plan.id));
     if (const auto nulls = std::count(ids.nulls.begin(), ids.nulls.end(), true);
@@ -97,11 +97,14 @@ std::vector<Column> result_columns(const Plan& plan, const PolygonLayer& layer,
   if (!columns.empty()) columns.front().name = id_name(plan);
 
   std::vector<Column> others;
-  others.reserve(plan.fields.size() + 1);
+  others.reserve(plan.fields.size() + 2);
   for (const std::string& field : plan.fields) others.push_back(layer.columns.at(field));
   // With a class to set and no column asked for, the records keep their length.
-  if (plan.nearest && plan.verb == Verb::classify && !(columns.empty() && others.empty()))
-    others.push_back({.name = "polygon_distance", .kind = Column::Kind::distance});
+  if (plan.verb == Verb::classify && !(columns.empty() && others.empty())) {
+    if (plan.nearest) others.push_back({.name = "polygon_distance", .kind = Column::Kind::measure});
+    if (!plan.choice.terrain.empty())
+      others.push_back({.name = "hag", .kind = Column::Kind::measure});
+  }
   for (Column& column : others) {
     column.name = plan.prefix + column.name;
     const auto same = [&](const Column& c) {
@@ -133,6 +136,8 @@ las::Edits Results::lidar_edits(const std::string& points, laz::PointFormat form
     throw Error("{}: point format {} has no overlap flag\n  Use --point-format {}, which has.",
                 points, format.number, las::extended_format_for(format));
   }
+  static constexpr std::array<int16_t, 3> kGroundClasses{las::Edits::kKeepClass, kGroundClass, 1};
+  if (plan.verb == Verb::ground) edits.classes = kGroundClasses;
   if (!plan.sets_classes()) return edits;
 
   edits.classes = columns_.prepared(fmt::format("classes to {}", format.max_class()), [&] {

@@ -7,6 +7,8 @@
 #include "jobs/batch/inputs.hpp"
 #include "jobs/commands/split_names.hpp"
 #include "jobs/commands/totals.hpp"
+#include "jobs/grids/height_model.hpp"
+#include "jobs/grids/terrain_output.hpp"
 #include "support/text.hpp"
 
 namespace pinpoly {
@@ -81,6 +83,27 @@ void add_up(Context& context, Report& report, RunOutputs& run_outputs) {
   target.outputs.publish();
 }
 
+bool takes_raster(const Report& report) {
+  const auto is_raster = [](const FileResult& file) {
+    return file.input != "-" && !is_named_as_points(file.input) && raster::recognises(file.input);
+  };
+  if (report.verb != Verb::terrain || std::ranges::none_of(report.files, is_raster)) return false;
+  if (report.files.size() == 1) return true;
+  throw UsageError(
+      "terrain fills one raster, with no other input\n  Join several with gdalbuildvrt.");
+}
+
+void fill_raster(Context& context, Report& report, RunOutputs& run_outputs, ResumeLog* log) {
+  const Plan& plan = context.plan;
+  const std::string origin = log != nullptr ? log->origin(report.files) : "";
+  Target target(context, choose_output(plan, {}, Input::Kind::lidar, false),
+                plan.files.overwrite || (log != nullptr && log->knows(plan.output)));
+  grids::fill_raster(context, target, report);
+  target.outputs.flush();
+  run_outputs.publish(report, context);
+  if (!plan.batch.dry_run) publish(target, log, origin, report.counts);
+}
+
 std::unique_ptr<ResumeLog> open_log(Context& context, const std::string& output) {
   const Plan& plan = context.plan;
   if (context.per_input) return std::make_unique<ResumeLog>(plan.output, context);
@@ -94,8 +117,13 @@ std::unique_ptr<ResumeLog> open_log(Context& context, const std::string& output)
 Report run(const Plan& plan, const Host& host) {
   Context context(plan, host);
   context.inputs.add({plan.polygons});
+  if (!plan.choice.terrain.empty()) {
+    context.inputs.add({plan.choice.terrain});
+    context.terrain =
+        std::make_shared<grids::HeightModel>(plan.choice.terrain, memory_budget(plan.engine) / 4);
+  }
   Report report{.verb = plan.verb, .output = plan.output, .files = find_inputs(context)};
-  const bool to_folder = plan.verb <= Verb::clip && names_folder(plan.output);
+  const bool to_folder = plan.may_fill_folder() && names_folder(plan.output);
   report.batch = context.batch;
   context.per_input = context.batch && to_folder;
   if (context.per_input) name_outputs(context, report);
@@ -116,6 +144,10 @@ Report run(const Plan& plan, const Host& host) {
     report.counts = *counts;
     for (FileResult& file : report.files) file.status = Status::skipped;
     run_outputs.publish(report, context);
+    return report;
+  }
+  if (takes_raster(report)) {
+    fill_raster(context, report, run_outputs, log.get());
     return report;
   }
   for (bool near_only = true;;) {

@@ -13,7 +13,8 @@ Target::Target(Context& context, OutputChoice output, bool overwrite)
   if (!choice.many) outputs.check(choice.path);
   if (context.plan.batch.dry_run) return;
   create_folder(choice.folder);
-  if (!choice.many && choice.format != Format::layer) file = &outputs.create(choice.path);
+  if (!choice.many && choice.format != Format::layer && choice.format != Format::raster)
+    file = &outputs.create(choice.path);
   // Its header is written last.
   if (file != nullptr && choice.is_lidar()) file->hold_back();
 }

@@ -40,7 +40,11 @@ class EmulatedGpu final : public Gpu {
                                     const GpuOptions& options, Timeline& /*timeline*/) override {
     return test::make_host_codec(reduction, options);
   }
+  std::unique_ptr<terrain::Solver> make_solver(bool /*fused*/, Timeline& /*timeline*/) override {
+    return terrain::make_cpu_solver();
+  }
   LinkRate measure_link() override { return {}; }
+  double measure_memory() override { return 1; }
   double time_resident(const PolygonIndex& /*index*/, const PointCoding& /*coding*/, Slot /*slot*/,
                        size_t /*count*/) override {
     return 0;

@@ -33,7 +33,11 @@ class StandInGpu final : public Gpu {
     if (full_) throw GpuError("out of memory");
     return nullptr;
   }
+  std::unique_ptr<terrain::Solver> make_solver(bool /*fused*/, Timeline& /*timeline*/) override {
+    return nullptr;
+  }
   LinkRate measure_link() override { return {}; }
+  double measure_memory() override { return 1; }
   double time_resident(const PolygonIndex& /*index*/, const PointCoding& /*coding*/, Slot /*slot*/,
                        size_t /*count*/) override {
     return 0;

@@ -26,7 +26,7 @@ def check(command: Command) -> None:
         raise UsageError("pinpoly-cluster chooses --shard itself\n  Set their number with --tasks.")
     if "-" in command.inputs() or command.value("polygons") == "-":
         raise UsageError("workers cannot read standard input\n  Save it to a file.")
-    if command.value("output") == "-" and command.verb not in ("stats", "preview"):
+    if command.value("output") == "-" and command.verb not in ("stats", "preview", "terrain"):
         raise UsageError("workers cannot write points to standard output\n  Name a file with -o.")
 
 
@@ -35,7 +35,7 @@ def reason_for_one_task(command: Command) -> str | None:
     names = [*command.inputs(), command.value("output") or ""]
     if command.has("dry-run"):
         return "this is a dry run"
-    if command.verb in ("split", "preview"):
+    if command.verb in ("split", "preview", "terrain"):
         return f"{command.verb} gathers each output from all files"
     if command.verb == "stats" and any(name.lower().endswith(".totals") for name in names):
         return "it reads or writes partial totals"

@@ -85,6 +85,13 @@ double Crs::metres_per_unit() const {
                       : horizontal_->GetLinearUnits();
 }
 
+bool Crs::has_heights() const { return whole_->IsCompound() != 0; }
+
+double Crs::metres_per_height_unit() const {
+  if (has_heights()) return whole_->GetTargetLinearUnits("VERT_CS");
+  return geographic() ? 1 : metres_per_unit();
+}
+
 std::pair<double, double> Crs::ellipsoid() const {
   const double inverse = horizontal_->GetInvFlattening();
   return {horizontal_->GetSemiMajor(), inverse == 0 ? 0 : 1 / inverse};

@@ -30,6 +30,10 @@ class Crs {
   bool geographic() const;
   /// The most ground that one unit of X or Y spans.
   double metres_per_unit() const;
+  bool has_heights() const;
+  /// Without a vertical part, heights are taken to be in the unit of X and Y, or in metres if that
+  /// is an angle.
+  double metres_per_height_unit() const;
   /// Its equatorial radius in metres, and its flattening.
   std::pair<double, double> ellipsoid() const;
   /// The angles that it projects, or itself.

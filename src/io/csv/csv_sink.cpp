@@ -49,7 +49,7 @@ CsvSink::Cells CsvSink::format(const std::vector<Column>& columns) const {
   Cells cells;
   for (size_t row = 0; row <= columns.front().size(); ++row) {
     for (const Column& column : columns) {
-      if (column.is_distance()) continue;
+      if (column.is_measure()) continue;
       cells.text += row == 0 ? empty_cell_ : cell(column.text(row - 1), column.is_text());
     }
     cells.longest = std::max(cells.longest, cells.text.size() - cells.starts.back());
@@ -135,13 +135,13 @@ void CsvSink::encode(Chunk& chunk, const Matches& matches) const {
       if (again && !row.ends_with(layout_->dialect.line_end))
         append_bytes(out, bytes_of(layout_->newline));
       const std::string_view added = cells_->of(matches.ids[next]);
-      if (matches.distances.empty()) {
+      if (matches.measures.columns == 0) {
         add_row(row, fields, added, out);
       } else {
-        const double distance = matches.distances[point];
-        const std::string last =
-            std::isnan(distance) ? empty_cell_ : cell(fmt::format("{}", distance), false);
-        add_row(row, fields, std::string(added) + last, out);
+        std::string all(added);
+        for (const double value : matches.measures.of(point))
+          all += std::isnan(value) ? empty_cell_ : cell(fmt::format("{}", value), false);
+        add_row(row, fields, all, out);
       }
     }
     ++point;

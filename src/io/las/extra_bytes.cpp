@@ -167,11 +167,11 @@ ExtraBytesPlan::Addition addition_of(const std::vector<Column>& columns, std::st
   std::vector<Stored> fields;
   for (const Column& column : columns) {
     check_name(column.name);
-    // A distance gets its room here, and its values from each chunk.
-    fields.push_back(column.is_distance() ? stored({column.name, Column::Reals(polygons),
-                                                    std::vector<bool>(polygons)},
-                                                   false, all.legend)
-                                          : stored(column, column.name == id_name, all.legend));
+    // A measure gets its room here, and its values from each chunk.
+    fields.push_back(column.is_measure() ? stored({column.name, Column::Reals(polygons),
+                                                   std::vector<bool>(polygons)},
+                                                  false, all.legend)
+                                         : stored(column, column.name == id_name, all.legend));
     append_bytes(all.descriptors, fields.back().descriptor);
   }
   for (size_t row = 0; row <= polygons; ++row) {

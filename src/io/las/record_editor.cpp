@@ -126,8 +126,9 @@ void RecordEditor::rebuild(ByteView records, const Matches& matches, Bytes& out)
     from += input_.size;
     to += output_.size;
   }
-  for (size_t i = 0; i < matches.distances.size(); ++i)
-    store(&out[(i + 1) * output_.size - sizeof(double)], matches.distances[i]);
+  const size_t measured = matches.measures.columns * sizeof(double);
+  for (size_t i = 0; measured > 0 && i < ids.size(); ++i)
+    std::memcpy(&out[(i + 1) * output_.size - measured], matches.measures.of(i).data(), measured);
   relabel(out, ids);
 }
 
@@ -160,13 +161,11 @@ void RecordEditor::splice(ByteView chunk, int32_t first_id, ByteView layers, Byt
 void RecordEditor::splice(ByteView chunk, uint16_t version, std::span<Labels> labels,
                           const Matches& matches, Bytes& out) const {
   const std::span<const int32_t> ids = matches.ids;
-  const std::span<const double> distances = matches.distances;
+  const size_t first_measure = extra_.added - matches.measures.columns * sizeof(double);
 
   const int32_t first_id = ids.empty() ? -1 : ids.front();
   Bytes first_record;
-  auto parts = open_up(
-      chunk, {.ids = {&first_id, 1}, .distances = distances.first(distances.empty() ? 0 : 1)},
-      first_record);
+  auto parts = open_up(chunk, {.ids = {&first_id, 1}, .measures = matches.measures}, first_record);
 
   bool class_changed = ids.empty() && class_for(-1) != Edits::kKeepClass;
   bool flags_changed = false;
@@ -189,9 +188,8 @@ void RecordEditor::splice(ByteView chunk, uint16_t version, std::span<Labels> la
   Bytes values(ids.size());
   for (size_t byte = 0; byte < extra_.added; ++byte) {
     for (size_t i = 0; i < ids.size(); ++i) values[i] = extra_.values_for(ids[i])[byte];
-    for (size_t i = 0; byte + sizeof(double) >= extra_.added && i < distances.size(); ++i)
-      values[i] = static_cast<uint8_t>(bits_of(distances[i]) >>
-                                       (8 * (byte + sizeof(double) - extra_.added)));
+    for (size_t i = 0; byte >= first_measure && i < ids.size(); ++i)
+      values[i] = static_cast<uint8_t>(std::as_bytes(matches.measures.of(i))[byte - first_measure]);
     parts.layers.emplace_back(coded.emplace_back(laz::encode_byte_layer(labels, values, version)));
   }
   parts.write(out);

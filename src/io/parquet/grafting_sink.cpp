@@ -38,8 +38,8 @@ class Addition {
   void add(const Matches& all) {
     for (size_t first = 0; first < all.ids.size(); first += table::kBatchRows) {
       const size_t count = std::min<size_t>(table::kBatchRows, all.ids.size() - first);
-      Matches some{all.ids.subspan(first, count)};
-      if (!all.distances.empty()) some.distances = all.distances.subspan(first, count);
+      const Matches some{.ids = all.ids.subspan(first, count),
+                         .measures = all.measures.from(first)};
       task_(writer_->WriteRecordBatch(
           *arrow::RecordBatch::Make(schema_, std::ssize(some.ids), results_->take(some))));
     }

@@ -17,8 +17,8 @@ struct Column {
   using Texts = std::vector<std::string>;  ///< UTF-8.
 
   /// What the values were in the layer, where that says more than the way that they are held.
-  /// Dates and times are held as ISO 8601 text. A `distance` has no values here, but one for each
-  /// point in `Matches`, and can only be the last of several columns.
+  /// Dates and times are held as ISO 8601 text. A `measure` has no values here, but one for each
+  /// point in `Matches`. Measures come last, and never alone.
   enum class Kind : uint8_t {
     plain,
     boolean,
@@ -28,7 +28,7 @@ struct Column {
     date,
     time,
     date_time,
-    distance
+    measure
   };
 
   std::string name;
@@ -38,7 +38,7 @@ struct Column {
   Kind kind = Kind::plain;
 
   size_t size() const noexcept { return nulls.size(); }
-  bool is_distance() const noexcept { return kind == Kind::distance; }
+  bool is_measure() const noexcept { return kind == Kind::measure; }
   bool is_text() const noexcept { return std::holds_alternative<Texts>(values); }
   /// A real is written in the fewest digits that read back to it, and a null as nothing.
   std::string text(size_t polygon) const;

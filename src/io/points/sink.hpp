@@ -9,6 +9,17 @@
 
 namespace pinpoly {
 
+/// For each of a chunk's points, its value in each column of Column::Kind::measure, or NaN.
+struct Measures {
+  const double* values = nullptr;
+  size_t columns = 0;
+
+  std::span<const double> of(size_t point) const noexcept {
+    return {values + point * columns, columns};
+  }
+  Measures from(size_t point) const noexcept { return {of(point).data(), columns}; }
+};
+
 /// The records to write for a chunk, or for the next stretch of one whose points repeat.
 struct Matches {
   /// A polygon's position, or -1, for each record. Empty for a skipped chunk.
@@ -20,8 +31,7 @@ struct Matches {
   bool resumes = false;
   /// No stretch follows.
   bool last = true;
-  /// For each of the chunk's points, if a column is of Column::Kind::distance. NaN if unmatched.
-  std::span<const double> distances;
+  Measures measures;
 
   size_t point(size_t i) const noexcept { return points.empty() ? i : points[i]; }
 };

@@ -73,8 +73,8 @@ const ResultArrays& ResultArrays::of(const NewColumns& columns) {
 ResultArrays::ResultArrays(const std::vector<Column>& columns) {
   for (const Column& column : columns) {
     fields_.push_back(arrow::field(
-        column.name, column.is_distance() ? arrow::float64()
-                                          : by_polygon_.emplace_back(to_array(column))->type()));
+        column.name, column.is_measure() ? arrow::float64()
+                                         : by_polygon_.emplace_back(to_array(column))->type()));
   }
 }
 
@@ -90,12 +90,14 @@ arrow::ArrayVector ResultArrays::take(const Matches& matches) const {
     arrays.push_back(kTask(
         arrow::compute::Take(*values, indices, arrow::compute::TakeOptions::NoBoundsCheck())));
   }
-  if (arrays.size() == fields_.size()) return arrays;
-  arrow::DoubleBuilder distances;
-  for (size_t i = 0; i < ids.size(); ++i)
-    kTask(ids[i] < 0 ? distances.AppendNull()
-                     : distances.Append(matches.distances[matches.point(i)]));
-  arrays.push_back(kTask(distances.Finish()));
+  for (size_t column = 0; arrays.size() < fields_.size(); ++column) {
+    arrow::DoubleBuilder builder;
+    for (size_t i = 0; i < ids.size(); ++i) {
+      const double value = matches.measures.of(matches.point(i))[column];
+      kTask(std::isnan(value) ? builder.AppendNull() : builder.Append(value));
+    }
+    arrays.push_back(kTask(builder.Finish()));
+  }
   return arrays;
 }
 

@@ -8,6 +8,7 @@
 
 #include "io/file/input_stream.hpp"
 #include "io/file/paths.hpp"
+#include "jobs/batch/adjoining.hpp"
 #include "jobs/formats.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"
@@ -170,6 +171,7 @@ std::vector<FileResult> find_inputs(Context& context) {
   std::vector<std::string> paths;
   std::ranges::transform(files, std::back_inserter(paths), &FileResult::input);
   context.inputs.add(paths);
+  if (plan.verb == Verb::ground && files.size() > 1) find_adjoining(files, plan);
   std::erase_if(files, [&](const FileResult& file) {
     return stable_hash(file.relative) % shard.count != shard.number;
   });

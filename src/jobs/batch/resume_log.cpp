@@ -66,6 +66,7 @@ ResumeLog::ResumeLog(std::string folder, Context& context) : folder_(std::move(f
   job_ = fmt::format("{} {} {}", plan.identity, plan.format,
                      is_polygon_text(plan.polygons) ? plan.polygons : state_of(plan.polygons));
   for (const std::string& crs : {plan.points_crs, plan.polygons_crs}) job_ += state_of(crs);
+  if (!plan.choice.terrain.empty()) job_ += state_of(plan.choice.terrain);
   const Shard shard = plan.batch.shard;
   if (!context.per_input && shard.count > 1)
     shard_ = fmt::format("{}/{}", shard.number, shard.count);
@@ -117,8 +118,10 @@ void ResumeLog::read(const std::string& path) {
 
 std::string ResumeLog::origin(std::span<const FileResult> inputs) const {
   std::string text = job_;
-  for (const FileResult& file : inputs)
+  for (const FileResult& file : inputs) {
     text += fmt::format("\n{} {}", file.relative, state_of(file.input));
+    for (const std::string& other : file.neighbours) text += ' ' + state_of(other);
+  }
   return fmt::format("{:016x}", stable_hash(text));
 }
 

@@ -48,5 +48,8 @@ std::unique_ptr<Command> make_rewriter(Context& context);
 std::unique_ptr<Command> make_splitter(Context& context);
 std::unique_ptr<Command> make_counter(Context& context);
 std::unique_ptr<Command> make_previewer(Context& context);
+std::unique_ptr<Command> make_grounder(Context& context, const Report& report);
+/// For `terrain`.
+std::unique_ptr<Command> make_gridder(Context& context);
 
 }  // namespace pinpoly

@@ -9,6 +9,9 @@
 namespace pinpoly {
 namespace {
 
+/// In place of a field.
+constexpr size_t kAboveGround = SIZE_MAX;
+
 template <class T>
 void keep_chosen(T* values, std::span<const uint8_t> flags) noexcept {
   T* kept = values;
@@ -34,6 +37,10 @@ class Counter final : public Command {
     const Plan& plan = context_->plan;
     PointSource& source = unit.source();
     for (const std::string& name : plan.stats.values) {
+      if (lower_case(name) == "hag" && !plan.choice.terrain.empty()) {
+        unit.fields.push_back(kAboveGround);
+        continue;
+      }
       const bool height = lower_case(name) == "z" && !plan.choice.z.empty();
       unit.fields.push_back(height ? height_field(source, plan, "--value")
                                    : require_field(source, name, "--value"));
@@ -78,9 +85,14 @@ class Counter final : public Command {
     const auto column = [&](size_t i) { return passage.slot.columns + i * passage.column_stride; };
     if (recipe.heights) std::ranges::copy(passage.chosen.heights, column(0));
     passage.heights = column(0);
-    for (uint32_t value = 0; value < recipe.values; ++value)
-      read_numbers(unit.source(), *passage.chunk, unit.fields[value],
-                   column(recipe.value_column(value)), passage.tally.faults);
+    for (uint32_t value = 0; value < recipe.values; ++value) {
+      double* out = column(recipe.value_column(value));
+      if (unit.fields[value] == kAboveGround) {
+        std::ranges::copy(passage.chosen.heights, out);
+      } else {
+        read_numbers(unit.source(), *passage.chunk, unit.fields[value], out, passage.tally.faults);
+      }
+    }
     if (recipe.categories) {
       passage.categories.clear();
       unit.source().read_categories(*passage.chunk, unit.fields.back(), passage.categories);

@@ -13,6 +13,7 @@ class Rewriter final : public Command {
   void start(const Matcher& matcher, Conversion* lead, Target* target) override {
     matcher_ = &matcher;
     results_ = std::make_unique<Results>(context_->plan, matcher.layer(), context_->warnings);
+    measures_ = std::ranges::count_if(results_->columns().all(), &Column::is_measure);
     if (target != nullptr) shared_ = lead->make_sink(*results_, *target);
   }
 
@@ -29,9 +30,10 @@ class Rewriter final : public Command {
     matcher_->settle(passage);
     const PointSink& sink = *passage.unit->sink;
     if (context_->plan.verb == Verb::clip) return encode_kept(passage);
+    gather_measures(passage);
     if (!matcher_->rules().every) {
       passage.tally.counts.rows = passage.chunk->points;
-      return sink.encode(*passage.chunk, {.ids = passage.ids(), .distances = passage.distances});
+      return sink.encode(*passage.chunk, {.ids = passage.ids(), .measures = measures(passage)});
     }
     passage.pairs.start(matcher_->index().view(), passage.coding, passage.slot.points,
                         passage.ids(), matcher_->rules().ranges, passage.heights);
@@ -80,17 +82,32 @@ class Rewriter final : public Command {
     passage.unit->sink->encode(*passage.chunk, {passage.ids().first(count), kept});
   }
 
-  static void encode_pairs(Passage& passage) {
+  Measures measures(const Passage& passage) const noexcept {
+    return passage.count == 0 ? Measures{} : Measures{passage.measures.data(), measures_};
+  }
+
+  void gather_measures(Passage& passage) const {
+    passage.measures.resize(passage.count * measures_);
+    for (size_t column = 0; column < measures_; ++column) {
+      const bool distance = column == 0 && matcher_->finds_nearest();
+      const Buffer<double>& values = distance ? passage.distances : passage.chosen.heights;
+      for (size_t i = 0; i < passage.count; ++i)
+        passage.measures[i * measures_ + column] = values[i];
+    }
+  }
+
+  void encode_pairs(Passage& passage) const {
     PairList& pairs = passage.pairs;
     pairs.advance(passage.most_pairs);
     passage.tally.counts.rows += pairs.ids.size();
     passage.unit->sink->encode(
-        *passage.chunk, {pairs.ids, pairs.points, pairs.resumes, pairs.done(), passage.distances});
+        *passage.chunk, {pairs.ids, pairs.points, pairs.resumes, pairs.done(), measures(passage)});
   }
 
   Context* context_;
   const Matcher* matcher_ = nullptr;
   std::unique_ptr<Results> results_;
+  size_t measures_ = 0;  ///< The distance, the height above ground, or both.
   std::unique_ptr<PointSink> shared_;
 };
 

@@ -74,7 +74,7 @@ bool describe_edits(const las::LasSink& sink, recode::Task& task, recode::Job& j
 }  // namespace
 
 std::optional<Aim> aim_of(const Plan& plan) {
-  if (plan.nearest) return std::nullopt;
+  if (plan.nearest || !plan.choice.terrain.empty()) return std::nullopt;
   if (plan.verb == Verb::classify) return Aim::edit;
   if (plan.verb == Verb::clip) return Aim::keep;
   if (plan.verb == Verb::stats && plan.stats.values.size() <= recode::kMostValues)

@@ -1,0 +1,166 @@
+// The machine of terrain/iteration.hpp on a GPU: everything is queued on one stream, memory too.
+// docs/cuda.md explains the design.
+#include "cuda/grid_solver.hpp"
+#include "cuda/stencil_kernel.hpp"
+#include "cuda/stream_clock.hpp"
+#include "terrain/draping.hpp"
+
+namespace pinpoly::cuda {
+namespace {
+
+using terrain::Plane;
+using terrain::Size;
+
+template <class Work>
+__global__ void each_kernel(const Work work, const Size size) {
+  const int x = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
+  const int y = static_cast<int>(blockIdx.y * blockDim.y + threadIdx.y);
+  if (size.holds(x, y)) work(x, y);
+}
+
+dim3 blocks_over(Size size, int width, int height) {
+  return dim3((size.width + width - 1) / width, (size.height + height - 1) / height);
+}
+
+class GpuMachine {
+ public:
+  struct Release {
+    cudaStream_t stream;
+    void operator()(void* memory) const noexcept { cudaFreeAsync(memory, stream); }
+  };
+  template <class T>
+  struct Owned : Plane<T> {
+    std::unique_ptr<void, Release> memory;
+  };
+
+  GpuMachine(int device, bool fused, Timeline& timeline)
+      : fused_(fused),
+        clock_(timeline, 1),
+        on_host_(2 * sizeof(uint32_t)),
+        on_device_(2 * sizeof(uint32_t), "a solver's flags") {
+    // The pool would otherwise hand its memory back to the driver at every wait.
+    cudaMemPool_t pool = nullptr;
+    uint64_t keep = UINT64_MAX;
+    check(cudaDeviceGetDefaultMemPool(&pool, device), "find the GPU's memory pool");
+    check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep),
+          "set up the GPU's memory pool");
+    stream_.clear(on_device_.as<void>(), 2 * sizeof(uint32_t));
+  }
+
+  /// Allocating and freeing take their turns in the stream, so neither stops the device.
+  template <class T>
+  Owned<T> make(Size size) const {
+    void* memory = nullptr;
+    check(cudaMallocAsync(&memory, size.cells() * sizeof(T), stream_.get()),
+          "allocate a grid on the GPU");
+    return {{static_cast<T*>(memory), size}, {memory, {stream_.get()}}};
+  }
+  /// A grid crosses once each way for hundreds of steps, so pinning it would not pay.
+  template <class T>
+  Owned<T> upload(Plane<T> plane) {
+    Owned<T> copy = make<T>(plane.size);
+    queue("upload", [&] {
+      stream_.copy(copy.cells, plane.cells, plane.size.cells() * sizeof(T), cudaMemcpyHostToDevice);
+    });
+    return copy;
+  }
+  template <class T>
+  void download(Plane<T> from, Plane<T> to) {
+    queue("download", [&] {
+      stream_.copy(to.cells, from.cells, from.size.cells() * sizeof(T), cudaMemcpyDeviceToHost);
+    });
+    stream_.wait();
+    clock_.collect(0);
+  }
+
+  template <class Work>
+  void each(Size size, const Work& work) {
+    queue("kernel", [&] {
+      each_kernel<<<blocks_over(size, 64, 4), dim3(64, 4), 0, stream_.get()>>>(work, size);
+    });
+  }
+
+  template <class Rule, class Value>
+  void step(const Rule& rule, Plane<Value> from, Plane<Value> onto, uint32_t round) {
+    launch<1>(rule, StencilPlanes<Value>{from, onto.cells, onto.cells}, round);
+  }
+  template <class Rule, class Value>
+  void stride(const Rule& rule, terrain::Sheet<GpuMachine, Value>& sheet, uint32_t round) {
+    for (int i = 1; !fused_ && i <= terrain::kStride; ++i) {
+      step(rule, sheet.now, sheet.earlier, i == terrain::kStride ? round : 0);
+      std::swap(sheet.now, sheet.earlier);
+    }
+    if (!fused_) return;
+    launch<terrain::kStride>(rule,
+                             StencilPlanes<Value>{sheet.now, sheet.earlier.cells,
+                                                  sheet.spare_now.cells, sheet.spare_earlier.cells},
+                             round);
+    std::swap(sheet.now, sheet.spare_now);
+    std::swap(sheet.earlier, sheet.spare_earlier);
+  }
+
+  // A flag holds the number of the last round in which a cell moved, so nobody has to reset it. Two
+  // take turns, as the next round runs while the host reads this one's.
+  uint32_t begin_round() noexcept { return ++rounds_; }
+  void end_round(uint32_t round) const { stream_.record(ends_[round % 2]); }
+  bool moved(uint32_t round) const {
+    ends_[round % 2].wait();
+    return reinterpret_cast<volatile uint32_t*>(on_host_.host())[round % 2] == round;
+  }
+
+ private:
+  template <class Operation>
+  void queue(const char* stage, Operation operation) {
+    clock_.time(stage, {}, stream_, 0, operation);
+    check(cudaGetLastError(), "launch a solver's kernel");
+  }
+
+  template <int Steps, class Rule, class Value>
+  void launch(const Rule& rule, StencilPlanes<Value> planes, uint32_t round) {
+    const Watch watch{round, on_device_.as<uint32_t>() + round % 2,
+                      reinterpret_cast<uint32_t*>(on_host_.mapped()) + round % 2};
+    const dim3 blocks =
+        blocks_over(planes.now.size, kTileWidth - 2 * Steps, kTileHeight - 2 * Steps);
+    queue("stencil", [&] {
+      stencil_kernel<Steps><<<blocks, dim3(kTileWidth, kTileHeight / kColumn), 0, stream_.get()>>>(
+          rule, planes, watch);
+    });
+  }
+
+  bool fused_;
+  StreamClock clock_;
+  PinnedBuffer on_host_;
+  DeviceBuffer on_device_;
+  std::array<Event, 2> ends_;
+  uint32_t rounds_ = 0;
+  Stream stream_;  ///< Last, so that it drains before anything is freed.
+};
+
+class GridSolver final : public terrain::Solver {
+ public:
+  GridSolver(int device, bool fused, Timeline& timeline)
+      : device_(device), machine_(device, fused, timeline) {}
+
+  terrain::Progress drape(const terrain::ClothSettings& settings, Plane<float> lowest,
+                          Plane<terrain::GroundCell> ground) override {
+    select_device(device_);
+    return terrain::Draping(machine_, settings, lowest).run(ground);
+  }
+  terrain::Progress relax(const terrain::RedBlack& grid) override {
+    select_device(device_);
+    return terrain::relax(machine_, grid);
+  }
+
+ private:
+  int device_;
+  GpuMachine machine_;
+};
+
+}  // namespace
+
+std::unique_ptr<terrain::Solver> make_grid_solver(int device, bool fused, Timeline& timeline) {
+  select_device(device);
+  return std::make_unique<GridSolver>(device, fused, timeline);
+}
+
+}  // namespace pinpoly::cuda

@@ -1,0 +1,102 @@
+// The one kernel behind the cloth, the spreading of ground and the relaxation. Device only.
+//
+// A block takes a tile with a halo of one cell for each step. Every step spoils one more ring of
+// the halo, whose neighbours belong to other blocks, and only the cells within are stored. So a
+// block needs nothing from another during a launch, and the launch's end is the only barrier
+// between them.
+#pragma once
+
+#include "terrain/plane.hpp"
+
+namespace pinpoly::cuda {
+
+constexpr int kTileWidth = 64;
+constexpr int kTileHeight = 32;
+/// A thread keeps a column of so many cells in registers, and has their rows' neighbours for free.
+constexpr int kColumn = 8;
+constexpr int kStencilThreads = kTileWidth * kTileHeight / kColumn;
+
+/// How a kernel tells the host that a cell has moved.
+struct Watch {
+  uint32_t round = 0;  ///< Zero if nobody asks.
+  uint32_t* on_device = nullptr;
+  uint32_t* on_host = nullptr;  ///< Mapped.
+
+  /// Only the first block to have news sends it across the bus. All its threads must call this.
+  __device__ void report(bool moved) const {
+    if (round == 0 || __syncthreads_or(moved) == 0 || threadIdx.x + threadIdx.y != 0) return;
+    if (__ldcg(on_device) != round && atomicExch(on_device, round) != round) *on_host = round;
+  }
+};
+
+template <class Value>
+struct StencilPlanes {
+  terrain::Plane<Value> now;
+  const Value* earlier;
+  /// With one step this may be `earlier`, of which a thread reads only what it then replaces.
+  Value* next;
+  Value* before_next;  ///< Written only if there are several steps.
+};
+
+template <int Steps, class Rule, class Value>
+__global__ void __launch_bounds__(kStencilThreads)
+    stencil_kernel(const Rule rule, const StencilPlanes<Value> planes, const Watch watch) {
+  // Steps write to the two in turn, so that each needs only one barrier.
+  __shared__ Value tiles[Steps > 1 ? 2 : 1][kTileHeight][kTileWidth];
+  const terrain::Size size = planes.now.size;
+  const int u = static_cast<int>(threadIdx.x);
+  const int top = static_cast<int>(threadIdx.y) * kColumn;
+  const int x = static_cast<int>(blockIdx.x) * (kTileWidth - 2 * Steps) - Steps + u;
+  const int y = static_cast<int>(blockIdx.y) * (kTileHeight - 2 * Steps) - Steps + top;
+  const auto within = [&](int i, int halo) {
+    return u >= halo && u < kTileWidth - halo && top + i >= halo && top + i < kTileHeight - halo &&
+           size.holds(x, y + i);
+  };
+  const auto place = [&](int i) { return static_cast<ptrdiff_t>(y + i) * size.width + x; };
+
+  Value now[kColumn] = {};
+  Value earlier[kColumn] = {};
+  typename Rule::Given given[kColumn] = {};
+#pragma unroll
+  for (int i = 0; i < kColumn; ++i) {
+    if (within(i, 0)) now[i] = planes.now.cells[place(i)];
+    if (!within(i, 1)) continue;
+    earlier[i] = planes.earlier[place(i)];
+    given[i] = rule.given(x, y + i);
+  }
+
+  const int left = u > 0 && x > 0 ? u - 1 : u;
+  const int right = u + 1 < kTileWidth && x + 1 < size.width ? u + 1 : u;
+  bool moved = false;
+#pragma unroll
+  for (int step = 0; step < Steps; ++step) {
+    auto& tile = tiles[step % 2];
+#pragma unroll
+    for (int i = 0; i < kColumn; ++i) tile[top + i][u] = now[i];
+    __syncthreads();
+    Value before = tile[max(top - 1, 0)][u];
+    const Value beyond = tile[min(top + kColumn, kTileHeight - 1)][u];
+#pragma unroll
+    for (int i = 0; i < kColumn; ++i) {
+      const Value centre = now[i];
+      const Value after = i + 1 < kColumn ? now[i + 1] : beyond;
+      now[i] = rule.next(given[i],
+                         {centre, tile[top + i][left], tile[top + i][right],
+                          y + i > 0 ? before : centre, y + i + 1 < size.height ? after : centre},
+                         earlier[i]);
+      if (step == Steps - 1)
+        moved |= within(i, Steps) && rule.moved(given[i], centre, earlier[i], now[i]);
+      before = earlier[i] = centre;
+    }
+  }
+
+#pragma unroll
+  for (int i = 0; i < kColumn; ++i) {
+    if (!within(i, Steps)) continue;
+    planes.next[place(i)] = now[i];
+    if (Steps > 1) planes.before_next[place(i)] = earlier[i];
+  }
+  watch.report(moved);
+}
+
+}  // namespace pinpoly::cuda

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+
+#include "io/file/outputs.hpp"
+#include "io/raster/description.hpp"
+
+namespace pinpoly::raster {
+
+/// Gives an area's values row by row, with NaN for no data.
+using Cells = std::function<std::vector<double>(const Area&)>;
+
+/// Adds a Cloud Optimized GeoTIFF to the outputs, and returns how many cells have data.
+uint64_t write_cog(const Description& description, const Cells& cells, const std::string& path,
+                   Outputs& outputs, size_t threads);
+
+}  // namespace pinpoly::raster

@@ -1,0 +1,210 @@
+// The work on each cell between the iterations of draping.hpp, for host and device.
+#pragma once
+
+#include <cmath>
+
+#include "terrain/rules.hpp"
+#include "terrain/solver.hpp"
+
+namespace pinpoly::terrain {
+
+/// From a cell to the nearest one with a point.
+struct Offset {
+  static constexpr int8_t kNone = INT8_MIN;
+
+  int8_t x;
+  int8_t y;
+};
+
+struct FindInRow {
+  Plane<float> lowest;
+  Plane<int8_t> offsets;
+  int reach;
+
+  PINPOLY_INLINE void operator()(int x, int y) const noexcept {
+    int found = Offset::kNone;
+    for (int apart = 0; apart <= reach && found == Offset::kNone; ++apart) {
+      if (x + apart < lowest.size.width && lowest(x + apart, y) < kGap) found = apart;
+      if (x >= apart && lowest(x - apart, y) < kGap) found = -apart;
+    }
+    offsets(x, y) = static_cast<int8_t>(found);
+  }
+};
+
+/// Completes that search, and marks the cells that have no point within reach as void.
+struct FindNearest {
+  Plane<float> lowest;
+  Plane<int8_t> in_row;
+  Plane<Offset> nearest;
+  Plane<float> marked;
+  int reach;
+
+  PINPOLY_INLINE void operator()(int x, int y) const noexcept {
+    Offset found{Offset::kNone, 0};
+    int least = reach * reach + 1;
+    for (int i = 0, dy = 0; dy * dy < least; ++i, dy = i % 2 == 0 ? i / 2 : -(i + 1) / 2) {
+      if (!lowest.size.holds(x, y + dy)) continue;
+      const int8_t dx = in_row(x, y + dy);
+      if (dx * dx + dy * dy >= least) continue;
+      least = dx * dx + dy * dy;
+      found = {dx, static_cast<int8_t>(dy)};
+    }
+    nearest(x, y) = found;
+    marked(x, y) = found.x == Offset::kNone ? kVoid : lowest(x, y);
+  }
+};
+
+struct Coarsen {
+  Plane<float> fine;
+  Plane<float> coarse;
+
+  PINPOLY_INLINE void operator()(int x, int y) const noexcept {
+    float least = kVoid;
+    for (int i = 0; i < 4; ++i) {
+      const float one = fine.near(2 * x + i % 2, 2 * y + i / 2);
+      least = one < least || !(least <= kGap) ? one : least;
+    }
+    coarse(x, y) = least;
+  }
+};
+
+/// The slope of the land around each of some coarse cells. Of the steps to either side it takes the
+/// lesser, and none if they disagree, so that walls and trees do not count.
+struct FindSlope {
+  Plane<float> lowest;
+  Plane<float> slopes;
+  float side;
+
+  PINPOLY_INLINE void operator()(int x, int y) const noexcept {
+    float sum = 0;
+    float count = 0;
+    for (int i = 0; i < 9; ++i) {
+      const int u = x + i % 3 - 1;
+      const int v = y + i / 3 - 1;
+      if (!(lowest.near(u, v) < kGap)) continue;
+      const float across = rise(u, v, 1, 0);
+      const float along = rise(u, v, 0, 1);
+      sum += sqrtf(across * across + along * along);
+      ++count;
+    }
+    slopes(x, y) = count > 0 ? sum / count / side : 0;
+  }
+
+  PINPOLY_INLINE float rise(int x, int y, int dx, int dy) const noexcept {
+    const float onward = lowest.near(x + dx, y + dy) - lowest.near(x, y);
+    const float backward = lowest.near(x, y) - lowest.near(x - dx, y - dy);
+    const float lesser = fabsf(onward) < fabsf(backward) ? onward : backward;
+    return onward * backward > 0 && fabsf(lesser) < kGap ? lesser : 0;
+  }
+};
+
+/// Gives the cloth more weight on slopes, and none in a void.
+struct Weigh {
+  Plane<float> lowest;
+  Plane<float> slopes;
+  Plane<float> gravity;
+  int levels_finer;  ///< Than the slopes.
+  float on_the_flat;
+  float on_slopes;
+  float steep;
+
+  PINPOLY_INLINE void operator()(int x, int y) const noexcept {
+    const float share = slopes(x >> levels_finer, y >> levels_finer) / steep;
+    const float weight = on_the_flat + (share < 1 ? share : 1) * (on_slopes - on_the_flat);
+    gravity(x, y) = lowest(x, y) <= kGap ? weight : 0;
+  }
+};
+
+/// Starts a cloth at rest, where the next coarser one lies. With `on_points`, on the points where
+/// there are any.
+struct Refine {
+  Plane<float> coarse;
+  Plane<float> lowest;
+  Plane<float> now;
+  Plane<float> earlier;
+  bool on_points;
+
+  PINPOLY_INLINE void operator()(int x, int y) const noexcept {
+    const int other_x = x / 2 + (x % 2 == 0 ? -1 : 1);
+    const auto row = [&](int at) {
+      return 0.75F * coarse.near(x / 2, at) + 0.25F * coarse.near(other_x, at);
+    };
+    const float between = 0.75F * row(y / 2) + 0.25F * row(y / 2 + (y % 2 == 0 ? -1 : 1));
+    now(x, y) = earlier(x, y) = on_points && lowest(x, y) < kGap ? lowest(x, y) : between;
+  }
+};
+
+/// Marks the cells whose nearest point touches the cloth, and links each to the neighbours whose
+/// points it continues.
+struct Link {
+  Plane<float> lowest;
+  Plane<Offset> nearest;
+  Plane<float> cloth;
+  Plane<uint8_t> ground;
+  Plane<uint8_t> links;
+  float resolution;
+  float touch;
+  float step;   ///< What a continuing point may rise,
+  float slope;  ///< and besides for each metre,
+  float share;  ///< which this share of the cloth's own slope adds to.
+
+  static constexpr float kDrop = 2;
+  static constexpr float kSlopeSpan = 4;
+
+  PINPOLY_INLINE void operator()(int x, int y) const noexcept {
+    ground(x, y) = links(x, y) = 0;
+    const Offset own = nearest(x, y);
+    if (own.x == Offset::kNone || !(lowest(x + own.x, y + own.y) < kGap)) return;
+    const float height = lowest(x + own.x, y + own.y);
+    if (fabsf(height - cloth(x + own.x, y + own.y)) <= touch) ground(x, y) = Spreading::kAll;
+    const float rise = slope + share * cloth_slope(x, y);
+    uint8_t bits = 0;
+    for (int side = 0; side < 4; ++side) {
+      const int dx = side < 2 ? 2 * side - 1 : 0;
+      const int dy = side < 2 ? 0 : 2 * side - 5;
+      if (!lowest.size.holds(x + dx, y + dy)) continue;
+      const Offset other = nearest(x + dx, y + dy);
+      if (other.x == Offset::kNone) continue;
+      const int across = dx + other.x - own.x;
+      const int along = dy + other.y - own.y;
+      const float apart = resolution * sqrtf(static_cast<float>(across * across + along * along));
+      const float climb = height - lowest(x + dx + other.x, y + dy + other.y);
+      bits |= climb <= step + rise * apart && climb >= -kDrop ? 1 << side : 0;
+    }
+    links(x, y) = bits;
+  }
+
+  PINPOLY_INLINE float cloth_slope(int x, int y) const noexcept {
+    const int span = static_cast<int>(kSlopeSpan / resolution) + 1;
+    const float across = cloth.near(x + span, y) - cloth.near(x - span, y);
+    const float along = cloth.near(x, y + span) - cloth.near(x, y - span);
+    const float steepness =
+        sqrtf(across * across + along * along) / (static_cast<float>(2 * span) * resolution);
+    return steepness < 1 ? steepness : 1;
+  }
+};
+
+/// Makes a gap of each point that is not ground.
+struct KeepGround {
+  Plane<float> lowest;
+  Plane<uint8_t> ground;
+
+  PINPOLY_INLINE void operator()(int x, int y) const noexcept {
+    if (ground(x, y) == 0 && lowest(x, y) < kGap) lowest(x, y) = kGap;
+  }
+};
+
+/// A cell's lowest point may lie anywhere in it, so the rise over one cell is allowed too.
+struct Allow {
+  Plane<float> cloth;
+  Plane<GroundCell> ground;
+  float threshold;
+
+  PINPOLY_INLINE void operator()(int x, int y) const noexcept {
+    const float across = (cloth.near(x + 1, y) - cloth.near(x - 1, y)) / 2;
+    const float along = (cloth.near(x, y + 1) - cloth.near(x, y - 1)) / 2;
+    ground(x, y) = {cloth(x, y), threshold + sqrtf(across * across + along * along)};
+  }
+};
+
+}  // namespace pinpoly::terrain

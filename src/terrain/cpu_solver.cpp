@@ -1,0 +1,122 @@
+// The machine of iteration.hpp on the CPU: threads take rows, and each row is one vectorised loop.
+#include <oneapi/tbb/blocked_range.h>
+#include <oneapi/tbb/parallel_for.h>
+
+#include <atomic>
+
+#include "support/bytes.hpp"
+#include "terrain/draping.hpp"
+
+// GCC would move a choice's arithmetic into a branch, and then not vectorise the loop.
+#if defined(__x86_64__) && !defined(__clang__)
+#define PINPOLY_WIDEST \
+  __attribute__((target_clones("arch=x86-64-v4", "avx2", "default"), optimize("no-tree-sink")))
+#else
+#define PINPOLY_WIDEST
+#endif
+
+namespace pinpoly::terrain {
+namespace {
+
+/// Returns whether a cell moved.
+template <class Rule, class Value>
+PINPOLY_WIDEST bool step_row(const Rule rule, Plane<Value> from, Value* __restrict__ onto, int y) {
+  const Value* row = &from(0, y);
+  const Value* before = &from.near(0, y - 1);
+  const Value* after = &from.near(0, y + 1);
+  const int last = from.size.width - 1;
+  int moved = 0;
+  const auto step = [&](int x, int left, int right) {
+    const auto given = rule.given(x, y);
+    const Value next =
+        rule.next(given, {row[x], row[left], row[right], before[x], after[x]}, onto[x]);
+    moved |= rule.moved(given, row[x], onto[x], next) ? 1 : 0;
+    onto[x] = next;
+  };
+  step(0, 0, std::min(1, last));
+  for (int x = 1; x < last; ++x) step(x, x - 1, x + 1);
+  if (last > 0) step(last, last - 1, last);
+  return moved != 0;
+}
+
+template <class Row>
+void for_each_row(Size size, Row row) {
+  constexpr int kLeastCells = 1 << 14;
+  tbb::parallel_for(tbb::blocked_range<int>(0, size.height, kLeastCells / size.width + 1),
+                    [&](const auto& rows) {
+                      for (int y = rows.begin(); y < rows.end(); ++y) row(y);
+                    });
+}
+
+class CpuMachine {
+ public:
+  template <class T>
+  struct Owned : Plane<T> {
+    Buffer<T> memory;
+  };
+
+  template <class T>
+  Owned<T> make(Size size) const {
+    Buffer<T> memory(size.cells());
+    return {{memory.data(), size}, std::move(memory)};
+  }
+  template <class T>
+  Plane<T> upload(Plane<T> plane) const noexcept {
+    return plane;
+  }
+  template <class T>
+  void download(Plane<T> from, Plane<T> to) const {
+    if (from.cells == to.cells) return;
+    for_each_row(from.size, [&](int y) { std::copy_n(&from(0, y), from.size.width, &to(0, y)); });
+  }
+
+  template <class Work>
+  void each(Size size, const Work& work) const {
+    for_each_row(size, [&](int y) {
+      const Work own = work;
+      for (int x = 0; x < size.width; ++x) own(x, y);
+    });
+  }
+
+  template <class Rule, class Value>
+  void step(const Rule& rule, Plane<Value> from, Plane<Value> onto, uint32_t round) {
+    std::atomic<uint32_t>& flag = last_moving_[round % 2];
+    for_each_row(from.size, [&](int y) {
+      if (step_row(rule, from, &onto(0, y), y) && round != 0 && flag != round) flag = round;
+    });
+  }
+  template <class Rule, class Value>
+  void stride(const Rule& rule, Sheet<CpuMachine, Value>& sheet, uint32_t round) {
+    for (int i = 1; i <= kStride; ++i) {
+      step(rule, sheet.now, sheet.earlier, i == kStride ? round : 0);
+      std::swap(sheet.now, sheet.earlier);
+    }
+  }
+
+  uint32_t begin_round() noexcept { return ++rounds_; }
+  void end_round(uint32_t /*round*/) const noexcept {}
+  bool moved(uint32_t round) const noexcept { return last_moving_[round % 2] == round; }
+
+ private:
+  uint32_t rounds_ = 0;
+  std::array<std::atomic<uint32_t>, 2> last_moving_{};
+};
+
+class CpuSolver final : public Solver {
+ public:
+  Progress drape(const ClothSettings& settings, Plane<float> lowest,
+                 Plane<GroundCell> ground) override {
+    CpuMachine machine;
+    return Draping(machine, settings, lowest).run(ground);
+  }
+  Progress relax(const RedBlack& grid) override {
+    CpuMachine machine;
+    return terrain::relax(machine, grid);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Solver> make_cpu_solver() { return std::make_unique<CpuSolver>(); }
+
+}  // namespace pinpoly::terrain

@@ -1,0 +1,79 @@
+// The loops of both solvers, for any machine: the CPU's threads, or a GPU's stream. It offers:
+//
+//   make<T>(size)                    a Plane<T> in its own memory, which frees itself
+//   upload(plane), download(from, to)  a copy of one of the host's, and the way back
+//   each(size, work)                 work(x, y) for every cell
+//   step(rule, from, onto, round)    one step of rules.hpp
+//   stride(rule, sheet, round)       kStride steps, each of which swaps the sheet's planes
+//   begin_round(), end_round(round), moved(round)
+//
+// A step whose `round` is not zero notes whether any cell moved. Only `moved` and `download` wait.
+#pragma once
+
+#include "terrain/rules.hpp"
+#include "terrain/solver.hpp"
+
+namespace pinpoly::terrain {
+
+constexpr int kStride = 4;
+constexpr int kStepsInRound = 2 * kStride;
+
+/// A rule's present state and the one before. A machine may swap them with the spare planes.
+template <class Machine, class T>
+struct Sheet {
+  using Owned = decltype(std::declval<Machine&>().template make<T>({}));
+
+  Sheet(Machine& machine, Size size)
+      : now(machine.template make<T>(size)),
+        earlier(machine.template make<T>(size)),
+        spare_now(machine.template make<T>(size)),
+        spare_earlier(machine.template make<T>(size)) {}
+
+  Owned now;
+  Owned earlier;
+  Owned spare_now;
+  Owned spare_earlier;
+};
+
+/// Asks whether a round moved anything only once the next is queued, so that a GPU never waits for
+/// the answer. A CPU takes that extra round too, and so ends on the same step.
+template <class Machine, class Round>
+Progress iterate(Machine& machine, int most_steps, Round queue) {
+  uint64_t steps = 0;
+  for (uint32_t previous = 0;;) {
+    const uint32_t round = machine.begin_round();
+    queue(round);
+    machine.end_round(round);
+    steps += kStepsInRound;
+    if (previous != 0 && !machine.moved(previous)) return {steps, true};
+    if (steps >= static_cast<uint64_t>(most_steps)) return {steps, !machine.moved(round)};
+    previous = round;
+  }
+}
+
+template <class Machine, class Rule>
+Progress settle(Machine& machine, const Rule& rule, Sheet<Machine, typename Rule::Value>& sheet,
+                int most_steps) {
+  return iterate(machine, most_steps, [&](uint32_t round) {
+    machine.stride(rule, sheet, 0);
+    machine.stride(rule, sheet, round);
+  });
+}
+
+template <class Machine>
+Progress relax(Machine& machine, const RedBlack& grid) {
+  const std::array heights{machine.upload(grid.heights[0]), machine.upload(grid.heights[1])};
+  const std::array neighbours{machine.upload(grid.neighbours[0]),
+                              machine.upload(grid.neighbours[1])};
+  const Progress progress = iterate(machine, grid.most_sweeps, [&](uint32_t round) {
+    for (int sweep = 1; sweep <= kStepsInRound; ++sweep) {
+      for (const int colour : {0, 1})
+        machine.step(Relaxation{neighbours[colour], colour, grid.omega, grid.at_rest},
+                     heights[1 - colour], heights[colour], sweep == kStepsInRound ? round : 0);
+    }
+  });
+  for (const int colour : {0, 1}) machine.download(heights[colour], grid.heights[colour]);
+  return progress;
+}
+
+}  // namespace pinpoly::terrain

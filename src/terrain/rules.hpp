@@ -1,0 +1,116 @@
+// What one step does to one cell, for host and device. A step reads the stencil of one plane, and
+// replaces the same cell of another:
+//
+//     onto(x, y) = rule.next(rule.given(x, y), cross of `from` at (x, y), onto(x, y))
+//
+// So no cell of a step depends on another's result, and any order gives the same bits.
+#pragma once
+
+#include <cmath>
+
+#include "terrain/plane.hpp"
+
+namespace pinpoly::terrain {
+
+/// Cloth simulation, the right way up: gravity lifts the cloth against the points from below.
+/// Verlet's method needs the height a step ago, which is what `onto` holds.
+struct Cloth {
+  using Value = float;
+  struct Given {
+    float point;
+    float gravity;
+  };
+  static constexpr float kSpring = 0.4F;
+  static constexpr float kAtRest = 0.004F;  ///< Metres a step.
+
+  Plane<float> lowest;  ///< Metres, kGap or kVoid.
+  Plane<float> gravity;
+  /// The most that a thread pulls. Beyond that it stretches freely, so the cloth follows a cliff.
+  float tension;
+  /// The most that a point bears, so that the cloth passes one that lies far below the ground.
+  float bearing;
+  float momentum;
+  /// Points below this hold the cloth fast. With kGap it only spans the gaps between them.
+  float pins_below;
+
+  PINPOLY_INLINE Given given(int x, int y) const noexcept { return {lowest(x, y), gravity(x, y)}; }
+
+  PINPOLY_INLINE float next(Given own, Cross<float> now, float earlier) const noexcept {
+    const auto pull = [&](float neighbour) {
+      const float stretch = neighbour - now.centre;
+      const float capped = stretch < tension ? stretch : tension;
+      return capped > -tension ? capped : -tension;
+    };
+    const float force =
+        (pull(now.left) + pull(now.right)) + (pull(now.before) + pull(now.after)) + own.gravity;
+    const float free = now.centre + momentum * (now.centre - earlier) + kSpring * force;
+    const float pierced = free - kSpring * bearing;
+    const float stop = pierced > own.point ? pierced : own.point;
+    const float held = stop < free ? stop : free;
+    return own.point < pins_below ? own.point : held;
+  }
+
+  /// Only the cloth at points counts, or where they hold it, that in the gaps.
+  PINPOLY_INLINE bool moved(Given own, float centre, float /*earlier*/, float next) const noexcept {
+    const float highest = pins_below > 0 ? kGap : std::numeric_limits<float>::max();
+    const float counted = own.point <= highest ? next : centre;
+    return fabsf(counted - centre) > kAtRest;
+  }
+};
+
+/// Ground spreads to each neighbour that continues it.
+struct Spreading {
+  using Value = uint8_t;
+  using Given = uint8_t;
+  static constexpr uint8_t kAll = 15;  ///< The value of ground.
+
+  /// A bit for each neighbour, in the order of Cross, from which ground may come.
+  Plane<uint8_t> links;
+
+  PINPOLY_INLINE Given given(int x, int y) const noexcept { return links(x, y); }
+
+  PINPOLY_INLINE static uint8_t next(uint8_t own, Cross<uint8_t> now,
+                                     uint8_t /*earlier*/) noexcept {
+    const uint8_t ground = (now.left & 1) | (now.right & 2) | (now.before & 4) | (now.after & 8);
+    return (ground & own) != 0 ? kAll : now.centre;
+  }
+
+  PINPOLY_INLINE static bool moved(uint8_t /*own*/, uint8_t centre, uint8_t /*earlier*/,
+                                   uint8_t next) noexcept {
+    return next != centre;
+  }
+};
+
+/// Successive over-relaxation of one colour of a RedBlack grid, from the plane of the other.
+struct Relaxation {
+  using Value = double;
+  struct Given {
+    uint8_t neighbours;
+    bool to_the_right;  ///< Where the other plane has the second neighbour in the row.
+  };
+
+  Plane<uint8_t> neighbours;
+  int colour;
+  double omega;
+  double at_rest;
+
+  PINPOLY_INLINE Given given(int x, int y) const noexcept {
+    return {neighbours(x, y), ((y + colour) & 1) != 0};
+  }
+
+  PINPOLY_INLINE double next(Given own, Cross<double> other, double height) const noexcept {
+    const double sum = (other.centre + (own.to_the_right ? other.right : other.left)) +
+                       (other.before + other.after);
+    const double count = own.neighbours;
+    const double share = count > 2 ? (count > 3 ? 0.25 : 1.0 / 3) : (count > 1 ? 0.5 : 1);
+    const double relaxed = height + omega * (sum * share - height);
+    return count > 0 ? relaxed : height;
+  }
+
+  PINPOLY_INLINE bool moved(Given /*own*/, double /*centre*/, double height,
+                            double next) const noexcept {
+    return fabs(next - height) > at_rest;
+  }
+};
+
+}  // namespace pinpoly::terrain

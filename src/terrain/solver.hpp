@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "terrain/plane.hpp"
+
+namespace pinpoly::terrain {
+
+struct Progress {
+  uint64_t steps = 0;
+  bool settled = true;
+
+  void add(const Progress& other) noexcept {
+    steps += other.steps;
+    settled = settled && other.settled;
+  }
+};
+
+/// Lengths are in metres. docs/terrain.md explains the method.
+struct ClothSettings {
+  double resolution = 1;
+  double threshold = 0.3;
+  double rigidness = 1;
+  int iterations = 2000;  ///< The most at each level of each cloth.
+  bool follows_slopes = true;
+};
+
+/// The ground at a cell's centre, and how far from it a point of the ground may lie.
+struct GroundCell {
+  float height = kVoid;
+  float allowance = kVoid;
+};
+
+/// Laplace's equation on a chessboard, with a plane for each colour. Cell (x, y) has the colour
+/// (x + y) % 2, and lies at (x / 2, y) in its plane. The board's outermost cells do not change.
+struct RedBlack {
+  std::array<Plane<double>, 2> heights;
+  /// How many neighbours a cell is the mean of, or zero if it is fixed. Any others must hold zero.
+  std::array<Plane<uint8_t>, 2> neighbours;
+  double omega;
+  double at_rest;  ///< The greatest change in a sweep that counts as none.
+  int most_sweeps;
+};
+
+/// Runs the two solvers on grids in host memory. Every implementation gives the same bits.
+class Solver {
+ public:
+  Solver() = default;
+  Solver(const Solver&) = delete;
+  Solver& operator=(const Solver&) = delete;
+  virtual ~Solver() = default;
+
+  /// `lowest` has each cell's lowest point, or kGap. At least one cell has a point.
+  virtual Progress drape(const ClothSettings& settings, Plane<float> lowest,
+                         Plane<GroundCell> ground) = 0;
+  /// Starts from the heights that the grid has, and leaves the solution there.
+  virtual Progress relax(const RedBlack& grid) = 0;
+};
+
+std::unique_ptr<Solver> make_cpu_solver();
+
+}  // namespace pinpoly::terrain
