@@ -46,6 +46,7 @@ dependencies:
   - pillow
   - pyogrio
   - pyproj
+  - scipy
   - pyarrow-core
   - python-duckdb
   - libpdal-core

@@ -240,7 +240,10 @@ void LasSource::decode_chunk(Records& chunk, IntPoint* points) const {
   chunk.records.resize(fields_.others ? chunk.points * file_.layout.size : 0);
   chunk.labels.resize(partial_ ? chunk.points : 0);
   chunk.heights.resize(chunk.labels.size());
-  if (!laz::own_codec_covers(scheme, file_.layout)) {
+  if (const auto known = decoded_.find(chunk.number);
+      known != decoded_.end() && std::exchange(known->second.stored, {}) == chunk.stored) {
+    chunk.records = std::move(known->second.records);
+  } else if (!laz::own_codec_covers(scheme, file_.layout)) {
     decode_with_laszip(chunk, points);
   } else if (fields_.others) {
     laz::decode_records(chunk.stored, scheme, file_.layout, chunk.records);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -29,6 +30,9 @@ struct Records final : Chunk {
   void read_stored(Bytes& into) const;
 };
 
+/// Chunks that an earlier pass has decoded whole, by their numbers.
+using Decoded = std::map<size_t, Records>;
+
 /// Reads LAS and LAZ. Each LAZ chunk is decoded by one thread, and many chunks at once.
 class LasSource final : public PointSource {
  public:
@@ -57,6 +61,8 @@ class LasSource final : public PointSource {
   /// Decode only these layers and those of the fields that are needed, if the format has layers. A
   /// sink asks for that before `plan`, and then finds the labels filled.
   void decode_only(laz::Fields fields) noexcept;
+  /// Spares decoding those chunks again, if the file still has the same bytes.
+  void reuse(Decoded chunks) noexcept { decoded_ = std::move(chunks); }
 
   size_t plan(ChunkPlan plan) override;
   std::unique_ptr<Chunk> make_chunk() const override { return std::make_unique<Records>(); }
@@ -86,6 +92,8 @@ class LasSource final : public PointSource {
   bool partial_ = false;  ///< `decode_only` took effect.
   laz::Fields needed_{false, false, false, false};
   mutable std::vector<Dimension> dimensions_;  ///< Read at first use, which precedes `plan`.
+
+  mutable Decoded decoded_;  ///< Each entry is emptied by the one thread that has its chunk.
 
   ChunkPlan plan_;
   std::optional<Copc> copc_;

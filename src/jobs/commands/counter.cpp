@@ -1,6 +1,7 @@
 // `stats`: the chosen points go to the backend with their values, and are totalled there or here.
 #include <cmath>
 
+#include "io/points/fields.hpp"
 #include "jobs/commands/command.hpp"
 #include "jobs/commands/totals.hpp"
 #include "stats/cpu_reducer.hpp"
@@ -41,6 +42,10 @@ class Counter final : public Command {
         unit.fields.push_back(kAboveGround);
         continue;
       }
+      if (lower_case(name) == "hag" && !find_field(source.fields(), name))
+        throw UsageError(
+            "{}: it has no field 'hag'\n  Give --terrain FILE.tif for heights above ground.",
+            source.info().name);
       const bool height = lower_case(name) == "z" && !plan.choice.z.empty();
       unit.fields.push_back(height ? height_field(source, plan, "--value")
                                    : require_field(source, name, "--value"));

@@ -43,10 +43,12 @@ class Grounder final : public Command {
     // What a damaged file has added cannot be taken out, so all starts again without it.
     do {
       models_.clear();
+      decoded_.clear();
+      decoded_bytes_ = 0;
       failed_again_ = false;
-      gather(own);
+      gather(own, true);
       for (auto& entry : models_) entry.second->choose_tiles();
-      gather(neighbours);
+      gather(neighbours, false);
     } while (failed_again_);
     for (const std::string& path : neighbours) {
       if (failures_.contains(path))
@@ -62,6 +64,7 @@ class Grounder final : public Command {
   void attach(Unit& unit) override {
     if (const auto failure = failures_.find(unit.result->input); failure != failures_.end())
       std::rethrow_exception(failure->second);
+    reuse_decoded(unit.source());
     if (!shared_) unit.own_sink = unit.conversion->make_sink(*results_, *unit.target);
     unit.sink = shared_ ? shared_.get() : unit.own_sink.get();
   }
@@ -129,15 +132,15 @@ class Grounder final : public Command {
     return *model;
   }
 
-  void gather(const std::set<std::string>& paths) {
+  void gather(const std::set<std::string>& paths, bool own) {
     const Stage stage(context_->timeline, "gather");
     std::vector<std::string> sound;
     std::ranges::copy_if(paths, std::back_inserter(sound),
                          [&](const auto& path) { return !failures_.contains(path); });
     tbb::parallel_for_each(sound, [&](const std::string& path) {
-      if (!context_->batch) return gather(path);
+      if (!context_->batch) return gather(path, own);
       try {
-        gather(Input::open(path).name);
+        gather(Input::open(path).name, own);
       } catch (const Error&) {
         const std::scoped_lock lock(mutex_);
         failures_[path] = std::current_exception();
@@ -146,7 +149,7 @@ class Grounder final : public Command {
     });
   }
 
-  void gather(const std::string& path) {
+  void gather(const std::string& path, bool own) {
     Warnings repeated;
     las::LasSource source(path, repeated);
     source.decode_only({false, false, false, false});
@@ -172,15 +175,36 @@ class Grounder final : public Command {
                           model.add(std::span(points).first(chunk.points),
                                     source.file().header.scaling(), chosen.heights.data(), path);
                           context_->host.progress(gathered_ += chunk.points, std::nullopt);
+                          if (own) keep(source, chunk);
                         }
                       });
+  }
+
+  void reuse_decoded(PointSource& source) {
+    const std::scoped_lock lock(mutex_);
+    if (auto kept = decoded_.extract(source.info().name))
+      dynamic_cast<las::LasSource&>(source).reuse(std::move(kept.mapped()));
+  }
+
+  /// Formats without layers have to be decoded whole, which is then done once as far as memory
+  /// allows.
+  void keep(const las::LasSource& source, las::Records& chunk) {
+    if (!source.keeps_chunks() || source.file().layout.format.extended()) return;
+    const size_t bytes = chunk.stored.capacity() + chunk.records.capacity();
+    if ((decoded_bytes_ += bytes) > memory_budget(context_->plan.engine) / 4) return;
+    const std::scoped_lock lock(mutex_);
+    las::Records& kept = decoded_[source.info().name][chunk.number];
+    kept.stored.swap(chunk.stored);
+    kept.records.swap(chunk.records);
   }
 
   Context* context_;
   const Report* report_;
   std::optional<grids::SolverChoice> solvers_;
   std::atomic<uint64_t> gathered_{0};
-  std::mutex mutex_;                              ///< Guards the next four.
+  std::atomic<size_t> decoded_bytes_{0};
+  std::mutex mutex_;  ///< Guards the next five.
+  std::map<std::string, las::Decoded> decoded_;
   std::map<std::string, std::string> crs_names_;  ///< One text for all that mean the same.
   std::map<std::string, std::unique_ptr<GroundModel>> models_;
   std::map<std::string, std::exception_ptr> failures_;
