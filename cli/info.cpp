@@ -6,7 +6,7 @@ namespace pinpoly::cli {
 
 void add_info(CLI::App& app, Console& console) {
   const auto files = std::make_shared<std::vector<std::string>>();
-  CLI::App& command = *app.add_subcommand("info", "Describe point or polygon files");
+  CLI::App& command = *app.add_subcommand("info", "Describe point, polygon or raster files");
   command.footer("Example:\n  pinpoly info tile.laz buildings.gpkg");
   command.add_option("FILE", *files, "Any file that classify reads")
       ->required()

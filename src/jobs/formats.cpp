@@ -7,6 +7,7 @@
 #include "io/las/las_file.hpp"
 #include "io/ogr/ogr.hpp"
 #include "io/parquet/parquet_file.hpp"
+#include "io/raster/reader.hpp"
 #include "jobs/commands/split_names.hpp"
 #include "support/text.hpp"
 
@@ -137,6 +138,12 @@ Input open_by_content(const std::string& path) {
                              layer_extension(start) != nullptr
                        : ogr::recognises(path)))
     return {Kind::layer};
+  if (in_place && start.find('\0') != std::string_view::npos && is_raster(path)) {
+    throw Error(
+        "{}: it is a raster, not points\n  Give it to --terrain for heights above ground, or to "
+        "`pinpoly terrain` to fill it.",
+        path);
+  }
   return {Kind::text, std::move(stream)};
 }
 
@@ -218,6 +225,10 @@ bool is_named_as_points(const std::string& name) {
           !lower.ends_with(".legend.csv")) ||
          std::ranges::any_of(std::array{".gpkg", ".shp", ".fgb", ".geojson"},
                              [&](const char* end) { return lower.ends_with(end); });
+}
+
+bool is_raster(const std::string& path) {
+  return path != "-" && !is_named_as_points(path) && raster::recognises(path);
 }
 
 std::vector<std::string> point_files_among(const std::string& folder,

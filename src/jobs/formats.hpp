@@ -71,6 +71,8 @@ OutputChoice choose_output(const Plan& plan, const FileResult& input, Input::Kin
 
 /// Whether the extension is that of a format of points.
 bool is_named_as_points(const std::string& name);
+/// Whether GDAL finds a raster in a file that is not named as points.
+bool is_raster(const std::string& path);
 /// Those of a folder's files that make up a batch, all of one family of formats. None if the
 /// folder is one data set.
 std::vector<std::string> point_files_among(const std::string& folder,

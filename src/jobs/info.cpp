@@ -9,6 +9,7 @@
 #include "io/las/las_crs.hpp"
 #include "io/parquet/parquet_source.hpp"
 #include "io/polygons/layer.hpp"
+#include "io/raster/reader.hpp"
 #include "jobs/alignment.hpp"
 #include "jobs/formats.hpp"
 #include "support/text.hpp"
@@ -103,6 +104,23 @@ std::string describe_layers(const std::string& path) {
   return text;
 }
 
+std::string describe_raster(const std::string& path) {
+  const raster::Reader reader(path);
+  const raster::Description& own = reader.description();
+  std::string text = fact("format", fmt::format("raster of {} by {} cells", with_commas(own.width),
+                                                with_commas(own.height)));
+  text += crs_fact(Crs::from_wkt(own.crs));
+  if (!own.placed) return text;
+  Box extent;
+  for (const int64_t x : {int64_t{0}, own.width}) {
+    for (const int64_t y : {int64_t{0}, own.height})
+      extent.add(own.position_of({static_cast<double>(x), static_cast<double>(y)}));
+  }
+  const auto& t = own.transform;
+  return text + fact("extent", describe(extent)) +
+         fact("cell", fmt::format("{:g} by {:g}", std::hypot(t[1], t[4]), std::hypot(t[2], t[5])));
+}
+
 }  // namespace
 
 std::string fact(std::string_view label, std::string_view value) {
@@ -112,6 +130,7 @@ std::string fact(std::string_view label, std::string_view value) {
 std::string describe_file(const std::string& path, const Host& host) {
   if (is_folder(path) && !point_files_among(path, list_files(path)).empty())
     throw Error("{}: it is a folder\n  Name its files, as in {}.", path, joined(path, "*"));
+  if (is_raster(path)) return path + '\n' + describe_raster(path);
   Input input = Input::open(path);
   if (input.kind == Input::Kind::lidar) return path + '\n' + describe_lidar(input.name, host);
   if (input.kind == Input::Kind::layer)

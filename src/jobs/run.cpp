@@ -84,10 +84,9 @@ void add_up(Context& context, Report& report, RunOutputs& run_outputs) {
 }
 
 bool takes_raster(const Report& report) {
-  const auto is_raster = [](const FileResult& file) {
-    return file.input != "-" && !is_named_as_points(file.input) && raster::recognises(file.input);
-  };
-  if (report.verb != Verb::terrain || std::ranges::none_of(report.files, is_raster)) return false;
+  if (report.verb != Verb::terrain ||
+      std::ranges::none_of(report.files, is_raster, &FileResult::input))
+    return false;
   if (report.files.size() == 1) return true;
   throw UsageError(
       "terrain fills one raster, with no other input\n  Join several with gdalbuildvrt.");

@@ -15,6 +15,7 @@ import psutil
 import pytest
 from clouds import random_cloud, two_polygons
 from distributed import Client
+from lands import land, save_cloud
 from pinpoly_cluster import command, host
 
 from support import PROGRAM, ROOT, snapshot
@@ -146,7 +147,7 @@ def results(path):
     report = read(path)
     names = ["version", "command", "output", "outputs", "points", "matched", "rows", "polygons"]
     files = [file | {"seconds": 0} for file in report["files"]]
-    return {name: report[name] for name in [*names, "warnings"]} | {"files": files}
+    return {name: report[name] for name in [*names, "converged", "warnings"]} | {"files": files}
 
 
 def alone(pinpoly, verb, *words, status=0):
@@ -183,6 +184,15 @@ def test_a_worker_killed_midway_changes_nothing(pinpoly, dask, job):
     assert "was lost, and has been run again" in errors
     tasks = [task for task in read("cluster.json")["tasks"] if task["name"] != "sum"]
     assert sorted(task["attempts"] for task in tasks) == [1, 1, 1, 1, 2]
+
+
+def test_ground_has_no_seams_between_tasks(pinpoly, dask):
+    x, y, z, _ = land(width=240)
+    for i in range(8):
+        save_cloud(f"in/{i}.laz", *(values[x // 30 == i] for values in (x, y, z)))
+    finish(start(dask, "--tasks", "3", *alone(pinpoly, "ground", "in")))
+    assert_as_alone()
+    assert len(read("cluster.json")["tasks"]) == 3
 
 
 def test_a_dead_workers_child_ends_and_its_whole_outputs_are_kept(pinpoly, dask):

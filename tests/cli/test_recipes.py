@@ -57,6 +57,7 @@ def inputs(tmp_path_factory):
     cloud.return_number = random.integers(1, 3, count)
     cloud.withheld = random.random(count) < 0.1
     cloud.write(folder / "tile.laz")
+    (folder / "raw.laz").symlink_to(TOWN)
     (folder / "tiles").mkdir()
     for i, part in enumerate(np.split(np.arange(count), 3)):
         cloud[part].write(folder / "tiles" / f"{i}.laz")
@@ -83,8 +84,9 @@ def inputs(tmp_path_factory):
 def test_recipe(pinpoly, inputs, title):
     for path in inputs.iterdir():
         Path(path.name).symlink_to(path)
-    (command,) = RECIPES[title]
-    pinpoly.run(*shlex.split(command), "--strict", "--report", "report.json")
+    assert RECIPES[title]
+    for command in RECIPES[title]:
+        pinpoly.run(*shlex.split(command), "--strict", "--report", "report.json", "--overwrite")
     CHECKS[title]()
 
 
@@ -181,6 +183,14 @@ def roofs():
     assert list(found.z_p95) == pytest.approx(list(z.quantile(0.95)))
     for figure in "min", "max", "mean", "sum", "std":
         assert list(found[f"z_{figure}"]) == pytest.approx(list(z.agg(figure)))
+
+
+@checks("Go from a raw tile to building heights")
+def heights():
+    """The town's land is a plane, and its roofs are 7 m above that."""
+    cloud, found = laspy.read("ground.laz"), geopandas.read_file("heights.gpkg")
+    assert np.array_equal(cloud.classification == 2, cloud.xyz[:, 2] < 15)
+    assert list(found.hag_p95) == pytest.approx([7] * len(shapes_in("buildings.shp")), abs=0.05)
 
 
 @checks("Tag trips with their zone")

@@ -10,6 +10,7 @@ import geopandas
 import pyarrow.parquet as pq
 import pytest
 from clouds import random_cloud, written
+from lands import land, save_cloud
 from s3 import HOST, SECRET, Proxy, ask, seaweed
 from scenes import files_in
 from tables import places, trips, zones
@@ -85,6 +86,21 @@ def test_tables(pinpoly, store, kind):
     store.proxy.share = 0.3
     pinpoly.classify(f"{store.url}/in.{kind}", zones(), "remote.parquet", **store.options)
     assert Path("remote.parquet").read_bytes() == Path("local.parquet").read_bytes()
+
+
+def test_from_raw_tiles_to_heights(pinpoly, store):
+    x, y, z, _ = land()
+    for i, part in enumerate([x < 100, x >= 100]):
+        save_cloud(f"in/{i}.laz", x[part], y[part], z[part])
+    store.put("in")
+    store.proxy.share = 0.15
+    for url in ".", store.url:
+        pinpoly.run("ground", f"{url}/in/", "-o", f"{url}/o/ground/", **store.options)
+        pinpoly.run("terrain", f"{url}/o/ground/", "-o", f"{url}/o/terrain.tif", **store.options)
+        flags = ("--terrain", f"{url}/o/terrain.tif", "--value", "hag")
+        pinpoly.stats(f"{url}/in/", TOWN_LAYER, f"{url}/o/heights.csv", *flags, **store.options)
+    assert len(files_in("o")) == 4
+    assert {name: store.get(f"o/{name}") for name in files_in("o")} == files_in("o")
 
 
 def test_a_pattern_over_several_pages_of_a_listing(pinpoly, store):

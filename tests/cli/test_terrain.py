@@ -212,6 +212,24 @@ def test_a_stray_point_is_left_out_with_a_warning(pinpoly):
     assert max(describe("out.tif")["size"]) <= 101
 
 
+def test_cells_far_finer_than_the_points_get_a_warning(pinpoly):
+    x, y = scatter(2100, 2100, density=1e-4)
+    words = ("terrain", save_cloud("in.laz", x, y, x, classification=2), "-o", "o.tif", "--strict")
+    assert "Raise --resolution" in pinpoly.run(*words, status=1).errors
+    pinpoly.run(*words, "--resolution", 20)
+
+
+def test_info_describes_a_raster(pinpoly):
+    text = pinpoly.run("info", save_raster("in.tif", np.ones((30, 40)), side=2)).stdout.decode()
+    for fact in "40 by 30 cells", "EPSG:32631", "500080", "5700060", "2 by 2":
+        assert fact in text
+
+
+def test_a_raster_is_not_taken_for_points(pinpoly):
+    job = (save_raster("in.tif", np.ones((30, 40))), layer([shapely.box(0, 0, 1, 1)]), "out.csv")
+    pinpoly.refuses(*job, saying="it is a raster")
+
+
 def test_not_converging_is_reported(pinpoly):
     report = solve(pinpoly, "terrain", ring(), "out.tif", "--iterations", 1)
     assert (report["converged"], warned(report, "did not converge")) == (False, True)

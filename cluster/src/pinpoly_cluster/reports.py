@@ -68,6 +68,8 @@ def merge(plan: Report, shares: Sequence[Report], loss: str | None = None) -> Re
         report |= {name: on_gpu[name] for name in ("backend", "transfer", "device")}
     codecs = {share["codec"] for share in shares}
     report["codec"] = next((name for name in ("cuda", "cpu", "laszip") if name in codecs), None)
+    solved = [share["converged"] for share in shares if share["converged"] is not None]
+    report["converged"] = all(solved) if solved else None
     stages: Counter[str] = Counter()
     for share in shares:
         stages.update(share["stages"])

@@ -110,6 +110,7 @@ class Gridder final : public Command {
     relief.extent = whole.used;
     if (limit_ && plan.grid.extend) relief.extent.add(*limit_);
     require_compact(relief.extent, whole);
+    warn_if_sparse(relief.extent, whole);
     for (const Spot block : sums_.blocks().keys()) {
       if (!strays_.contains(block.over(kDistrict / Blocks::kSide))) average(block, relief);
     }
@@ -194,6 +195,17 @@ class Gridder final : public Command {
         name_, with_commas(extent.width()), with_commas(extent.height()));
   }
 
+  /// Such a grid is one wide hole, which is the slowest thing to fill.
+  void warn_if_sparse(const Window& extent, const District& whole) const {
+    const double cells = static_cast<double>(extent.width()) * static_cast<double>(extent.height());
+    const double apart = spacing(whole);
+    if (cells <= 4e6 || apart <= 50) return;
+    context_->warnings.add(
+        "{}: its points lie about {:.0f} cells apart, so filling is slow and adds no detail\n  "
+        "Raise --resolution.",
+        name_, apart);
+  }
+
   void average(Spot block, grids::Relief& relief) {
     const grids::Patch<Sum> sums = sums_.read(Window::of(block, Blocks::kSide));
     grids::Patch<double> heights(sums.window, std::nan(""));
@@ -208,14 +220,18 @@ class Gridder final : public Command {
     relief.marks.write(marks, sums.window);
   }
 
-  /// Sparse points need more, or all the gaps between them would lead outside.
-  int64_t reach(const District& whole) const {
+  /// In cells, if the points were spread evenly.
+  static double spacing(const District& whole) {
     const double area =
         std::min(static_cast<double>(whole.used.width()) * static_cast<double>(whole.used.height()),
                  static_cast<double>(whole.blocks) * Blocks::kSide * Blocks::kSide);
-    const double spacing = std::sqrt(area / static_cast<double>(whole.cells));
+    return std::sqrt(area / static_cast<double>(whole.cells));
+  }
+
+  /// Sparse points need more, or all the gaps between them would lead outside.
+  int64_t reach(const District& whole) const {
     return static_cast<int64_t>(
-        std::min(std::ceil(std::max(kReachMetres / resolution(), 1.5 * spacing)), 256.0));
+        std::min(std::ceil(std::max(kReachMetres / resolution(), 1.5 * spacing(whole))), 256.0));
   }
 
   Context* context_;
