@@ -26,7 +26,7 @@ def invent(folder: Path) -> Numbers:
     houses.to_file(folder / "buildings.shp")
     heights = random.uniform(4, 15, len(houses))
 
-    x, y = random.uniform(0, SIDE - 0.01, (2, 10 * SIDE**2))
+    x, y = random.uniform(0, SIDE - 0.01, (2, 20 * SIDE**2))
     land = 40 + y / 9 + 6 * np.sin(x / 30) * np.cos(y / 45)
     z = land + random.normal(0, 0.03, len(x))
     for east, north, radius in random.uniform((0, 0, 3), (SIDE, SIDE, 6), (70, 3)):

@@ -102,16 +102,22 @@ def test_where_the_terrain_has_no_data(pinpoly, hag):
     cells[:, 20:30] = np.nan
     save_raster("terrain.tif", cells)
     x, _, z = (laspy.read("in.laz").xyz - [*CORNER, 0]).T
-    y = laspy.read("in.laz").y - CORNER[1]
-    none = ((x >= 20) & (x < 30)) | (x >= 60)
+    none = ((x > 20) & (x < 30)) | (x > 60)
     report = pinpoly.classify("in.laz", layer(PLOTS), "out.csv", *FLAGS)
     assert warned(report, "the terrain has no data there")
-    within = (np.asarray(y) > 0) & (np.asarray(y) < 100)
-    np.testing.assert_allclose(
-        column("out.csv", "hag")[within], np.where(none, np.nan, z - 100)[within], atol=1e-5
-    )
+    np.testing.assert_allclose(column("out.csv", "hag"), np.where(none, np.nan, z - 100), atol=1e-5)
     report = pinpoly.clip("in.laz", layer(PLOTS), "out.laz", *FLAGS, "--z-min", -99)
     assert report["rows"] == np.sum((plots() >= 0) & ~none)
+
+
+@pytest.mark.parametrize("side", [1, 0.3, 0.7])
+def test_a_terrain_covers_its_own_points_on_the_borders_of_cells(pinpoly, side):
+    x, y = np.mgrid[:210, :210].reshape(2, -1) / 10
+    diamond = abs(x - 10.5) + abs(y - 10.5) < 13
+    save_cloud("in.laz", x[diamond], y[diamond], np.full(diamond.sum(), 4), classification=2)
+    pinpoly.run("terrain", "in.laz", "-o", "terrain.tif", "--resolution", side)
+    pinpoly.classify("in.laz", layer(PLOTS), "out.laz", *FLAGS, "--strict")
+    assert (column("out.laz", "hag") == 0).all()
 
 
 def test_a_terrain_in_another_crs_and_unit(pinpoly, hag):

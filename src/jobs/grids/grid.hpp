@@ -126,10 +126,16 @@ void for_each_corner(Point place, Add add) {
   add(Spot{first.x + 1, first.y + 1}, u * v);
 }
 
-/// Bilinear among those of the four cells that are not NaN. NaN if the place's own cell is.
+/// Bilinear among those of the four cells that are not NaN. NaN if the place's own cell is, where a
+/// place on a border has the cells of both sides.
 inline double interpolate(Grid<double>::Cursor& cursor, Point place) {
+  constexpr double kRounding = 1e-5;
   if (!is_on_grid(place)) return std::nan("");
-  const double own = cursor.read(cell_at(place));
+  double own = cursor.read(cell_at(place));
+  for (int corner = 0; corner < 4 && std::isnan(own); ++corner) {
+    own = cursor.read(cell_at({place.x + (corner % 2 == 0 ? -kRounding : kRounding),
+                               place.y + (corner / 2 == 0 ? -kRounding : kRounding)}));
+  }
   double sum = 0;
   double weights = 0;
   for_each_corner(place, [&](Spot cell, double weight) {
