@@ -150,6 +150,10 @@ struct Link {
 
   static constexpr float kDrop = 2;
   static constexpr float kSlopeSpan = 4;
+  /// A climb may also go on as it has begun, or this much steeper: no cloth reaches a sharp ridge.
+  static constexpr float kCarry = 1.25F;
+  static constexpr float kRun = 3;
+  static constexpr float kSteepest = 2;
 
   PINPOLY_INLINE void operator()(int x, int y) const noexcept {
     ground(x, y) = links(x, y) = 0;
@@ -169,9 +173,36 @@ struct Link {
       const int along = dy + other.y - own.y;
       const float apart = resolution * sqrtf(static_cast<float>(across * across + along * along));
       const float climb = height - lowest(x + dx + other.x, y + dy + other.y);
-      bits |= climb <= step + rise * apart && climb >= -kDrop ? 1 << side : 0;
+      if (!(climb >= -kDrop)) continue;
+      if (climb <= step + rise * apart ||
+          climb <= step + (slope + kCarry * approach(x + dx, y + dy, dx, dy)) * apart)
+        bits |= 1 << side;
     }
     links(x, y) = bits;
+  }
+
+  /// How steeply the points rise to a cell from one side. It is the lesser of two runs, so that a
+  /// wall does not count.
+  PINPOLY_INLINE float approach(int x, int y, int dx, int dy) const noexcept {
+    const int span = static_cast<int>(ceilf(kRun / resolution));
+    float least = kSteepest;
+    float upper = 0;
+    int upper_at = 0;
+    for (int i = 0; i < 3; ++i) {
+      const int u = x + i * span * dx;
+      const int v = y + i * span * dy;
+      if (!lowest.size.holds(u, v) || nearest(u, v).x == Offset::kNone) return 0;
+      const Offset own = nearest(u, v);
+      const float height = lowest(u + own.x, v + own.y);
+      if (!(height < kGap)) return 0;
+      const int at = i * span + own.x * dx + own.y * dy;
+      const int cells = at - upper_at > span ? at - upper_at : span;
+      const float rise = (upper - height) / (resolution * static_cast<float>(cells));
+      if (i > 0 && rise < least) least = rise;
+      upper = height;
+      upper_at = at;
+    }
+    return least;
   }
 
   PINPOLY_INLINE float cloth_slope(int x, int y) const noexcept {

@@ -44,6 +44,21 @@ def test_other_resolutions(pinpoly, resolution):
     assert error(pinpoly, *land(), "--resolution", resolution) < 0.01
 
 
+@pytest.mark.parametrize("slope", [0.5, 0.7, 1])
+@pytest.mark.parametrize("angle", [0, 0.45])
+def test_a_sharp_ridge_is_ground(pinpoly, slope, angle):
+    x, y = scatter(300, 200)
+    away = abs((x - 150) * np.cos(angle) + (y - 100) * np.sin(angle))
+    ground = found(pinpoly, save_cloud("in.laz", x, y, 200 - slope * away))
+    assert ground[(away > 0.5) & (away < 4)].mean() > 0.97  # The crest itself is finer than a cell.
+
+
+def test_a_gabled_roof_is_not_ground(pinpoly):
+    x, y = scatter(120, 120)
+    roof = (abs(x - 60) < 8) & (abs(y - 60) < 20)
+    assert error(pinpoly, x, y, 10 + x / 10 + roof * (11 - abs(x - 60)), ~roof) < 0.001
+
+
 def test_a_wide_roof_is_not_ground(pinpoly):
     x, y = scatter(240, 240)
     roof = (abs(x - 120) < 40) & (abs(y - 120) < 40)
