@@ -35,7 +35,7 @@ def compare(verb: str, tiles: Path, name: str, *flags: object) -> None:
         folder.mkdir()
         words = [PINPOLY, verb, tiles, "-o", f"{folder}/{name}", "--points-crs", "EPSG:28992"]
         start = time.perf_counter()
-        run(*words, "-q", "--backend", backend, "--report", report, *flags)
+        run(*words, "-q", "--overwrite", "--backend", backend, "--report", report, *flags)
         seconds, figures = time.perf_counter() - start, json.loads(report.read_text())
         print(
             f"{' '.join(map(str, (verb, *flags)))}, {figures['points'] / 1e6:.0f} M points, "
