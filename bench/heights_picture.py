@@ -77,10 +77,8 @@ def main() -> None:
     folder = work("heights")
     folder.mkdir(exist_ok=True)
     truth = invent(folder)
-    raw, ground, terrain, cells, buildings, heights = (
-        folder / name
-        for name in "raw.laz ground.laz terrain.tif cells buildings.shp heights.gpkg".split()
-    )
+    raw, ground, terrain = folder / "raw.laz", folder / "ground.laz", folder / "terrain.tif"
+    cells, buildings, heights = folder / "cells", folder / "buildings.shp", folder / "heights.gpkg"
     run(PINPOLY, "ground", raw, "-o", ground, "--overwrite")
     run(PINPOLY, "terrain", ground, "-o", terrain, "--overwrite")
     flags = ("--terrain", terrain, "--value", "hag", "--percentile", 50, "--overwrite")

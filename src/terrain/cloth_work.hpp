@@ -22,12 +22,13 @@ struct FindInRow {
   int reach;
 
   PINPOLY_INLINE void operator()(int x, int y) const noexcept {
-    int found = Offset::kNone;
+    int8_t found = Offset::kNone;
     for (int apart = 0; apart <= reach && found == Offset::kNone; ++apart) {
-      if (x + apart < lowest.size.width && lowest(x + apart, y) < kGap) found = apart;
-      if (x >= apart && lowest(x - apart, y) < kGap) found = -apart;
+      if (x + apart < lowest.size.width && lowest(x + apart, y) < kGap)
+        found = static_cast<int8_t>(apart);
+      if (x >= apart && lowest(x - apart, y) < kGap) found = static_cast<int8_t>(-apart);
     }
-    offsets(x, y) = static_cast<int8_t>(found);
+    offsets(x, y) = found;
   }
 };
 

@@ -57,8 +57,9 @@ class CpuMachine {
 
   template <class T>
   Owned<T> make(Size size) const {
-    Buffer<T> memory(size.cells());
-    return {{memory.data(), size}, std::move(memory)};
+    Owned<T> plane{{nullptr, size}, Buffer<T>(size.cells())};
+    plane.cells = plane.memory.data();
+    return plane;
   }
   template <class T>
   Plane<T> upload(Plane<T> plane) const noexcept {

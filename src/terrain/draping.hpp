@@ -3,7 +3,6 @@
 #pragma once
 
 #include <algorithm>
-#include <optional>
 #include <vector>
 
 #include "terrain/cloth_work.hpp"
@@ -98,12 +97,12 @@ class Draping {
     machine_->each(slopes.size, FindSlope{levels[top], slopes, side_at(top)});
 
     const bool pinned = fabric.gravity == 0;
-    std::optional<Floats> found;
+    Floats found{};
     for (size_t level = levels.size(); level-- > 0;) {
       const Plane<float> points = levels[level];
       Sheet<Machine, float> sheet(*machine_, points.size);
-      machine_->each(points.size, Refine{found ? *found : points, points, sheet.now, sheet.earlier,
-                                         pinned || level >= top});
+      machine_->each(points.size, Refine{found.cells != nullptr ? found : points, points, sheet.now,
+                                         sheet.earlier, pinned || level >= top});
       if (level <= top) {
         const float side = side_at(level);
         const auto weight = static_cast<float>(side * side / settings_.rigidness);
@@ -122,7 +121,7 @@ class Draping {
       }
       found = std::move(sheet.now);
     }
-    return std::move(*found);
+    return found;
   }
 
   void keep_ground(Plane<float> cloth, const Spread& spread) {

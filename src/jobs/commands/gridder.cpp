@@ -59,7 +59,7 @@ class Gridder final : public Command {
     const Plan& plan = context_->plan;
     matcher_ = &matcher;
     target_ = target;
-    solvers_.emplace(*context_);
+    solvers_ = std::make_unique<grids::SolverChoice>(*context_);
     name_ = lead != nullptr && !context_->batch ? lead->source().info().name : "the input";
     const std::optional<Crs>& crs = matcher.any_alignment().crs();
     if (!crs) grids::warn_of_no_crs(name_, context_->warnings);
@@ -240,7 +240,7 @@ class Gridder final : public Command {
   std::string name_;
   grids::Frame frame_{std::nullopt, 1};
   std::optional<Window> limit_;
-  std::optional<grids::SolverChoice> solvers_;
+  std::unique_ptr<grids::SolverChoice> solvers_;
 
   std::atomic<uint64_t> points_{0};
   grids::Grid<Sum> sums_;

@@ -31,7 +31,7 @@ class Grounder final : public Command {
   }
 
   void start(const Matcher& matcher, Conversion* lead, Target* target) override {
-    solvers_.emplace(*context_);
+    solvers_ = std::make_unique<grids::SolverChoice>(*context_);
     std::set<std::string> own;
     std::set<std::string> neighbours;
     for (const FileResult& file : report_->files) {
@@ -191,7 +191,8 @@ class Grounder final : public Command {
   void keep(const las::LasSource& source, las::Records& chunk) {
     if (!source.keeps_chunks() || source.file().layout.format.extended()) return;
     const size_t bytes = chunk.stored.capacity() + chunk.records.capacity();
-    if ((decoded_bytes_ += bytes) > memory_budget(context_->plan.engine) / 4) return;
+    const size_t held = decoded_bytes_ += bytes;
+    if (held > memory_budget(context_->plan.engine) / 4) return;
     const std::scoped_lock lock(mutex_);
     las::Records& kept = decoded_[source.info().name][chunk.number];
     kept.stored.swap(chunk.stored);
@@ -200,7 +201,7 @@ class Grounder final : public Command {
 
   Context* context_;
   const Report* report_;
-  std::optional<grids::SolverChoice> solvers_;
+  std::unique_ptr<grids::SolverChoice> solvers_;
   std::atomic<uint64_t> gathered_{0};
   std::atomic<size_t> decoded_bytes_{0};
   std::mutex mutex_;  ///< Guards the next five.
