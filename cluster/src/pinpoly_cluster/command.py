@@ -15,9 +15,9 @@ VERBS = ("classify", "clip", "split", "stats", "preview", "ground", "terrain")
 SHORT_NAMES = {"h": "help", "o": "output", "p": "polygons", "q": "quiet", "v": "verbose"}
 # Every other flag takes one value.
 SWITCHES = frozenset(
-    {"dry-run", "fail-fast", "header", "help", "invert", "keep-empty", "keep-withheld"}
-    | {"no-formula-guard", "no-header", "overwrite", "quiet", "ragged", "resume", "strict"}
-    | {"verbose", "wrap-longitude", "zero-copy"}
+    {"dry-run", "extend", "fail-fast", "header", "help", "invert", "keep-empty", "keep-withheld"}
+    | {"no-formula-guard", "no-header", "no-slope-smoothing", "overwrite", "quiet", "ragged"}
+    | {"resume", "strict", "verbose", "wrap-longitude", "zero-copy"}
 )
 
 Flag = tuple[str, str | None]
