@@ -164,6 +164,15 @@ def test_text_gets_the_types_that_all_its_rows_allow(pinpoly):
     assert report["matched"] == 1
 
 
+@pytest.mark.parametrize("out", ["out.parquet", "out.arrow", "out.gpkg"])
+@pytest.mark.parametrize("line", ["", "# paused", "// paused", "#3,,"])
+def test_comments_that_are_left_out_are_said(pinpoly, out, line):
+    Path("in.csv").write_text(f"id,lon,lat\n1,4.1,52.1\n#2,4.1,52.1\n{line}\n4,4.1,52.1\n")
+    report = pinpoly.classify("in.csv", zones(), out)
+    assert report["points"] == 3
+    assert bool(warned(report, "are comments, and are left out")) == bool(line)
+
+
 def test_what_text_cannot_hold_is_said(pinpoly):
     table = trips(POINTS).append_column("note", pa.array(["=cmd()", "", None] * 100))
     pq.write_table(table, "in.parquet")

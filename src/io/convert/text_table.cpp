@@ -46,7 +46,10 @@ struct Seen {
 class TextTable final : public table::Table {
  public:
   TextTable(const csv::CsvSource& source, csv::CsvSource* second_pass, Warnings& warnings)
-      : source_(&source), layout_(&source.layout()), types_(layout_->columns.size(), Type::text) {
+      : source_(&source),
+        layout_(&source.layout()),
+        warnings_(&warnings),
+        types_(layout_->columns.size(), Type::text) {
     const std::string& name = source.info().name;
     const Reading& reading = layout_->reading;
     if (second_pass != nullptr) {
@@ -97,9 +100,17 @@ class TextTable final : public table::Table {
   void for_each_value(const csv::Rows& rows, Visit visit) const {
     const char separator = layout_->dialect.separator;
     for (size_t i = 0; i < rows.rows.size(); ++i) {
-      if (rows.rows[i].fields == 0) continue;
-      std::vector<std::string> values =
-          csv::split_row(csv::row_content(rows.row(i), separator), separator);
+      const std::string_view row = csv::row_content(rows.row(i), separator);
+      if (rows.rows[i].fields == 0) {
+        if (csv::comment_mark(row) > 0) {
+          warnings_->add(
+              "{}: lines that start with # or // and hold no point are comments, and are left "
+              "out\n  Write CSV to keep them.",
+              source_->info().name);
+        }
+        continue;
+      }
+      std::vector<std::string> values = csv::split_row(row, separator);
       while (values.size() > types_.size() && values.back().empty()) values.pop_back();
       if (values.size() > types_.size()) {
         throw Error(
@@ -165,6 +176,7 @@ class TextTable final : public table::Table {
 
   const csv::CsvSource* source_;
   const csv::Layout* layout_;
+  Warnings* warnings_;
   std::vector<Type> types_;
   table::Description description_;
 };
