@@ -5,7 +5,8 @@ if(PINPOLY_CUDA)
   list(FILTER sources EXCLUDE REGEX "no_cuda.cpp$")
   pinpoly_room(cuda DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
                SOURCES ${sources}
-               ROOMS engine PUBLIC CUDA::cudart_static PRIVATE CUDA::nvtx3 TBB::tbb)
+               ROOMS engine PRIVATE CUDA::cudart_static CUDA::nvtx3 TBB::tbb)
+  set_target_properties(pinpoly_cuda PROPERTIES UNITY_BUILD OFF)
 else()
   pinpoly_room(cuda DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" SOURCES no_cuda.cpp ROOMS engine)
 endif()

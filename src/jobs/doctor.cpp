@@ -14,7 +14,7 @@
 namespace pinpoly {
 namespace {
 
-constexpr size_t kChunkSize = 1'000'000;
+constexpr size_t kTrialChunkSize = 1'000'000;
 constexpr size_t kChunks = 24;
 constexpr size_t kStreams = 3;
 /// Three streams must beat one by this factor to count as overlapping. On this workload a perfect
@@ -68,8 +68,8 @@ struct Finding {
 Finding examine(Gpu& gpu, Trial& trial, Transfer transfer, LinkRate link, std::string& text,
                 std::vector<Interval>& trace) {
   // Rates prove the overlap. A timeline alone could not: an interval includes any wait in a queue.
-  const double alone = trial.streamed_rate(gpu, {transfer, 1, kChunkSize});
-  const double rate = trial.streamed_rate(gpu, {transfer, kStreams, kChunkSize});
+  const double alone = trial.streamed_rate(gpu, {transfer, 1, kTrialChunkSize});
+  const double rate = trial.streamed_rate(gpu, {transfer, kStreams, kTrialChunkSize});
   const bool overlaps = rate > kOverlapGain * alone;
   const char* verdict = overlaps ? "overlaps" : "does NOT overlap";
   if (transfer == Transfer::mapped) verdict = "one kernel does all three steps";
@@ -79,7 +79,7 @@ Finding examine(Gpu& gpu, Trial& trial, Transfer transfer, LinkRate link, std::s
       name(transfer), verdict, rate / 1e9, kStreams, alone / 1e9,
       100 * rate * sizeof(IntPoint) / link.up);
   const std::vector<Interval> intervals =
-      trial.streamed_intervals(gpu, {transfer, kStreams, kChunkSize});
+      trial.streamed_intervals(gpu, {transfer, kStreams, kTrialChunkSize});
   text += draw_timeline(intervals, kChunks / 2, kChunks / 2 + 4, 66);
   trace.insert(trace.end(), intervals.begin(), intervals.end());
   return {transfer, rate, overlaps};
@@ -119,9 +119,9 @@ void examine(Gpu& gpu, std::string& text, std::vector<Interval>& trace) {
   std::vector<int32_t> order(work.polygons.size());
   std::iota(order.begin(), order.end(), 0);
   const PolygonIndex index(work.polygons, order, {});
-  Trial trial(index, work.areas, kChunks * kChunkSize, scaling_for(index.bounds()));
+  Trial trial(index, work.areas, kChunks * kTrialChunkSize, scaling_for(index.bounds()));
   text += fmt::format("\nStreaming {} of {} (u upload, K kernel, d download)\n",
-                      counted(kChunks, "chunk"), counted(kChunkSize, "LAS point"));
+                      counted(kChunks, "chunk"), counted(kTrialChunkSize, "LAS point"));
   std::vector<Finding> findings;
   findings.reserve(kTransfers.size());
   for (const Transfer transfer : kTransfers)

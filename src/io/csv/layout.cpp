@@ -8,15 +8,14 @@
 namespace pinpoly::csv {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 /// A CR that no LF follows ends the lines of an old Mac file.
 std::string newline_of(std::string_view text) {
   const size_t first = text.find_first_of("\r\n");
-  if (first == kNone || text[first] == '\n') return "\n";
+  if (first == std::string_view::npos || text[first] == '\n') return "\n";
   const size_t after = text.find_first_not_of('\r', first);
-  return after != kNone && text[after] == '\n' ? "\r\n" : "\r";
+  return after != std::string_view::npos && text[after] == '\n' ? "\r\n" : "\r";
 }
 
 /// A column's values in the sample, one for each row of data.
@@ -109,7 +108,8 @@ Reading by_position(const std::string& file, const Sample& sample, const Layout&
   const auto whole = [](double value) { return !(value > std::floor(value)); };
   const auto degrees = [](double value) { return !(std::abs(value) > 180); };
   const std::string lower = lower_case(file);
-  const bool xyz = x == 0 && (sample.separator == ' ' || lower.find(".xyz") != kNone);
+  const bool xyz =
+      x == 0 && (sample.separator == ' ' || lower.find(".xyz") != std::string_view::npos);
 
   const char* doubt = nullptr;
   if (count < 2 || !numeric(x) || !numeric(x + 1)) {
@@ -120,7 +120,7 @@ Reading by_position(const std::string& file, const Sample& sample, const Layout&
   } else if (!xyz && count > 3) {
     doubt = "several columns could hold the points";
   } else if ((!xyz || count == 2) && all(x, degrees) && all(x + 1, degrees) &&
-             lower.find(".xyz") == kNone) {
+             lower.find(".xyz") == std::string_view::npos) {
     doubt = "latitude may come first or second";
   }
   if (doubt != nullptr) {
@@ -170,7 +170,7 @@ std::vector<std::string> Layout::names() const {
 Sample find_layout(const std::string& file, std::string_view start, bool complete,
                    const TextOptions& options, const ColumnChoice& choice, Layout& layout) {
   // One stray NUL in a value is text that a database let through.
-  if (start.substr(0, 16).find('\0') != kNone ||
+  if (start.substr(0, 16).find('\0') != std::string_view::npos ||
       std::ranges::count(start.substr(0, 4096), '\0') > 4) {
     throw Error(
         "{}: it is in no format that pinpoly reads points from\n  Those are LAS, LAZ, delimited "

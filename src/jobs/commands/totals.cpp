@@ -12,7 +12,7 @@ namespace pinpoly {
 namespace {
 
 constexpr std::string_view kSignature = "pinpoly totals\n";
-constexpr uint32_t kVersion = 1;
+constexpr uint32_t kTotalsVersion = 1;
 
 uint64_t job_hash(const Plan& plan, const PolygonLayer& layer) {
   const std::string_view fids(reinterpret_cast<const char*>(layer.fids.data()),
@@ -35,11 +35,11 @@ class Reader {
     bytes_ = file.read(0, file.size());
     rest_ = bytes_;
     require(text_of(take(kSignature.size())) == kSignature);
-    if (const auto version = next<uint32_t>(); version != kVersion)
+    if (const auto version = next<uint32_t>(); version != kTotalsVersion)
       throw Error(
           "{}: it is of version {}, and this pinpoly reads version {}\n  Use the release that "
           "wrote it.",
-          path, version, kVersion);
+          path, version, kTotalsVersion);
     require(rest_.size() >= sizeof(uint64_t));
     rest_ = rest_.first(rest_.size() - sizeof(uint64_t));
     require(load<uint64_t>(rest_.data() + rest_.size()) ==
@@ -136,7 +136,7 @@ void write_totals(Totals& totals, const Matcher& matcher, const Counts& counts,
                   const Report& report, OutputFile& out, const Plan& plan) {
   Bytes bytes;
   append_bytes(bytes, bytes_of(kSignature));
-  append(bytes, kVersion);
+  append(bytes, kTotalsVersion);
   append(bytes, job_hash(plan, matcher.layer()));
   append(bytes, plan.batch.shard);
   append(bytes, counts);

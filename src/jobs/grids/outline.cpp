@@ -7,7 +7,7 @@
 namespace pinpoly::grids {
 namespace {
 
-constexpr int64_t kTile = 1024;
+constexpr int64_t kFloodTile = 1024;
 
 /// Gives `to` to every cell of a line that is within reach of one with `from`.
 void widen_line(uint8_t* first, int64_t count, ptrdiff_t stride, int64_t reach, uint8_t from,
@@ -20,8 +20,8 @@ void widen_line(uint8_t* first, int64_t count, ptrdiff_t stride, int64_t reach, 
 
 void widen(Grid<uint8_t>& marks, const Window& extent, int64_t reach, uint8_t from, uint8_t to) {
   constexpr uint8_t kInRow = 128;
-  tbb::parallel_for_each(extent.squares(kTile), [&](Spot tile) {
-    const Window part = Window::of(tile, kTile).within(extent);
+  tbb::parallel_for_each(extent.squares(kFloodTile), [&](Spot tile) {
+    const Window part = Window::of(tile, kFloodTile).within(extent);
     Patch<uint8_t> patch = marks.read(part.grown(reach));
     const int64_t width = patch.window.width();
     const int64_t height = patch.window.height();
@@ -38,9 +38,10 @@ void widen(Grid<uint8_t>& marks, const Window& extent, int64_t reach, uint8_t fr
 template <class Starts>
 void flood(Grid<uint8_t>& marks, const Window& extent, uint8_t bit, uint8_t barrier,
            Starts starts) {
-  const std::vector<Spot> all = extent.squares(kTile);
+  const std::vector<Spot> all = extent.squares(kFloodTile);
   for (std::set<Spot> waiting(all.begin(), all.end()); !waiting.empty();) {
-    const Window part = Window::of(waiting.extract(waiting.begin()).value(), kTile).within(extent);
+    const Window part =
+        Window::of(waiting.extract(waiting.begin()).value(), kFloodTile).within(extent);
     Patch<uint8_t> patch = marks.read(part.grown(1));
     const auto is_dry = [&](Spot cell) { return (patch[cell] & (bit | barrier)) == 0; };
     const auto is_wet = [&](Spot cell) { return (patch[cell] & bit) != 0; };
@@ -54,7 +55,7 @@ void flood(Grid<uint8_t>& marks, const Window& extent, uint8_t bit, uint8_t barr
         for (const Spot next : front.front().around()) {
           if (!is_dry(next) || !extent.holds(next)) continue;
           patch[next] |= bit;
-          part.holds(next) ? front.push_back(next) : void(waiting.insert(next.over(kTile)));
+          part.holds(next) ? front.push_back(next) : void(waiting.insert(next.over(kFloodTile)));
         }
       }
     });
