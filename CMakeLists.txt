@@ -65,7 +65,7 @@ add_library(laszip UNKNOWN IMPORTED)
 set_target_properties(laszip PROPERTIES IMPORTED_LOCATION "${LASZIP_LIBRARY}"
                                         INTERFACE_INCLUDE_DIRECTORIES "${LASZIP_INCLUDE_DIR}")
 
-include(cmake/rooms.cmake)
+include(cmake/modules.cmake)
 add_subdirectory(src)
 add_subdirectory(cuda)
 add_subdirectory(cli)

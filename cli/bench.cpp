@@ -1,4 +1,4 @@
-#include "jobs/bench.hpp"
+#include "diagnostics/bench.hpp"
 
 #include "cli/commands.hpp"
 #include "jobs/workloads.hpp"

@@ -27,7 +27,7 @@ class Console {
   /// Writes each message as a JSON object on one line.
   void set_json(bool json) noexcept { json_ = json; }
   /// Leads a job's warnings, reasons and progress here.
-  Host host();
+  Callbacks host();
 
   void print(std::string_view text);
   void summary(std::string_view text, const Counts& counts);

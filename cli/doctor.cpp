@@ -1,4 +1,4 @@
-#include "jobs/doctor.hpp"
+#include "diagnostics/doctor.hpp"
 
 #include "cli/commands.hpp"
 

@@ -1,4 +1,4 @@
-#include "jobs/info.hpp"
+#include "diagnostics/info.hpp"
 
 #include "cli/commands.hpp"
 

@@ -3,10 +3,10 @@ if(PINPOLY_CUDA)
   # call, so the program starts on a machine that has none.
   file(GLOB sources CONFIGURE_DEPENDS *.cu *.cpp)
   list(FILTER sources EXCLUDE REGEX "no_cuda.cpp$")
-  pinpoly_room(cuda DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+  pinpoly_module(cuda DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
                SOURCES ${sources}
-               ROOMS engine PRIVATE CUDA::cudart_static CUDA::nvtx3 TBB::tbb)
+               USES gpu_laz PRIVATE CUDA::cudart_static CUDA::nvtx3 TBB::tbb)
   set_target_properties(pinpoly_cuda PROPERTIES UNITY_BUILD OFF)
 else()
-  pinpoly_room(cuda DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" SOURCES no_cuda.cpp ROOMS engine)
+  pinpoly_module(cuda DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" SOURCES no_cuda.cpp USES gpu_laz)
 endif()

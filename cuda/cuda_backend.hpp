@@ -4,10 +4,10 @@
 #include <optional>
 #include <vector>
 
+#include "backend/gpu.hpp"
 #include "cuda/device_index.hpp"
 #include "cuda/resources.hpp"
 #include "cuda/stream_clock.hpp"
-#include "engine/gpu.hpp"
 
 namespace pinpoly::cuda {
 

@@ -1,7 +1,7 @@
 #include "cuda/cuda_reducer.hpp"
 
 #include "cuda/transfer.hpp"
-#include "engine/cpu_locate.hpp"
+#include "index/locate_all.hpp"
 
 namespace pinpoly::cuda {
 

@@ -2,9 +2,9 @@
 
 #include <array>
 
+#include "backend/gpu.hpp"
 #include "cuda/kernels.hpp"
 #include "cuda/resources.hpp"
-#include "engine/gpu.hpp"
 
 namespace pinpoly::cuda {
 

@@ -1,27 +1,29 @@
 // Launchers for the kernels that take LAZ chunks, a warp to each. The steps themselves are in
-// src/recode. Each returns the launch's status, and none waits.
+// src/gpu_laz. Each returns the launch's status, and none waits.
 #pragma once
 
 #include "cuda/kernels.hpp"
-#include "recode/task.hpp"
+#include "gpu_laz/task.hpp"
 
 namespace pinpoly::cuda {
 
 /// Which tasks a kernel takes, and on which stream.
 struct TaskRange {
   cudaStream_t stream;
-  recode::Hold hold;
+  gpu_laz::BatchMemory memory;
   uint32_t first;
   uint32_t count;
 };
 
 // Each of these three takes either the tasks of layered formats, or the others.
 cudaError_t launch_decode(const TaskRange& tasks, bool layered);
-cudaError_t launch_encode_edits(const TaskRange& tasks, const recode::Job& job, bool layered);
+cudaError_t launch_encode_edits(const TaskRange& tasks, const gpu_laz::JobParams& job,
+                                bool layered);
 cudaError_t launch_encode_blocks(const TaskRange& tasks, bool layered);
 
-cudaError_t launch_match(const TaskRange& tasks, const recode::Job& job);
-cudaError_t launch_total(const TaskRange& tasks, const recode::Job& job, const Tables& tables);
+cudaError_t launch_match(const TaskRange& tasks, const gpu_laz::JobParams& job);
+cudaError_t launch_total(const TaskRange& tasks, const gpu_laz::JobParams& job,
+                         const Tables& tables);
 
 cudaError_t load_decode_kernels();
 cudaError_t load_match_kernels();

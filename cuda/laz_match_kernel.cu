@@ -2,45 +2,45 @@
 #include "cuda/laz_kernels.hpp"
 #include "cuda/table_access.hpp"
 #include "cuda/warp.hpp"
-#include "recode/matching_steps.hpp"
+#include "gpu_laz/matching_steps.hpp"
 
 namespace pinpoly::cuda {
 namespace {
 
-using recode::Hold;
-using recode::Job;
-using recode::Task;
+using gpu_laz::BatchMemory;
+using gpu_laz::JobParams;
+using gpu_laz::Task;
 
 __global__ void __launch_bounds__(Warp::kLanes, kResidentWarps)
-    match_kernel(const __grid_constant__ Job job, const __grid_constant__ Hold hold,
+    match_kernel(const __grid_constant__ JobParams job, const __grid_constant__ BatchMemory memory,
                  uint32_t first) {
-  recode::match<Warp>(job, hold, hold.tasks[first + blockIdx.x]);
+  gpu_laz::match<Warp>(job, memory, memory.tasks[first + blockIdx.x]);
 }
 
 __global__ void __launch_bounds__(Warp::kLanes, kResidentWarps)
-    total_kernel(const __grid_constant__ Job job, const __grid_constant__ Hold hold, uint32_t first,
-                 const __grid_constant__ Tables tables) {
-  Task& task = hold.tasks[first + blockIdx.x];
+    total_kernel(const __grid_constant__ JobParams job, const __grid_constant__ BatchMemory memory,
+                 uint32_t first, const __grid_constant__ Tables tables) {
+  Task& task = memory.tasks[first + blockIdx.x];
   if (task.status != Task::Status::done) return;
   Claiming claiming{tables};
-  recode::reduce_share<Warp>(job, hold, task, claiming);
+  gpu_laz::reduce_share<Warp>(job, memory, task, claiming);
   if (__any_sync(Warp::kAll, claiming.full)) {
     task.status = Task::Status::tables_full;
     return;
   }
   Adding adding{tables};
-  task.findings.matched = Warp::sum(recode::reduce_share<Warp>(job, hold, task, adding));
+  task.counts.matched = Warp::sum(gpu_laz::reduce_share<Warp>(job, memory, task, adding));
 }
 
 }  // namespace
 
-cudaError_t launch_match(const TaskRange& tasks, const Job& job) {
-  match_kernel<<<tasks.count, Warp::kLanes, 0, tasks.stream>>>(job, tasks.hold, tasks.first);
+cudaError_t launch_match(const TaskRange& tasks, const JobParams& job) {
+  match_kernel<<<tasks.count, Warp::kLanes, 0, tasks.stream>>>(job, tasks.memory, tasks.first);
   return cudaGetLastError();
 }
 
-cudaError_t launch_total(const TaskRange& tasks, const Job& job, const Tables& tables) {
-  total_kernel<<<tasks.count, Warp::kLanes, 0, tasks.stream>>>(job, tasks.hold, tasks.first,
+cudaError_t launch_total(const TaskRange& tasks, const JobParams& job, const Tables& tables) {
+  total_kernel<<<tasks.count, Warp::kLanes, 0, tasks.stream>>>(job, tasks.memory, tasks.first,
                                                                tables);
   return cudaGetLastError();
 }

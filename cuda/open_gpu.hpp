@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "engine/gpu.hpp"
+#include "backend/gpu.hpp"
 #include "support/timeline.hpp"
 
 namespace pinpoly::cuda {

@@ -3,8 +3,8 @@
 #include <string_view>
 #include <vector>
 
+#include "backend/backend.hpp"
 #include "cuda/resources.hpp"
-#include "engine/backend.hpp"
 #include "support/timeline.hpp"
 
 namespace pinpoly::cuda {

@@ -1,8 +1,8 @@
 // What each transfer mode means for a copy, and for the kernels beside it.
 #pragma once
 
+#include "backend/gpu.hpp"
 #include "cuda/resources.hpp"
-#include "engine/gpu.hpp"
 
 namespace pinpoly::cuda {
 

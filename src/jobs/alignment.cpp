@@ -51,7 +51,7 @@ void mind_the_seam(PolygonLayer& layer, bool wrap, Warnings& warnings) {
       layer.path, counted(fids.size(), "polygon"), listed(fids, 5));
 }
 
-Alignment::Alignment(PointGroup group, const PolygonLayer& layer, Context& context)
+CrsMapping::CrsMapping(PointGroup group, const PolygonLayer& layer, Context& context)
     : layer_(&layer), group_(std::move(group)) {
   const Plan& plan = context.plan;
   choose_route(context);
@@ -62,7 +62,7 @@ Alignment::Alignment(PointGroup group, const PolygonLayer& layer, Context& conte
                   group_.crs->geographic() && polygons().bounds().max.x < 180.001;
 }
 
-void Alignment::choose_route(Context& context) {
+void CrsMapping::choose_route(Context& context) {
   const PolygonLayer& layer = *layer_;
   Warnings& warnings = context.warnings;
   if (!group_.crs || !layer.crs) {
@@ -106,8 +106,8 @@ void Alignment::choose_route(Context& context) {
                 crs_text(layer.crs)));
 }
 
-Doubts Alignment::align(void* points, size_t count, const PointCoding& source) const {
-  Doubts doubts;
+CrsWarnings CrsMapping::align(void* points, size_t count, const PointCoding& source) const {
+  CrsWarnings doubts;
   if (!moves_points()) {
     for (size_t i = 0; watches_seam_ && i < count; ++i) {
       const double x = point_at(points, source, i).x;
@@ -129,7 +129,7 @@ Doubts Alignment::align(void* points, size_t count, const PointCoding& source) c
   return doubts;
 }
 
-const char* Alignment::likely_cause(const Box& extent) const {
+const char* CrsMapping::likely_cause(const Box& extent) const {
   if (extent.empty()) return "No row has usable coordinates. Check --x and --y.";
   if (group_.crs && group_.crs->geographic() && !could_be_degrees(extent)) {
     return "The points are not longitude and latitude. Check --x and --y, or name their CRS with "
@@ -146,8 +146,8 @@ const char* Alignment::likely_cause(const Box& extent) const {
          "--polygons-crs.";
 }
 
-std::string Alignment::no_match_text(const std::string& name, const Box& extent,
-                                     std::span<const Point> sample, const IndexView& index) const {
+std::string CrsMapping::no_match_text(const std::string& name, const Box& extent,
+                                      std::span<const Point> sample, const IndexView& index) const {
   std::string text = fmt::format(
       "no point of {} lies in any polygon of {}\n  points:   {}; {}\n  polygons: {}; {}\n", name,
       layer_->path, describe(extent), crs_text(group_.crs), describe(layer_->extent),

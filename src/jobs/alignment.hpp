@@ -14,7 +14,7 @@ namespace pinpoly {
 void mind_the_seam(PolygonLayer& layer, bool wrap, Warnings& warnings);
 
 /// Usable points that may be unmatched for the wrong reason.
-struct Doubts {
+struct CrsWarnings {
   uint64_t untransformed = 0;
   uint64_t beyond_seam = 0;
 };
@@ -30,10 +30,10 @@ struct PointGroup {
 
 /// Brings points and polygons into one CRS: by moving the polygons once if that can be right, and
 /// otherwise by moving every point.
-class Alignment {
+class CrsMapping {
  public:
   /// `layer` must outlive this.
-  Alignment(PointGroup group, const PolygonLayer& layer, Context& context);
+  CrsMapping(PointGroup group, const PolygonLayer& layer, Context& context);
 
   /// The polygons to index.
   const PolygonSet& polygons() const noexcept { return moved_ ? *moved_ : layer_->polygons; }
@@ -51,7 +51,7 @@ class Alignment {
   }
 
   /// Turns a source's coordinates into `coding(source)`, in place. Thread-safe.
-  Doubts align(void* points, size_t count, const PointCoding& source) const;
+  CrsWarnings align(void* points, size_t count, const PointCoding& source) const;
   /// Takes an aligned point to the layer's own CRS. Thread-safe.
   Point in_layer_crs(Point p) const {
     return to_polygons_ && !moves_points_ ? to_polygons_->forward(p) : p;

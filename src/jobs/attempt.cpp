@@ -116,7 +116,7 @@ void Attempt::survey_one(Surveyed& file) {
         return;
       }
       if (!is_folder(result.input))
-        Outputs(context_->inputs, may_replace(result.output)).check(result.output);
+        OutputSet(context_->inputs, may_replace(result.output)).check(result.output);
     }
     const auto unit = open(result, false);
     file.info = unit->source().info();

@@ -6,8 +6,8 @@
 #include <numeric>
 #include <vector>
 
-#include "engine/cpu_locate.hpp"
-#include "engine/several_devices.hpp"
+#include "backend/several_devices.hpp"
+#include "index/locate_all.hpp"
 #include "jobs/workloads.hpp"
 #include "support/limits.hpp"
 #include "support/text.hpp"
@@ -57,7 +57,7 @@ size_t memory_budget(const EngineOptions& options) {
 
 namespace {
 
-std::vector<std::unique_ptr<Gpu>> open_gpus(std::vector<int> devices, const Host& host) {
+std::vector<std::unique_ptr<Gpu>> open_gpus(std::vector<int> devices, const Callbacks& host) {
   if (devices.empty()) {
     devices.resize(host.count_gpus());
     std::iota(devices.begin(), devices.end(), 0);
@@ -115,7 +115,7 @@ TransferAdvice usual_transfer(const GpuInfo& gpu) {
 }
 
 BackendChooser::BackendChooser(const EngineOptions& options, const SourceInfo& source,
-                               bool writes_points, const Host& host, const LazWork& laz)
+                               bool writes_points, const Callbacks& host, const LazWork& laz)
     : options_(&options), source_(&source), writes_points_(writes_points), host_(&host) {
   if (options.backend == BackendChoice::cpu) return;
   if (options.backend == BackendChoice::cuda ||
@@ -186,7 +186,7 @@ ChosenBackend BackendChooser::on_gpus(const PolygonIndex& index, Ring ring, size
   for (const auto& gpu : chosen.gpus) {
     chosen.device += (chosen.device.empty() ? "" : ", ") + gpu->info().name;
     if (decodes) {
-      chosen.codecs.push_back(gpu->make_codec(index, reduction, own, timeline));
+      chosen.codecs.push_back(gpu->make_laz_device(index, reduction, own, timeline));
     } else if (reduction != nullptr) {
       reducers.push_back(gpu->make_reducer(index, ring, *reduction, own, timeline));
     } else {

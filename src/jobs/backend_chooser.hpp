@@ -23,7 +23,7 @@ struct ChosenBackend {
   std::unique_ptr<Backend> backend;
   ReducingBackend* reducer = nullptr;  ///< The same, if it is one.
   /// If there are any, they take the LAZ, and the backend is the CPU's, for whatever they leave.
-  std::vector<std::unique_ptr<Codec>> codecs;
+  std::vector<std::unique_ptr<LazDevice>> codecs;
 };
 
 /// The LAZ of a job that a GPU could decode, and what that would cost.
@@ -43,7 +43,7 @@ class BackendChooser {
  public:
   /// All must outlive this.
   BackendChooser(const EngineOptions& options, const SourceInfo& source, bool writes_points,
-                 const Host& host, const LazWork& laz = {});
+                 const Callbacks& host, const LazWork& laz = {});
 
   /// `ring.slots` is ignored. `slot_bytes` is what a chunk takes outside the ring. A GPU takes on
   /// any `reduction`.
@@ -64,7 +64,7 @@ class BackendChooser {
   const EngineOptions* options_;
   const SourceInfo* source_;
   bool writes_points_;
-  const Host* host_;
+  const Callbacks* host_;
   std::future<std::vector<std::unique_ptr<Gpu>>> gpus_;
 };
 

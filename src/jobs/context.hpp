@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "io/file/outputs.hpp"
+#include "io/file/output_set.hpp"
 #include "jobs/plan.hpp"
 #include "jobs/report.hpp"
 
@@ -14,7 +14,7 @@ class HeightModel;
 
 /// What every part of a run shares. Any thread may use it.
 struct Context {
-  Context(const Plan& own_plan, const Host& own_host)
+  Context(const Plan& own_plan, const Callbacks& own_host)
       : plan(own_plan),
         host(own_host),
         warnings(plan.strict, host.warn),
@@ -31,7 +31,7 @@ struct Context {
   void fail(FileResult& file);
 
   const Plan& plan;
-  const Host& host;
+  const Callbacks& host;
   Warnings warnings;
   Timeline timeline;
   ProtectedFiles inputs;

@@ -132,7 +132,7 @@ bool FilePass::keeps_promise(Unit& unit, const Box& extent) {
   return false;
 }
 
-void FilePass::read_digest(Passage& passage, const recode::Findings& findings) {
+void FilePass::read_digest(Passage& passage, const gpu_laz::MatchCounts& findings) {
   Unit& unit = *passage.unit;
   Chunk& chunk = *passage.chunk;
   const Scaling coding = unit.source().info().coding.value_or(Scaling{});
@@ -190,7 +190,7 @@ void FilePass::decode(Work& work, Slot slot) {
   passage.column_stride = column_stride_;
   if (ahead_ == nullptr) open_ahead();
   guarded(unit,
-          [&] { passage.digest ? read_digest(passage, passage.digest->findings) : read(passage); });
+          [&] { passage.digest ? read_digest(passage, passage.digest->counts) : read(passage); });
   const std::scoped_lock lock(unit.mutex);
   passage.dropped = unit.abandoned;
   if (passage.dropped) return;

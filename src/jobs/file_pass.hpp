@@ -3,9 +3,9 @@
 #include <deque>
 #include <typeindex>
 
-#include "engine/pipeline.hpp"
 #include "jobs/commands/command.hpp"
 #include "jobs/offload/look_ahead.hpp"
+#include "jobs/pipeline.hpp"
 
 namespace pinpoly {
 
@@ -52,7 +52,7 @@ class FilePass final : public ChunkSteps {
   void open_ahead();
   std::shared_ptr<Unit> next_turn();
   void read(Passage& passage);
-  void read_digest(Passage& passage, const recode::Findings& findings);
+  void read_digest(Passage& passage, const gpu_laz::MatchCounts& findings);
   bool keeps_promise(Unit& unit, const Box& extent);
   template <class Step>
   void guarded(Unit& unit, Step step);

@@ -7,7 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/gpu.hpp"
+#include "backend/gpu.hpp"
+#include "gpu_laz/device.hpp"
 #include "support/warnings.hpp"
 
 namespace pinpoly {
@@ -35,7 +36,7 @@ struct RunFiles {
 };
 
 /// A job's surroundings. Any thread may call these.
-struct Host {
+struct Callbacks {
   GpuOpener open_gpu;
   std::function<int()> count_gpus = [] { return 1; };
   Warnings::Listener warn = [](const std::string&) {};

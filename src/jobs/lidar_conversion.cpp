@@ -64,7 +64,7 @@ class LidarConversion final : public Conversion {
   }
 
   /// Readers find external waveforms by the point file's name, so they follow it to its new one.
-  void carry_waveforms(const std::string& output, Outputs& outputs) const {
+  void carry_waveforms(const std::string& output, OutputSet& outputs) const {
     const las::LasFile& file = source_.file();
     if (file.layout.format.wave == 0 ||
         (file.header.get(las::field::kGlobalEncoding) & las::Header::kExternalWaveforms) == 0) {

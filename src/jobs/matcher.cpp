@@ -96,11 +96,11 @@ Matcher::Matcher(Context& context, std::span<const SourceInfo> sources, Use use)
   shape_polygons(context, points_crs);
   read_ranges(plan.choice);
 
-  std::vector<std::shared_ptr<const Alignment>> made;
+  std::vector<std::shared_ptr<const CrsMapping>> made;
   double points = 0;
   for (const PointGroup& group : groups) {
     made.push_back(
-        context.timed("crs", [&] { return std::make_shared<Alignment>(group, layer_, context); }));
+        context.timed("crs", [&] { return std::make_shared<CrsMapping>(group, layer_, context); }));
     points += group.points ? static_cast<double>(*group.points) : IndexOptions().points;
   }
   for (const auto& [text, group] : by_text) alignments_[text] = made[group];
@@ -163,7 +163,7 @@ void Matcher::read_ranges(const PointChoice& choice) {
   }
 }
 
-std::function<bool(const Box&)> Matcher::may_match(const Alignment& alignment) const {
+std::function<bool(const Box&)> Matcher::may_match(const CrsMapping& alignment) const {
   if (alignment.moves_points()) return {};
   double margin = 0;
   if (plan_->nearest && ground_) {

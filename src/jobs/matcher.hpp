@@ -28,11 +28,13 @@ class Matcher {
   const PolygonIndex& index() const noexcept { return *index_; }
   MatchRules rules() const noexcept { return rules_; }
   bool finds_nearest() const noexcept { return nearest_ != nullptr; }
-  const Alignment& alignment(const SourceInfo& source) const { return *alignments_.at(source.crs); }
+  const CrsMapping& alignment(const SourceInfo& source) const {
+    return *alignments_.at(source.crs);
+  }
   /// One whose polygons are those of the index.
-  const Alignment& any_alignment() const { return *alignments_.begin()->second; }
+  const CrsMapping& any_alignment() const { return *alignments_.begin()->second; }
   /// For ChunkPlan.
-  std::function<bool(const Box&)> may_match(const Alignment& alignment) const;
+  std::function<bool(const Box&)> may_match(const CrsMapping& alignment) const;
 
   /// Turns the backend's answers into the job's: leaves out the points that are not chosen, applies
   /// the polygons' ranges and looks for the nearest polygon. Then counts the matches.
@@ -50,7 +52,7 @@ class Matcher {
   std::optional<Ground> ground_;
   std::vector<HeightRange> ranges_;
   MatchRules rules_;
-  std::map<std::string, std::shared_ptr<const Alignment>> alignments_;  ///< By SourceInfo::crs.
+  std::map<std::string, std::shared_ptr<const CrsMapping>> alignments_;  ///< By SourceInfo::crs.
   std::unique_ptr<PolygonIndex> index_;
   std::unique_ptr<NearestIndex> nearest_;
 };

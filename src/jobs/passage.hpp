@@ -5,12 +5,12 @@
 #include <deque>
 #include <mutex>
 
-#include "engine/backend.hpp"
-#include "engine/pair_list.hpp"
+#include "backend/backend.hpp"
 #include "jobs/alignment.hpp"
 #include "jobs/conversion.hpp"
 #include "jobs/grids/height_model.hpp"
 #include "jobs/offload/digest.hpp"
+#include "jobs/pair_list.hpp"
 #include "jobs/point_filter.hpp"
 
 namespace pinpoly {
@@ -24,7 +24,7 @@ struct Tally {
   uint64_t unusable = 0;
   uint64_t first_unusable_line = 0;
   uint64_t unchosen = 0;
-  Doubts doubts;
+  CrsWarnings doubts;
   FieldFaults faults;
   // Of the points as the source gave them. Complete only if none matched.
   Box extent;
@@ -40,7 +40,7 @@ struct Unit {
   std::shared_ptr<Conversion> conversion;
   std::unique_ptr<PointFilter> filter;
   std::vector<size_t> fields;  ///< Those that the command reads.
-  const Alignment* alignment = nullptr;
+  const CrsMapping* alignment = nullptr;
   const grids::HeightModel::Approach* to_terrain = nullptr;
   std::unique_ptr<PointSink> own_sink;
   PointSink* sink = nullptr;

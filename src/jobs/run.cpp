@@ -46,7 +46,7 @@ class RunOutputs {
   }
 
  private:
-  Outputs outputs_;
+  OutputSet outputs_;
   OutputFile* report_;
   OutputFile* trace_;
 };
@@ -113,7 +113,7 @@ std::unique_ptr<ResumeLog> open_log(Context& context, const std::string& output)
       plan.verb == Verb::split ? NameTemplate(output).folder() : folder_of(output), context);
 }
 
-Report run(const Plan& plan, const Host& host) {
+Report run(const Plan& plan, const Callbacks& host) {
   Context context(plan, host);
   context.inputs.add({plan.polygons});
   if (!plan.choice.terrain.empty()) {
@@ -169,7 +169,7 @@ Report run(const Plan& plan, const Host& host) {
 
 }  // namespace
 
-Report run_plan(const Plan& plan, const Host& host) {
+Report run_plan(const Plan& plan, const Callbacks& host) {
   Report report;
   with_threads(plan.engine.threads, [&] { report = run(plan, host); });
   return report;

@@ -25,7 +25,7 @@ bool needs_wkb(const table::Description& table, Format format, bool spatial) {
 }
 
 std::unique_ptr<PointSink> make_table_sink(const table::Rows& rows, const OutputChoice& output,
-                                           OutputFile* file, Outputs& outputs, const Plan& plan,
+                                           OutputFile* file, OutputSet& outputs, const Plan& plan,
                                            Warnings& warnings) {
   if (output.format == Format::text) {
     return convert::make_text_sink(rows, output.separator, {plan.formula_guard, output.compression},

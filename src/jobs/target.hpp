@@ -12,7 +12,7 @@ struct Target {
   Target(Context& context, OutputChoice output, bool overwrite);
 
   OutputChoice choice;
-  Outputs outputs;
+  OutputSet outputs;
   OutputFile* file = nullptr;  ///< Null for a folder, or where GDAL writes.
 };
 
@@ -22,7 +22,7 @@ bool needs_wkb(const table::Description& table, Format format, bool spatial);
 
 /// For any format but lidar. `file` is null for a layer.
 std::unique_ptr<PointSink> make_table_sink(const table::Rows& rows, const OutputChoice& output,
-                                           OutputFile* file, Outputs& outputs, const Plan& plan,
+                                           OutputFile* file, OutputSet& outputs, const Plan& plan,
                                            Warnings& warnings);
 
 }  // namespace pinpoly

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <vector>
 
-#include "engine/pipeline.hpp"
+#include "jobs/pipeline.hpp"
 
 namespace pinpoly::test {
 

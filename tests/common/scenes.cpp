@@ -11,9 +11,9 @@
 #include <random>
 
 #include "common/oracle.hpp"
-#include "engine/pair_list.hpp"
 #include "io/csv/dialect.hpp"
 #include "io/polygons/geometry_reader.hpp"
+#include "jobs/pair_list.hpp"
 
 namespace pinpoly::test {
 namespace {

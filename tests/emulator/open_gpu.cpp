@@ -1,7 +1,7 @@
 // Takes the place of the `cuda` room in pinpoly_emulated.
 #include "cuda/open_gpu.hpp"
 
-#include "emulator/host_codec.hpp"
+#include "emulator/laz_device.hpp"
 
 namespace pinpoly::cuda {
 namespace {
@@ -36,9 +36,10 @@ class EmulatedGpu final : public Gpu {
                                                 Timeline& timeline) override {
     return std::make_unique<FullReducer>(make_backend(index, ring, options, timeline));
   }
-  std::unique_ptr<Codec> make_codec(const PolygonIndex& /*index*/, const Reduction* reduction,
-                                    const GpuOptions& options, Timeline& /*timeline*/) override {
-    return test::make_host_codec(reduction, options);
+  std::unique_ptr<LazDevice> make_laz_device(const PolygonIndex& /*index*/,
+                                             const Reduction* reduction, const GpuOptions& options,
+                                             Timeline& /*timeline*/) override {
+    return test::make_host_laz_device(reduction, options);
   }
   std::unique_ptr<terrain::Solver> make_solver(bool /*fused*/, Timeline& /*timeline*/) override {
     return terrain::make_cpu_solver();

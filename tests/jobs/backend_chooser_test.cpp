@@ -27,9 +27,10 @@ class StandInGpu final : public Gpu {
                                                 Timeline& /*timeline*/) override {
     throw GpuError("out of memory");
   }
-  std::unique_ptr<Codec> make_codec(const PolygonIndex& /*index*/, const Reduction* /*reduction*/,
-                                    const GpuOptions& /*options*/,
-                                    Timeline& /*timeline*/) override {
+  std::unique_ptr<LazDevice> make_laz_device(const PolygonIndex& /*index*/,
+                                             const Reduction* /*reduction*/,
+                                             const GpuOptions& /*options*/,
+                                             Timeline& /*timeline*/) override {
     if (full_) throw GpuError("out of memory");
     return nullptr;
   }
@@ -54,7 +55,7 @@ class Choice : public testing::Test {
 
   bool takes_gpu(std::optional<uint64_t> points, bool compressed = true) {
     const SourceInfo source{.points = points, .compressed = compressed};
-    const Host host{.open_gpu = [this](int /*device*/) {
+    const Callbacks host{.open_gpu = [this](int /*device*/) {
       opened = true;
       return std::make_unique<StandInGpu>(full);
     }};

@@ -74,7 +74,7 @@ class Reprojector {
   Point move(Point given) const {
     const Point moved = to_polygons_->inverse(given);
     if (!refine_) return moved;
-    // A datum shift that drops heights is not quite its own inverse. Aim off by the miss.
+    // A datum shift that drops heights is not quite its own inverse. DeviceWork off by the miss.
     const Point back = to_polygons_->forward(moved);
     return to_polygons_->inverse({2 * given.x - back.x, 2 * given.y - back.y});
   }

@@ -80,7 +80,7 @@ bool CsvSource::claim(Chunk& chunk) {
   auto& rows = static_cast<Rows&>(chunk);
   rows.text.clear();
   rows.first_line = line_;
-  // Aim below the row limit, so that little but the last, partial row is handed back.
+  // DeviceWork below the row limit, so that little but the last, partial row is handed back.
   size_t goal = std::min(most_rows_ * row_bytes_ * 7 / 8 + row_bytes_, kChunkBytes);
   size_t used = 0;
   for (bool at_end = false; used == 0 && !at_end; goal *= 2) {

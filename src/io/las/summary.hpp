@@ -3,12 +3,12 @@
 #include <utility>
 
 #include "io/las/header.hpp"
-#include "io/laz/census.hpp"
+#include "io/laz/header_stats.hpp"
 
 namespace pinpoly::las {
 
 /// A census, and how a header holds it.
-struct Summary : laz::Census {
+struct Summary : laz::HeaderStats {
   static Summary of(ByteView records, const laz::RecordLayout& layout) noexcept;
 
   /// The GPS times' range, or zeros if there is none.

@@ -23,7 +23,7 @@ Layer open(const std::string& path, const std::string& layer, const ColumnChoice
 
 /// `rows` must ask for WKB. With `repeats`, a feature may be written several times.
 std::unique_ptr<PointSink> make_sink(const table::Rows& rows, const std::string& path,
-                                     const std::string& driver, bool repeats, Outputs& outputs,
+                                     const std::string& driver, bool repeats, OutputSet& outputs,
                                      Warnings& warnings);
 
 }  // namespace pinpoly::ogr

@@ -42,7 +42,7 @@ std::shared_ptr<arrow::DataType> plain_type(const std::shared_ptr<arrow::DataTyp
 class OgrSink final : public table::TableSink {
  public:
   OgrSink(const table::Rows& rows, const std::string& path, const std::string& driver, bool repeats,
-          Outputs& outputs, Warnings& warnings)
+          OutputSet& outputs, Warnings& warnings)
       : TableSink(rows),
         path_(path),
         driver_(driver),
@@ -193,7 +193,7 @@ class OgrSink final : public table::TableSink {
 
   std::string path_;
   std::string driver_;
-  Outputs* outputs_;
+  OutputSet* outputs_;
   Warnings* warnings_;
   fs::path folder_;
   GDALDatasetUniquePtr dataset_;
@@ -216,7 +216,7 @@ std::string driver_for(const std::string& path) {
 }
 
 std::unique_ptr<PointSink> make_sink(const table::Rows& rows, const std::string& path,
-                                     const std::string& driver, bool repeats, Outputs& outputs,
+                                     const std::string& driver, bool repeats, OutputSet& outputs,
                                      Warnings& warnings) {
   return std::make_unique<OgrSink>(rows, path, driver, repeats, outputs, warnings);
 }

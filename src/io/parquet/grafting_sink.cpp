@@ -61,7 +61,7 @@ class Addition {
 class GraftingSink final : public PointSink {
  public:
   GraftingSink(const PointsSource& source, const NewColumns& columns, OutputFile* out,
-               std::string folder, Outputs& outputs)
+               std::string folder, OutputSet& outputs)
       : dataset_(&source.dataset()),
         results_(&table::ResultArrays::of(columns)),
         single_(out),
@@ -139,7 +139,7 @@ class GraftingSink final : public PointSink {
   const table::ResultArrays* results_;
   OutputFile* single_;
   std::string folder_;
-  Outputs* outputs_;
+  OutputSet* outputs_;
   std::unique_ptr<Open> open_;
   std::optional<Addition> long_group_;
 };
@@ -148,7 +148,7 @@ class GraftingSink final : public PointSink {
 
 std::unique_ptr<PointSink> make_grafting_sink(const PointsSource& source, const NewColumns& columns,
                                               OutputFile* out, const std::string& folder,
-                                              Outputs& outputs) {
+                                              OutputSet& outputs) {
   return std::make_unique<GraftingSink>(source, columns, out, folder, outputs);
 }
 

@@ -9,7 +9,7 @@ namespace pinpoly::parquet {
 /// `out` takes a single file. For a folder it is null, and `folder` takes one for each.
 std::unique_ptr<PointSink> make_grafting_sink(const PointsSource& source, const NewColumns& columns,
                                               OutputFile* out, const std::string& folder,
-                                              Outputs& outputs);
+                                              OutputSet& outputs);
 
 /// Encodes any table as Parquet, and as GeoParquet if it has geometries.
 std::unique_ptr<PointSink> make_sink(const table::Rows& rows, OutputFile& out);

@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "io/file/outputs.hpp"
+#include "io/file/output_set.hpp"
 #include "io/points/source.hpp"
 
 namespace pinpoly {

@@ -93,7 +93,7 @@ class Dataset final : public GDALDataset {
 }  // namespace
 
 uint64_t write_cog(const Description& description, const Cells& cells, const std::string& path,
-                   Outputs& outputs, size_t threads) {
+                   OutputSet& outputs, size_t threads) {
   const GdalMessages messages;
   auto own_band = std::make_unique<Band>(description, cells);
   const Band& band = *own_band;

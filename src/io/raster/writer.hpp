@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "io/file/outputs.hpp"
+#include "io/file/output_set.hpp"
 #include "io/raster/description.hpp"
 
 namespace pinpoly::raster {
@@ -12,6 +12,6 @@ using Cells = std::function<std::vector<double>(const Area&)>;
 
 /// Adds a Cloud Optimized GeoTIFF to the outputs, and returns how many cells have data.
 uint64_t write_cog(const Description& description, const Cells& cells, const std::string& path,
-                   Outputs& outputs, size_t threads);
+                   OutputSet& outputs, size_t threads);
 
 }  // namespace pinpoly::raster

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/codec.hpp"
+#include "gpu_laz/device.hpp"
 #include "jobs/matcher.hpp"
 
 namespace pinpoly {
@@ -29,7 +29,7 @@ class Command {
   virtual const Reduction* reduction() const noexcept { return nullptr; }
   virtual void use(ReducingBackend& /*backend*/) {}
   /// Called in its place if devices will decode LAZ. Theirs are the totals that `finish` drains.
-  virtual void use(const std::vector<std::unique_ptr<Codec>>& /*codecs*/) {}
+  virtual void use(const std::vector<std::unique_ptr<LazDevice>>& /*codecs*/) {}
 
   // The steps of ChunkSteps. `prepare` ends the decoding, and `encode` finds the backend's answers.
   virtual void prepare(Passage& /*passage*/) {}

@@ -70,7 +70,7 @@ class Counter final : public Command {
   }
   void use(ReducingBackend& backend) override { device_ = &backend; }
 
-  void use(const std::vector<std::unique_ptr<Codec>>& codecs) override {
+  void use(const std::vector<std::unique_ptr<LazDevice>>& codecs) override {
     codecs_ = codecs;
     if (reduction_.recipe.categories) totals_.set_aside_bytes();
   }
@@ -78,7 +78,7 @@ class Counter final : public Command {
   void adopt(Passage& /*passage*/, Digest& digest) override {
     std::vector<std::string> names;
     for (uint32_t byte = 0; reduction_.recipe.categories && byte < 256; ++byte) {
-      if (digest.findings.categories.has(byte)) names.push_back(std::to_string(byte));
+      if (digest.counts.categories.has(byte)) names.push_back(std::to_string(byte));
     }
     totals_.number(names);
   }
@@ -143,7 +143,7 @@ class Counter final : public Command {
   const Matcher* matcher_ = nullptr;
   Target* target_ = nullptr;
   ReducingBackend* device_ = nullptr;
-  std::span<const std::unique_ptr<Codec>> codecs_;
+  std::span<const std::unique_ptr<LazDevice>> codecs_;
 };
 
 }  // namespace

@@ -101,7 +101,7 @@ class Previewer final : public Command {
 
   void finish(const Tally& all, Report& report) override {
     const Plan& plan = context_->plan;
-    const Alignment& alignment = matcher_->any_alignment();
+    const CrsMapping& alignment = matcher_->any_alignment();
     const std::optional<Crs>& crs = alignment.crs();
     const bool has_polygons = !plan.polygons.empty();
     picture::Map map{.size = static_cast<int>(plan.picture_size),

@@ -44,7 +44,7 @@ class Rewriter final : public Command {
 
   void adopt(Passage& passage, Digest& digest) override {
     passage.tally.counts.rows =
-        context_->plan.verb == Verb::clip ? digest.findings.kept : passage.chunk->points;
+        context_->plan.verb == Verb::clip ? digest.counts.kept : passage.chunk->points;
     dynamic_cast<const las::RecodingSink&>(*passage.unit->sink)
         .adopt(static_cast<las::Records&>(*passage.chunk), std::move(digest.recoded));
   }

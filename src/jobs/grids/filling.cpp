@@ -7,7 +7,7 @@
 #include <atomic>
 #include <set>
 
-#include "jobs/grids/chessboard.hpp"
+#include "terrain/red_black_grid.hpp"
 
 namespace pinpoly::grids {
 namespace {
@@ -99,7 +99,7 @@ class Windows {
     const Patch<uint8_t> marks = relief_->marks.read(inner.grown(1));
     if (std::ranges::none_of(marks.cells, mark::is_hole)) return;
     Patch<double> heights = relief_->heights.read(marks.window);
-    const Chessboard board(heights, marks, tolerance_, most_sweeps_);
+    const RedBlackGrid board(heights, marks, tolerance_, most_sweeps_);
     if (board.holes().empty()) return;
     progress_.add(solvers_->solver(board.core_seconds()).relax(board.grid()));
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "jobs/grids/outline.hpp"
 #include "jobs/grids/solver_choice.hpp"
+#include "terrain/outline.hpp"
 
 namespace pinpoly::grids {
 

@@ -2,7 +2,7 @@
 
 #include "io/crs/crs.hpp"
 #include "jobs/context.hpp"
-#include "jobs/grids/grid.hpp"
+#include "terrain/grid.hpp"
 
 namespace pinpoly::grids {
 

@@ -1,6 +1,6 @@
 #include "jobs/grids/height_model.hpp"
 
-#include "engine/backend.hpp"
+#include "backend/backend.hpp"
 
 namespace pinpoly::grids {
 

@@ -2,8 +2,8 @@
 
 #include "io/crs/transformation.hpp"
 #include "io/raster/reader.hpp"
-#include "jobs/grids/grid.hpp"
 #include "jobs/plan.hpp"
+#include "terrain/grid.hpp"
 
 namespace pinpoly::grids {
 

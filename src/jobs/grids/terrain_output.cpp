@@ -1,6 +1,6 @@
 #include "jobs/grids/terrain_output.hpp"
 
-#include "engine/cpu_locate.hpp"
+#include "index/locate_all.hpp"
 #include "io/raster/reader.hpp"
 #include "io/raster/writer.hpp"
 #include "jobs/backend_chooser.hpp"

@@ -13,7 +13,7 @@ struct Sheet {
   bool rows_fall = false;  ///< The raster's first row has the greatest y.
   bool masked = false;     ///< There is no data outside the polygons.
   /// If set, it takes a cell's centre to their CRS.
-  const Alignment* alignment = nullptr;
+  const CrsMapping* alignment = nullptr;
 };
 
 /// Fills the holes, to within a millimetre, and writes the result. `reach` is for `mark_outside`.

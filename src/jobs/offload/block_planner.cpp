@@ -2,13 +2,13 @@
 
 #include <utility>
 
-#include "recode/plot.hpp"
+#include "gpu_laz/work_layout.hpp"
 
 namespace pinpoly::offload {
 
-using recode::Task;
+using gpu_laz::Task;
 
-std::vector<BlockPlanner::Piece> BlockPlanner::plan(const recode::Job& job,
+std::vector<BlockPlanner::Piece> BlockPlanner::plan(const gpu_laz::JobParams& job,
                                                     std::span<const Ticket> tickets, Room& room) {
   for (size_t i = 0; i < tickets.size(); ++i) {
     const Ticket& ticket = tickets[i];
@@ -25,7 +25,7 @@ std::vector<BlockPlanner::Piece> BlockPlanner::plan(const recode::Job& job,
       continue;
     }
     const bool by_node = ticket.input->by_node;
-    const uint32_t kept = task != nullptr ? task->findings.kept : 0;
+    const uint32_t kept = task != nullptr ? task->counts.kept : 0;
     const uint32_t whole = by_node || lost_ ? filled_ + kept : laz::Scheme::kUsualChunk;
     for (uint32_t first = 0; first < kept;) {
       const uint32_t count = std::min(kept - first, whole - filled_);
@@ -42,7 +42,7 @@ std::vector<BlockPlanner::Piece> BlockPlanner::plan(const recode::Job& job,
   return std::exchange(pieces_, {});
 }
 
-void BlockPlanner::close(bool complete, bool by_node, const recode::Job& job, Room& room) {
+void BlockPlanner::close(bool complete, bool by_node, const gpu_laz::JobParams& job, Room& room) {
   const std::vector<Run> runs = std::exchange(runs_, {});
   if (runs.empty()) return;
   const Task& first = room.tasks[runs.front().task];
@@ -53,12 +53,12 @@ void BlockPlanner::close(bool complete, bool by_node, const recode::Job& job, Ro
   for (const Run& run : runs) block.count += run.count;
   block.may_copy = first.may_copy && runs.size() == 1 && block.count == first.count &&
                    (by_node || block.count == laz::Scheme::kUsualChunk);
-  const uint64_t end = recode::lay_out(job, block, room.work_used);
+  const uint64_t end = gpu_laz::lay_out(job, block, room.work_used);
   if (complete && block.count == filled_ && room.tasks_used < room.tasks.size() &&
       end <= room.work_bytes) {
     pieces_.push_back({runs.back().ticket,
                        room.tasks_used,
-                       {block.plot.records, block.count * block.stride},
+                       {block.work.records, block.count * block.stride},
                        block.may_copy});
     room.tasks[room.tasks_used++] = block;
     room.work_used = end;
@@ -69,7 +69,7 @@ void BlockPlanner::close(bool complete, bool by_node, const recode::Job& job, Ro
     pieces_.push_back(
         {run.ticket,
          std::nullopt,
-         {task.plot.records + uint64_t{run.first} * task.stride, run.count * task.stride},
+         {task.work.records + uint64_t{run.first} * task.stride, run.count * task.stride},
          task.may_copy && run.count == task.count});
   }
 }

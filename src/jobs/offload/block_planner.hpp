@@ -6,7 +6,7 @@ namespace pinpoly::offload {
 
 /// Cuts the records that `clip` keeps into the very chunks that a las::SubsetWriter would.
 ///
-/// The device encodes each block whose records are all in one flight. The few others come back raw,
+/// The device encodes each block whose records are all in one batch. The few others come back raw,
 /// and the writer puts them together.
 class BlockPlanner {
  public:
@@ -14,12 +14,12 @@ class BlockPlanner {
   struct Piece {
     size_t ticket;
     std::optional<size_t> block;  ///< Its place among the tasks, if it is one.
-    recode::Place records;        ///< In the work memory.
+    gpu_laz::Place records;       ///< In the work memory.
     bool is_the_chunk;            ///< All of it, whose stored bytes will do.
   };
-  /// What a flight has left for blocks.
+  /// What a batch has left for blocks.
   struct Room {
-    std::span<recode::Task> tasks;
+    std::span<gpu_laz::Task> tasks;
     size_t tasks_used;
     uint64_t work_bytes;
     uint64_t work_used;
@@ -27,8 +27,9 @@ class BlockPlanner {
 
   explicit BlockPlanner(bool output_per_input) noexcept : per_input_(output_per_input) {}
 
-  /// Call for each flight in order, once its tasks are matched. Adds the blocks to the room.
-  std::vector<Piece> plan(const recode::Job& job, std::span<const Ticket> tickets, Room& room);
+  /// Call for each batch in order, once its tasks are matched. Adds the blocks to the room.
+  std::vector<Piece> plan(const gpu_laz::JobParams& job, std::span<const Ticket> tickets,
+                          Room& room);
 
  private:
   /// Some of one task's kept records.
@@ -39,14 +40,14 @@ class BlockPlanner {
     uint32_t count;
   };
 
-  void close(bool complete, bool by_node, const recode::Job& job, Room& room);
+  void close(bool complete, bool by_node, const gpu_laz::JobParams& job, Room& room);
 
   bool per_input_;
   size_t input_ = 0;
   uint32_t filled_ = 0;  ///< Records in the output's unfinished block.
   /// The CPU has given the output some records, so it is unknown where its blocks end.
   bool lost_ = false;
-  std::vector<Run> runs_;  ///< Those of the unfinished block that are in this flight.
+  std::vector<Run> runs_;  ///< Those of the unfinished block that are in this batch.
   std::vector<Piece> pieces_;
 };
 

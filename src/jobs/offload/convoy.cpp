@@ -5,13 +5,13 @@
 
 #include <algorithm>
 
-#include "recode/plot.hpp"
+#include "gpu_laz/work_layout.hpp"
 
 namespace pinpoly::offload {
 namespace {
 
-using recode::Aim;
-using recode::Task;
+using gpu_laz::DeviceWork;
+using gpu_laz::Task;
 
 /// The most blocks for each task. Any others come back raw.
 constexpr size_t kBlocksPerTask = 2;
@@ -27,12 +27,12 @@ void for_each_apart(size_t count, const std::function<void(size_t)>& body) {
 Task Convoy::task_for(const Ticket& ticket, Load& load) const noexcept {
   Task task = ticket.input->task;
   task.count = ticket.points();
-  task.cargo = {load.up, ticket.bytes};
-  load.work = recode::lay_out(*job_, task, load.work);
+  task.staging = {load.up, ticket.bytes};
+  load.work = gpu_laz::lay_out(*job_, task, load.work);
   ++load.tasks;
   load.up += padded(ticket.bytes);
-  if (job_->aim == Aim::total) return task;
-  const bool spliced = job_->aim == Aim::edit && task.layout.format.extended();
+  if (job_->device_work == DeviceWork::total) return task;
+  const bool spliced = job_->device_work == DeviceWork::edit && task.layout.format.extended();
   const size_t added = size_t{task.count} * (1 + job_->added) / 4;
   load.down += growth_ * padded(added + (spliced ? 0 : ticket.bytes + ticket.bytes / 16) + 256);
   return task;
@@ -40,8 +40,8 @@ Task Convoy::task_for(const Ticket& ticket, Load& load) const noexcept {
 
 bool Convoy::fits(const Load& load, const Limits& limits) const noexcept {
   // Blocks take about as much as the chunks that they come from.
-  return load.tasks <= limits.tasks && std::max(load.up, load.down) <= limits.cargo_bytes &&
-         load.work * (job_->aim == Aim::keep ? 2 : 1) <= limits.work_bytes;
+  return load.tasks <= limits.tasks && std::max(load.up, load.down) <= limits.staging_bytes &&
+         load.work * (job_->device_work == DeviceWork::keep ? 2 : 1) <= limits.work_bytes;
 }
 
 /// Memory is sized by the first load, since pinning it takes time. It grows only if a later load
@@ -63,16 +63,18 @@ void Convoy::make_room(std::deque<Ticket>& queue) {
     first_fits = first_fits && (wanted.tasks > 1 || fits(wanted, reserved_));
   }
   if (first_fits &&
-      fits(wanted, {reserved_.tasks * 2, reserved_.cargo_bytes * 2, reserved_.work_bytes * 2}))
+      fits(wanted, {reserved_.tasks * 2, reserved_.staging_bytes * 2, reserved_.work_bytes * 2}))
     return;
   const auto roomy = [](size_t need, size_t limit) {
     return std::min(padded(need + need / 16), limit);
   };
-  reserved_ = {roomy(wanted.tasks, limits_.tasks),
-               roomy(std::max(wanted.up, wanted.down), limits_.cargo_bytes),
-               roomy(wanted.work * (job_->aim == Aim::keep ? 2 : 1), limits_.work_bytes)};
-  flight_->reserve(reserved_.tasks * (job_->aim == Aim::keep ? 1 + kBlocksPerTask : 1),
-                   reserved_.cargo_bytes, reserved_.work_bytes);
+  reserved_ = {
+      roomy(wanted.tasks, limits_.tasks),
+      roomy(std::max(wanted.up, wanted.down), limits_.staging_bytes),
+      roomy(wanted.work * (job_->device_work == DeviceWork::keep ? 2 : 1), limits_.work_bytes)};
+  batch_->reserve(
+      reserved_.tasks * (job_->device_work == DeviceWork::keep ? 1 + kBlocksPerTask : 1),
+      reserved_.staging_bytes, reserved_.work_bytes);
 }
 
 void Convoy::launch(std::deque<Ticket>& queue) {
@@ -84,7 +86,7 @@ void Convoy::launch(std::deque<Ticket>& queue) {
       Load next = load_;
       const Task task = task_for(ticket, next);
       if (!fits(next, reserved_)) break;
-      flight_->tasks()[ticket.task = load_.tasks] = task;
+      batch_->tasks()[ticket.task = load_.tasks] = task;
       load_ = next;
       // What the device adds to the totals, or packs with other inputs' records, stays there.
       Unit& unit = *ticket.input->unit;
@@ -95,55 +97,56 @@ void Convoy::launch(std::deque<Ticket>& queue) {
   }
   for_each_apart(tickets_.size(), [&](size_t i) {
     if (tickets_[i].kind != Ticket::Kind::task) return;
-    Task& task = flight_->tasks()[tickets_[i].task];
-    if (!tickets_[i].load(flight_->cargo() + task.cargo.offset)) task.count = 0;
+    Task& task = batch_->tasks()[tickets_[i].task];
+    if (!tickets_[i].load(batch_->staging() + task.staging.offset)) task.count = 0;
   });
-  if (load_.tasks > 0) flight_->launch(load_.tasks, load_.up);
+  if (load_.tasks > 0) batch_->launch(load_.tasks, load_.up);
 }
 
-void Convoy::wait() { flight_->wait(); }
+void Convoy::wait() { batch_->wait(); }
 
 void Convoy::launch_blocks(BlockPlanner& planner) {
   if (pieces_) return;
   wait();
-  BlockPlanner::Room room{{flight_->tasks(), reserved_.tasks * (1 + kBlocksPerTask)},
+  BlockPlanner::Room room{{batch_->tasks(), reserved_.tasks * (1 + kBlocksPerTask)},
                           load_.tasks,
                           reserved_.work_bytes,
                           load_.work};
   pieces_ = planner.plan(*job_, tickets_, room);
   if (room.tasks_used > load_.tasks)
-    flight_->launch_blocks(load_.tasks, room.tasks_used - load_.tasks);
+    batch_->launch_blocks(load_.tasks, room.tasks_used - load_.tasks);
   load_.tasks = room.tasks_used;
 }
 
 Bytes Convoy::shipped(const Task& task) const {
   Bytes bytes;
-  append_bytes(bytes, {flight_->cargo() + task.cargo.offset, task.cargo.size});
+  append_bytes(bytes, {batch_->staging() + task.staging.offset, task.staging.size});
   return bytes;
 }
 
 las::Recoded::Piece Convoy::collect(const BlockPlanner::Piece& piece) const {
   las::Recoded::Piece made{.is_the_chunk = piece.is_the_chunk};
-  const Task* block = piece.block ? flight_->tasks() + *piece.block : nullptr;
+  const Task* block = piece.block ? batch_->tasks() + *piece.block : nullptr;
   if (block != nullptr && block->status == Task::Status::done) {
     made.block.stored = shipped(*block);
-    made.block.summary = {block->census};
+    made.block.summary = {block->header_stats};
   } else {
     made.block.records.resize(piece.records.size);
-    flight_->fetch(piece.records.offset, made.block.records);
+    batch_->fetch(piece.records.offset, made.block.records);
   }
   return made;
 }
 
 size_t Convoy::land() {
-  const std::span tasks(flight_->tasks(), load_.tasks);
+  const std::span tasks(batch_->tasks(), load_.tasks);
   size_t end = 0;
   for (const Task& task : tasks) {
-    if (task.status == Task::Status::done) end = std::max(end, task.cargo.offset + task.cargo.size);
+    if (task.status == Task::Status::done)
+      end = std::max(end, task.staging.offset + task.staging.size);
   }
-  flight_->unload(end);
+  batch_->unload(end);
   if (std::ranges::count(tasks, Task::Status::tables_full, &Task::status) > 0) codec_->drain();
-  if (std::ranges::count(tasks, Task::Status::cramped, &Task::status) > 0)
+  if (std::ranges::count(tasks, Task::Status::output_full, &Task::status) > 0)
     growth_ = std::min<size_t>(growth_ * 2, 8);
 
   const auto pieces = std::exchange(pieces_, {}).value_or(std::vector<BlockPlanner::Piece>());
@@ -152,8 +155,7 @@ size_t Convoy::land() {
     if (tickets_[i].kind != Ticket::Kind::task) return;
     const Task& task = tasks[tickets_[i].task];
     if (task.status != Task::Status::done) return;
-    digests[i] =
-        std::make_unique<Digest>(task.findings, las::Recoded{task.first_id, shipped(task)});
+    digests[i] = std::make_unique<Digest>(task.counts, las::Recoded{task.first_id, shipped(task)});
     for (const auto& piece : std::ranges::equal_range(pieces, i, {}, &BlockPlanner::Piece::ticket))
       digests[i]->recoded.pieces.push_back(collect(piece));
   });

@@ -2,29 +2,30 @@
 
 #include <deque>
 
-#include "engine/codec.hpp"
+#include "gpu_laz/device.hpp"
 #include "jobs/offload/block_planner.hpp"
 
 namespace pinpoly::offload {
 
-/// One flight and the tickets that it carries: loads it, and hands its results to the inputs.
+/// One batch and the tickets that it carries: loads it, and hands its results to the inputs.
 class Convoy {
  public:
   struct Limits {
     size_t tasks;
-    size_t cargo_bytes;  ///< Pinned.
-    size_t work_bytes;   ///< On the device.
+    size_t staging_bytes;  ///< Pinned.
+    size_t work_bytes;     ///< On the device.
   };
 
   /// All three must outlive this.
-  Convoy(Codec& codec, Flight& flight, const recode::Job& job, Limits limits) noexcept
-      : codec_(&codec), flight_(&flight), job_(&job), limits_(limits) {}
+  Convoy(LazDevice& codec, GpuBatch& batch, const gpu_laz::JobParams& job, Limits limits) noexcept
+      : codec_(&codec), batch_(&batch), job_(&job), limits_(limits) {}
 
   const Limits& limits() const noexcept { return limits_; }
 
   /// Takes one or more of the measured tickets at the queue's front, and returns when they are off.
   void launch(std::deque<Ticket>& queue);
-  /// For Aim::keep: waits for the matching, and launches the encoding. Later calls do nothing.
+  /// For DeviceWork::keep: waits for the matching, and launches the encoding. Later calls do
+  /// nothing.
   void launch_blocks(BlockPlanner& planner);
   void wait();
   /// Call after `wait`. Appends each chunk's digest, or the lack of one, to its input's. Returns
@@ -40,15 +41,15 @@ class Convoy {
     size_t work = 0;
   };
 
-  recode::Task task_for(const Ticket& ticket, Load& load) const noexcept;
+  gpu_laz::Task task_for(const Ticket& ticket, Load& load) const noexcept;
   bool fits(const Load& load, const Limits& limits) const noexcept;
   void make_room(std::deque<Ticket>& queue);
   las::Recoded::Piece collect(const BlockPlanner::Piece& piece) const;
-  Bytes shipped(const recode::Task& task) const;
+  Bytes shipped(const gpu_laz::Task& task) const;
 
-  Codec* codec_;
-  Flight* flight_;
-  const recode::Job* job_;
+  LazDevice* codec_;
+  GpuBatch* batch_;
+  const gpu_laz::JobParams* job_;
   Limits limits_;
   Limits reserved_{};
   size_t growth_ = 1;  ///< How much more than the guess the outputs have needed.

@@ -1,13 +1,13 @@
 #pragma once
 
+#include "gpu_laz/task.hpp"
 #include "io/las/recoded.hpp"
-#include "recode/task.hpp"
 
 namespace pinpoly {
 
 /// All that a device has to say of a chunk which it took through every step.
 struct Digest {
-  recode::Findings findings;
+  gpu_laz::MatchCounts counts;
   las::Recoded recoded;
 };
 

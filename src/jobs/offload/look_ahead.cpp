@@ -18,12 +18,12 @@ size_t most_open_inputs() {
 }  // namespace
 
 LookAhead::LookAhead(Context& context, const Matcher& matcher,
-                     const std::vector<std::unique_ptr<Codec>>& codecs, stats::Recipe recipe,
+                     const std::vector<std::unique_ptr<LazDevice>>& codecs, stats::Recipe recipe,
                      uint64_t points)
     : context_(&context),
       matcher_(&matcher),
       codecs_(&codecs),
-      job_{.aim = aim_of(context.plan).value_or(recode::Aim::edit),
+      job_{.device_work = aim_of(context.plan).value_or(gpu_laz::DeviceWork::edit),
            .index = matcher.index().view(),
            .rules = matcher.rules(),
            .recipe = recipe,
@@ -32,23 +32,23 @@ LookAhead::LookAhead(Context& context, const Matcher& matcher,
       planner_(context.per_input),
       most_open_(most_open_inputs()) {
   const EngineOptions& options = context.plan.engine;
-  const size_t flights = codecs.size() * options.streams;
-  // The digests of the flight that has landed take the share of one more.
-  const size_t cargo = memory_budget(options) / (flights + 1) / 16 * 16;
+  const size_t batches = codecs.size() * options.streams;
+  // The digests of the batch that has landed take the share of one more.
+  const size_t staging = memory_budget(options) / (batches + 1) / 16 * 16;
   for (size_t stream = 0; stream < options.streams; ++stream) {
     for (const auto& codec : codecs) {
       // Together more than the device holds, as one is usually on the ground.
       size_t tasks = codec->resident_chunks() * 3 / 2 / options.streams + 1;
       tasks = std::min<size_t>(
-          tasks, std::max<size_t>(points / laz::Scheme::kUsualChunk / flights * 9 / 8, 256));
+          tasks, std::max<size_t>(points / laz::Scheme::kUsualChunk / batches * 9 / 8, 256));
       if (options.chunk_size != 0)
         tasks = std::clamp<size_t>(options.chunk_size / laz::Scheme::kUsualChunk, 1, 1 << 16);
-      idle_.emplace_back(*codec, *codec->flights()[stream], job_,
-                         Convoy::Limits{tasks, cargo, codec->spare_bytes() / flights});
+      idle_.emplace_back(*codec, *codec->batches()[stream], job_,
+                         Convoy::Limits{tasks, staging, codec->spare_bytes() / batches});
     }
   }
   context.host.explain(fmt::format("decoding LAZ there, in {} of up to {}",
-                                   counted(flights, "flight"),
+                                   counted(batches, "batch"),
                                    counted(idle_.front().limits().tasks, "chunk")));
 }
 
@@ -67,7 +67,7 @@ void LookAhead::open_more(size_t count) {
         Consignment::of(unit, number, *matcher_, context_->plan, job_));
     if (input->source == nullptr) {
       // It must not keep the input open.
-      if (job_.aim == recode::Aim::keep && !context_->per_input)
+      if (job_.device_work == gpu_laz::DeviceWork::keep && !context_->per_input)
         queue_.push_back(
             {std::make_shared<const Consignment>(nullptr, number), 0, Ticket::Kind::declined});
       continue;
@@ -113,7 +113,7 @@ void LookAhead::advance() {
   launch_idle();
   Convoy& oldest = flying_.front();
   context_->timed("wait", [&] {
-    if (job_.aim == recode::Aim::keep) {
+    if (job_.device_work == gpu_laz::DeviceWork::keep) {
       // The next one's blocks are then encoded while this one's are written.
       oldest.launch_blocks(planner_);
       if (flying_.size() > 1) std::next(flying_.begin())->launch_blocks(planner_);

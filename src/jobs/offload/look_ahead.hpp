@@ -18,7 +18,7 @@ class LookAhead {
 
   /// All must outlive this. `recipe` is that of any totals.
   LookAhead(Context& context, const Matcher& matcher,
-            const std::vector<std::unique_ptr<Codec>>& codecs, stats::Recipe recipe,
+            const std::vector<std::unique_ptr<LazDevice>>& codecs, stats::Recipe recipe,
             uint64_t points);
 
   void start(size_t inputs, Open open);
@@ -26,7 +26,7 @@ class LookAhead {
   void reach(size_t input);
   /// Whether that input's first digests are there.
   bool has_landed(size_t input) const noexcept { return input < landed_; }
-  /// Waits for the next flight's digests. Call only while some are due.
+  /// Waits for the next batch's digests. Call only while some are due.
   void advance();
 
  private:
@@ -36,8 +36,8 @@ class LookAhead {
 
   Context* context_;
   const Matcher* matcher_;
-  const std::vector<std::unique_ptr<Codec>>* codecs_;
-  recode::Job job_;
+  const std::vector<std::unique_ptr<LazDevice>>* codecs_;
+  gpu_laz::JobParams job_;
   bool prepared_ = false;
   BlockPlanner planner_;
   Open open_;

@@ -9,8 +9,8 @@
 namespace pinpoly::offload {
 namespace {
 
-using recode::Aim;
-using recode::Number;
+using gpu_laz::DeviceWork;
+using gpu_laz::Number;
 
 /// Extra bytes beyond this would give one warp too much to do while all others wait.
 constexpr size_t kLongestRecord = 1024;
@@ -27,18 +27,18 @@ Number number_of(const las::Dimension& dimension) {
           .no_data = dimension.no_data.value_or(std::numeric_limits<double>::quiet_NaN())};
 }
 
-recode::Choice choice_of(const PointFilter& filter, const PointChoice& plan,
-                         const las::LasSource& source) {
+gpu_laz::Choice choice_of(const PointFilter& filter, const PointChoice& plan,
+                          const las::LasSource& source) {
   const auto number = [&](std::optional<size_t> field) {
     return field ? number_of(source.dimensions()[*field]) : Number{};
   };
   const PointFilter::Fields& fields = filter.fields();
-  recode::Choice choice{
+  gpu_laz::Choice choice{
       .withheld = number(fields.withheld),
       .classification = number(fields.classification),
       .return_number = number(fields.return_number),
       .returns = number(fields.returns),
-      .wanted = static_cast<recode::Choice::Returns>(plan.returns.value_or(Returns::first)),
+      .wanted = static_cast<gpu_laz::Choice::Returns>(plan.returns.value_or(Returns::first)),
       .height = number(fields.height),
       .heights = {plan.z_min.value_or(-Box::kFar), plan.z_max.value_or(Box::kFar)}};
   for (uint32_t i = 0; i < filter.classes().size(); ++i) {
@@ -56,7 +56,7 @@ bool is_needed(size_t layer, laz::Fields fields) {
 }
 
 /// Returns false if the device cannot make this sink's records.
-bool describe_edits(const las::LasSink& sink, recode::Task& task, recode::Job& job) {
+bool describe_edits(const las::LasSink& sink, gpu_laz::Task& task, gpu_laz::JobParams& job) {
   const las::RecordEditor& editor = sink.editor();
   const las::ExtraBytesPlan& extra = editor.extra();
   const bool layered = task.layout.format.extended();
@@ -73,24 +73,24 @@ bool describe_edits(const las::LasSink& sink, recode::Task& task, recode::Job& j
 
 }  // namespace
 
-std::optional<Aim> aim_of(const Plan& plan) {
+std::optional<DeviceWork> aim_of(const Plan& plan) {
   if (plan.nearest || !plan.choice.terrain.empty()) return std::nullopt;
-  if (plan.verb == Verb::classify) return Aim::edit;
-  if (plan.verb == Verb::clip) return Aim::keep;
-  if (plan.verb == Verb::stats && plan.stats.values.size() <= recode::kMostValues)
-    return Aim::total;
+  if (plan.verb == Verb::classify) return DeviceWork::edit;
+  if (plan.verb == Verb::clip) return DeviceWork::keep;
+  if (plan.verb == Verb::stats && plan.stats.values.size() <= gpu_laz::kMostValues)
+    return DeviceWork::total;
   return std::nullopt;
 }
 
 bool suits(const Unit& unit, const Context& context, bool merging) {
   const Plan& plan = context.plan;
   const auto* source = dynamic_cast<const las::LasSource*>(&unit.source());
-  const auto aim = aim_of(plan);
+  const auto device_work = aim_of(plan);
   // A chunk is read in parts, and some twice, which a store would make slow.
-  if (source == nullptr || !aim || source->info().codec != LazCodec::own ||
+  if (source == nullptr || !device_work || source->info().codec != LazCodec::own ||
       is_remote(source->info().name) || source->file().layout.size > kLongestRecord)
     return false;
-  if (aim == Aim::total) {
+  if (device_work == DeviceWork::total) {
     if (plan.stats.by.empty()) return true;
     const las::Dimension& by = source->dimensions()[unit.fields.back()];
     return by.stored == las::Stored::u8 && !by.scaling && !by.no_data;
@@ -98,17 +98,18 @@ bool suits(const Unit& unit, const Context& context, bool merging) {
   const OutputChoice& output = unit.conversion->output();
   const int format = source->file().layout.format.number;
   return output.is_lidar() && output.format != Format::las &&
-         plan.point_format.value_or(format) == format && (aim == Aim::keep || !merging);
+         plan.point_format.value_or(format) == format &&
+         (device_work == DeviceWork::keep || !merging);
 }
 
 Consignment Consignment::of(std::shared_ptr<Unit> unit, size_t number, const Matcher& matcher,
-                            const Plan& plan, recode::Job& job) {
+                            const Plan& plan, gpu_laz::JobParams& job) {
   Consignment all{std::move(unit), number};
   const Unit& own = *all.unit;
   if (!own.suits_device || own.alignment->looks_at_points()) return all;
   const auto& source = static_cast<const las::LasSource&>(own.source());
   const las::LasFile& file = source.file();
-  recode::Task& task = all.task;
+  gpu_laz::Task& task = all.task;
   task.layout = file.layout;
   task.version = file.scheme ? file.scheme->layer_version() : 0;
   task.stride = file.layout.size;
@@ -117,12 +118,12 @@ Consignment Consignment::of(std::shared_ptr<Unit> unit, size_t number, const Mat
   for (size_t i = 0; i < own.fields.size(); ++i)
     (i < job.recipe.values ? task.values[i] : task.category) =
         number_of(source.dimensions()[own.fields[i]]);
-  if (job.aim == Aim::keep) {
+  if (job.device_work == DeviceWork::keep) {
     task.shift = source.shift();
     task.may_copy = source.usual_coding() && task.shift == decltype(task.shift){};
     all.by_node = own.conversion->output().format == Format::copc;
   }
-  if (job.aim != Aim::edit ||
+  if (job.device_work != DeviceWork::edit ||
       describe_edits(static_cast<const las::LasSink&>(*own.sink), task, job))
     all.source = &source;
   return all;
@@ -153,14 +154,14 @@ void Ticket::measure() noexcept {
   }
 }
 
-bool Ticket::load(uint8_t* cargo) const noexcept {
+bool Ticket::load(uint8_t* staging) const noexcept {
   const las::LasFile& file = input->source->file();
   uint64_t from = file.chunks[chunk].offset + head.size();
-  uint8_t* to = std::ranges::copy(head, cargo).out;
+  uint8_t* to = std::ranges::copy(head, staging).out;
   size_t run = head.empty() ? bytes : 0;  // Neighbouring layers take one read.
   try {
     for (size_t layer = 0; !head.empty() && layer < file.layout.layers(); ++layer) {
-      uint8_t* field = cargo + file.layout.layer_size_offset(layer);
+      uint8_t* field = staging + file.layout.layer_size_offset(layer);
       const auto size = pinpoly::load<uint32_t>(field);
       if (is_needed(layer, input->source->decoded_fields())) {
         run += size;

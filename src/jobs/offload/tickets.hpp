@@ -9,7 +9,7 @@ namespace pinpoly::offload {
 bool suits(const Unit& unit, const Context& context, bool merging);
 
 /// The job's aim, if a device can serve it at all.
-std::optional<recode::Aim> aim_of(const Plan& plan);
+std::optional<gpu_laz::DeviceWork> aim_of(const Plan& plan);
 
 /// What all chunks of one input share.
 struct Consignment {
@@ -17,13 +17,13 @@ struct Consignment {
   size_t number = 0;  ///< Among the pass's inputs.
   /// Null if the input is left to the CPU.
   const las::LasSource* source = nullptr;
-  recode::Task task;
-  /// For Aim::keep: each chunk is a COPC node, and stays one.
+  gpu_laz::Task task;
+  /// For DeviceWork::keep: each chunk is a COPC node, and stays one.
   bool by_node = false;
 
   /// The unit must be ready for `claim`. Completes `job` with the sink's edits.
   static Consignment of(std::shared_ptr<Unit> unit, size_t number, const Matcher& matcher,
-                        const Plan& plan, recode::Job& job);
+                        const Plan& plan, gpu_laz::JobParams& job);
 };
 
 /// One chunk on its way. An input that is left to the CPU has one ticket, which only marks its
@@ -35,8 +35,8 @@ struct Ticket {
   size_t chunk = 0;
   Kind kind = Kind::unread;
   Bytes head;          ///< Of a layered chunk.
-  uint32_t bytes = 0;  ///< What it takes of the cargo on the way up.
-  uint32_t task = 0;   ///< Its place in a flight.
+  uint32_t bytes = 0;  ///< What it takes of the staging on the way up.
+  uint32_t task = 0;   ///< Its place in a batch.
 
   bool is_last() const noexcept { return chunk + 1 == input->source->file().chunks.size(); }
   uint32_t points() const noexcept { return input->source->file().chunks[chunk].points; }
@@ -46,7 +46,7 @@ struct Ticket {
   /// Settles its kind and its size.
   void measure() noexcept;
   /// Reads the chunk, less the layers that are not needed.
-  bool load(uint8_t* cargo) const noexcept;
+  bool load(uint8_t* staging) const noexcept;
 };
 
 }  // namespace pinpoly::offload

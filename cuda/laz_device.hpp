@@ -1,0 +1,31 @@
+#pragma once
+
+#include <deque>
+
+#include "cuda/device_totals.hpp"
+#include "cuda/laz_batch.hpp"
+
+namespace pinpoly::cuda {
+
+/// Owns one device's batches, and what they share: the index, the job's tables and the totals.
+class CudaLazDevice final : public LazDevice {
+ public:
+  CudaLazDevice(const GpuInfo& gpu, const PolygonIndex& index, const Reduction* reduction,
+                const GpuOptions& options, Timeline& timeline);
+
+  size_t resident_chunks() const noexcept override { return resident_chunks_; }
+  size_t spare_bytes() const override;
+  std::vector<GpuBatch*> batches() override;
+  void prepare(const gpu_laz::JobParams& job, size_t rows) override;
+  void drain() override;
+
+ private:
+  size_t resident_chunks_;
+  DeviceIndex index_;
+  std::optional<DeviceTotals> totals_;
+  std::vector<DeviceBuffer> tables_;
+  CudaBatch::Shared shared_;
+  std::deque<CudaBatch> batches_;  ///< Last, so that the streams drain before anything is freed.
+};
+
+}  // namespace pinpoly::cuda

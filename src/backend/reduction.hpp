@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+
+#include "backend/backend.hpp"
+#include "stats/ledger.hpp"
+#include "stats/reduce.hpp"
+
+namespace pinpoly {
+
+/// What `stats` wants totalled, and where. The pointers must outlive any backend that gets it.
+struct Reduction {
+  stats::Recipe recipe;
+  MatchRules rules;
+  size_t polygons = 0;
+  stats::Ledger* ledger = nullptr;
+
+  stats::Located located(Slot slot, size_t stride, const PointCoding& coding) const noexcept {
+    return {recipe,   rules,        slot.points, coding.has_value(), coding.value_or(Scaling{}),
+            slot.ids, slot.columns, stride};
+  }
+};
+
+/// A backend that totals the points where it locates them, and gives no ids.
+class ReducingBackend : public Backend {
+ public:
+  /// After `finish`: how many of the slot's points matched. Nothing means that the backend had no
+  /// room for them. It has then counted none, and has written their ids for the caller to do so.
+  virtual std::optional<size_t> matched(size_t slot) const noexcept = 0;
+  /// Call after the last `finish`. Moves the totals to the ledger.
+  virtual void drain() = 0;
+};
+
+}  // namespace pinpoly

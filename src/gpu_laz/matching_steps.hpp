@@ -1,0 +1,133 @@
+// The steps between decoding and encoding, in which each lane of a team takes its own points. Host
+// and device.
+#pragma once
+
+#include "gpu_laz/coding_steps.hpp"
+
+namespace pinpoly::gpu_laz {
+
+/// Gives the record its polygon's class, flags and extra bytes.
+PINPOLY_INLINE void edit_record(const JobParams& job, const Task& task, int32_t id, uint8_t* record,
+                                MatchCounts& counts) noexcept {
+  const auto row = static_cast<size_t>(id + 1L);
+  const bool extended = task.layout.format.extended();
+  uint8_t& flags = record[laz::Labels::kOffset + 1];
+  // In formats 0 to 5 one byte has five bits of class, and then the flags.
+  uint8_t& classification = extended ? record[laz::Labels::kOffset + 2] : flags;
+  if (job.classes != nullptr && job.classes[row] >= 0) {
+    const auto wanted = static_cast<uint8_t>(job.classes[row] | (extended ? 0 : flags & 0xE0));
+    counts.new_classes += wanted != classification ? 1 : 0;
+    classification = wanted;
+  }
+  if (job.flags != 0 && id >= 0) {
+    const auto wanted = static_cast<uint8_t>(flags | (extended ? job.flags : job.flags << 5));
+    counts.new_flags += wanted != flags ? 1 : 0;
+    flags = wanted;
+  }
+  for (uint32_t i = 0; i < job.added; ++i)
+    record[task.added_at + i] = job.extra_bytes[row * job.added + i];
+}
+
+/// Lays out what `stats::reduce` needs of point `i`.
+PINPOLY_INLINE void note_values(const JobParams& job, const BatchMemory& memory, const Task& task,
+                                uint32_t i, const uint8_t* record, double height,
+                                MatchCounts& counts) noexcept {
+  const stats::Recipe recipe = job.recipe;
+  double* columns = memory.at<double>(task.work.columns) + i;
+  if (recipe.heights) columns[0] = height;
+  if (recipe.categories) {
+    const double category = task.category.in(record);
+    counts.categories.put(static_cast<uint32_t>(category));
+    columns[recipe.category_column() * task.count] = category + 1;
+  }
+  for (uint32_t value = 0; value < recipe.values; ++value)
+    columns[recipe.value_column(value) * task.count] = task.values[value].in(record);
+}
+
+PINPOLY_INLINE void shift_record(const Task& task, uint8_t* record, MatchCounts& counts) noexcept {
+  for (size_t axis = 0; axis < 3; ++axis, record += sizeof(int32_t)) {
+    if (task.shift[axis] == 0) continue;
+    const int64_t moved = laz::read<int32_t>(record) + task.shift[axis];
+    counts.overflows += moved != static_cast<int32_t>(moved) ? 1 : 0;
+    laz::write(record, static_cast<int32_t>(moved));
+  }
+}
+
+/// Moves the kept records to the front. A lane takes the same bytes of each, so none waits.
+template <class Team>
+PINPOLY_INLINE void close_ranks(laz::Strided records, const int32_t* kept,
+                                uint32_t count) noexcept {
+  for (uint32_t byte = Team::lane(); byte < records.stride; byte += Team::kLanes) {
+    for (uint32_t from = 0, to = 0; from < count; ++from) {
+      if (kept[from] != 0) records.at(to++)[byte] = records.at(from)[byte];
+    }
+  }
+}
+
+/// Locates the chosen points, and does to each what the job's aim asks.
+template <class Team>
+PINPOLY_INLINE void match(const JobParams& job, const BatchMemory& memory, Task& task) noexcept {
+  if (task.status != Task::Status::done) return;
+  const laz::Strided records = records_of(memory, task);
+  const Choice& choice = task.choice;
+  auto* ids = memory.at<int32_t>(task.work.ids);
+  MatchCounts own;
+  for (uint32_t i = Team::lane(); i < task.count; i += Team::kLanes) {
+    uint8_t* record = records.at(i);
+    const auto point = laz::read<IntPoint>(record);
+    own.least = {std::min(own.least.x, point.x), std::min(own.least.y, point.y)};
+    own.most = {std::max(own.most.x, point.x), std::max(own.most.y, point.y)};
+    const double height = choice.height.present() ? choice.height.in(record) : 0;
+    own.heightless += height >= -Box::kFar ? 0 : 1;
+    const bool chosen =
+        height >= choice.heights.low && height <= choice.heights.high && choice.admits(record);
+    own.unchosen += chosen ? 0 : 1;
+    int32_t id = chosen ? locate(job.index, task.reader, point) : kNoPolygon;
+    if (job.device_work == DeviceWork::total) {
+      ids[i] = id;
+      memory.at<IntPoint>(task.work.points)[i] = point;
+      note_values(job, memory, task, i, record, height, own);
+      continue;
+    }
+    if (job.rules.ranges != nullptr)
+      id = admitted(job.index, job.rules, id, task.reader.exact(point), height);
+    own.matched += id != kNoPolygon ? 1 : 0;
+    if (i == 0) task.first_id = id;
+    if (job.device_work == DeviceWork::edit) {
+      edit_record(job, task, id, record, own);
+      continue;
+    }
+    own.kept += ids[i] = (id == kNoPolygon) == job.invert ? 1 : 0;
+    if (ids[i] != 0) shift_record(task, record, own);
+  }
+  const MatchCounts all = Team::total(own);
+  task.counts = all;
+  if (all.overflows > 0) task.status = Task::Status::declined;
+  if (all.kept > 0 && all.kept < task.count) close_ranks<Team>(records, ids, task.count);
+}
+
+/// For DeviceWork::total. Gives `totals` the lane's share of the points, and returns how many
+/// matched.
+template <class Team, class Totals>
+PINPOLY_INLINE uint32_t reduce_share(const JobParams& job, const BatchMemory& memory,
+                                     const Task& task, Totals& totals) noexcept {
+  const stats::Located in{job.recipe,
+                          job.rules,
+                          memory.at<IntPoint>(task.work.points),
+                          true,
+                          task.reader.scaling,
+                          memory.at<int32_t>(task.work.ids),
+                          memory.at<double>(task.work.columns),
+                          task.count};
+  // The lanes take short stretches side by side, and meet again after each.
+  constexpr size_t kStretch = Team::kLanes == 1 ? size_t{1} << 32 : 8;
+  uint32_t matched = 0;
+  for (size_t start = 0; start < in.stride; start += kStretch * Team::kLanes) {
+    const size_t first = start + Team::lane() * kStretch;
+    matched += stats::reduce(job.index, in, first, std::min(first + kStretch, in.stride), totals);
+    Team::sync();
+  }
+  return matched;
+}
+
+}  // namespace pinpoly::gpu_laz

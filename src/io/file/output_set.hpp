@@ -1,0 +1,84 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "io/file/output_file.hpp"
+#include "io/file/paths.hpp"
+
+namespace pinpoly {
+
+/// The files that a job reads. No output may be one of them, under whatever name. Thread-safe.
+class ProtectedFiles {
+ public:
+  void add(const std::vector<std::string>& paths);
+  /// Throws if the path leads to one.
+  void refuse(const std::string& path) const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::set<std::string> files_;
+};
+
+/// Outputs that belong together. None is published until all are complete.
+class OutputSet {
+ public:
+  /// `inputs` must outlive this.
+  OutputSet(ProtectedFiles& inputs, bool overwrite) : inputs_(&inputs), overwrite_(overwrite) {}
+
+  /// Throws if `create` would refuse the path.
+  void check(const std::string& path) const;
+  /// Adds to the inputs, and checks the files already created against them.
+  void protect(const std::vector<std::string>& inputs);
+  OutputFile& create(const std::string& path);
+  OutputFile* create_if_named(const std::string& path) {
+    return path.empty() ? nullptr : &create(path);
+  }
+
+  // Files that a library writes, or that are too many to keep open, wait in a hidden folder, which
+  // is removed with whatever is not adopted. These are thread-safe.
+
+  /// Puts that folder within `folder`, and not beside the first file that is staged.
+  void stage_within(const std::string& folder);
+  /// An unused name in that folder.
+  std::string stage(const std::string& path);
+  std::unique_ptr<OutputFile> create_staged(const std::string& path);
+  /// One that is never published.
+  std::unique_ptr<OutputFile> create_scratch() { return create_staged(staged_for_); }
+  /// Has `publish` move a complete file from there to `path`, whose folder it creates.
+  void adopt(const std::string& staged, const std::string& path);
+  void adopt(const OutputFile& staged) { adopt(staged.target(), staged.name()); }
+  /// Has `publish` remove a file that describes an older output.
+  void retire(const std::string& path);
+
+  /// Gives each complete file the present time, to the nanosecond, and returns what `status_of`
+  /// will
+  /// say of its path.
+  std::vector<std::pair<std::string, FileStatus>> stamp();
+  /// Sets the disk to work, and does not wait.
+  void start_flushing() const;
+  void flush();
+  /// The first file created appears after the other created ones, so whoever sees it finds them.
+  void publish();
+
+ private:
+  void make_staging(const std::string& folder, const std::string& output);
+
+  ProtectedFiles* inputs_;
+  bool overwrite_;
+  std::vector<std::unique_ptr<OutputFile>> files_;
+  std::mutex mutex_;  ///< Guards the rest.
+  Descriptor staging_lock_;
+  std::optional<HiddenName> staging_;
+  std::string staged_for_;
+  size_t staged_ = 0;
+  std::vector<std::pair<std::string, std::string>> adopted_;
+  bool flushed_ = false;
+  std::vector<std::string> retired_;
+};
+
+}  // namespace pinpoly

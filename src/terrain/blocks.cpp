@@ -1,0 +1,72 @@
+#include "terrain/blocks.hpp"
+
+#include <filesystem>
+
+namespace pinpoly::grids {
+
+std::shared_ptr<Blocks::Block> Blocks::open(Spot key, bool create) {
+  const std::scoped_lock lock(mutex_);
+  if (!create && !entries_.contains(key)) return nullptr;
+  Entry& entry = entries_[key];
+  if (entry.block) return entry.block;
+  make_room();
+  auto block = std::make_shared<Block>();
+  block->bytes.resize(block_bytes());
+  if (!entry.uniform.empty()) {
+    for (size_t at = 0; at < block_bytes(); at += cell_bytes_)
+      std::ranges::copy(entry.uniform, &block->bytes[at]);
+  } else if (entry.offset && file_) {
+    file_->read_at(*entry.offset, block->bytes);
+  } else {
+    start_(key, block->bytes.data());
+  }
+  in_memory_.push_back(&entry);
+  return entry.block = std::move(block);
+}
+
+void Blocks::make_room() {
+  for (size_t left = in_memory_.size(); left > 0 && in_memory_.size() * block_bytes() >= budget_;
+       --left) {
+    Entry* oldest = in_memory_.front();
+    if (oldest->block.use_count() > 1) {
+      in_memory_.push_back(oldest);
+    } else {
+      put_away(*oldest);
+      oldest->block.reset();
+    }
+    in_memory_.pop_front();
+  }
+}
+
+void Blocks::put_away(Entry& entry) {
+  const std::scoped_lock lock(entry.block->mutex);
+  if (!entry.block->changed) return;
+  const ByteView bytes = entry.block->bytes;
+  entry.uniform.clear();
+  if (std::ranges::equal(bytes.subspan(cell_bytes_), bytes.first(bytes.size() - cell_bytes_)))
+    return append_bytes(entry.uniform, bytes.first(cell_bytes_));
+  // It is never published, so it leaves nothing behind.
+  if (!file_) file_.emplace(std::filesystem::temp_directory_path() / "pinpoly-grid", true);
+  if (!entry.offset) entry.offset = file_->reserve(bytes.size());
+  file_->write_at(*entry.offset, bytes);
+}
+
+std::vector<Spot> Blocks::keys() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Spot> all;
+  all.reserve(entries_.size());
+  for (const auto& entry : entries_) all.push_back(entry.first);
+  return all;
+}
+
+bool Blocks::has(Spot key) const {
+  const std::scoped_lock lock(mutex_);
+  return entries_.contains(key);
+}
+
+size_t Blocks::count() const {
+  const std::scoped_lock lock(mutex_);
+  return entries_.size();
+}
+
+}  // namespace pinpoly::grids

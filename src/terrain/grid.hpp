@@ -1,0 +1,150 @@
+#pragma once
+
+#include <cmath>
+
+#include "geometry/point.hpp"
+#include "terrain/blocks.hpp"
+
+namespace pinpoly::grids {
+
+/// An endless grid of which only the used parts take room, so a stray point costs one block.
+/// Thread-safe.
+template <class T>
+class Grid {
+ public:
+  static constexpr int64_t kSide = Blocks::kSide;
+  using Load = std::function<void(const Window&, T*)>;
+
+  Grid(T blank, size_t budget)
+      : blank_(blank), blocks_(sizeof(T), budget, [blank](Spot, uint8_t* bytes) {
+          std::fill_n(reinterpret_cast<T*>(bytes), kSide * kSide, blank);
+        }) {}
+  /// One that has the cells of `extent` from elsewhere, a block at a time.
+  Grid(T blank, size_t budget, const Window& extent, Load load)
+      : blank_(blank),
+        loadable_(extent),
+        blocks_(sizeof(T), budget, [load = std::move(load)](Spot key, uint8_t* bytes) {
+          load(Window::of(key, kSide), reinterpret_cast<T*>(bytes));
+        }) {}
+
+  /// Holds on to the block of the last cell, since the next is seldom far. For one thread.
+  class Cursor {
+   public:
+    explicit Cursor(Grid& grid) noexcept : grid_(&grid) {}
+
+    /// Nobody may be changing the grid.
+    T read(Spot cell) {
+      if (!window_.holds(cell)) move_to(cell, false);
+      return block_ ? at(cell) : grid_->blank_;
+    }
+    /// Other threads wait for the block until this moves on.
+    T& edit(Spot cell) {
+      if (!window_.holds(cell)) {
+        lock_ = {};
+        move_to(cell, true);
+        lock_ = std::unique_lock(block_->mutex);
+        block_->changed = true;
+      }
+      return at(cell);
+    }
+
+   private:
+    void move_to(Spot cell, bool create) {
+      window_ = Window::of(cell.over(kSide), kSide);
+      block_ = grid_->blocks_.open(cell.over(kSide),
+                                   create || !window_.within(grid_->loadable_).empty());
+    }
+    T& at(Spot cell) const noexcept { return *cell_in(*block_, window_, cell); }
+
+    Grid* grid_;
+    Window window_;
+    std::shared_ptr<Blocks::Block> block_;
+    std::unique_lock<std::mutex> lock_;
+  };
+
+  Patch<T> read(const Window& window) {
+    Patch<T> patch(window, blank_);
+    for_each_row(window, false, [&](T* own, Spot first, int64_t count) {
+      std::copy_n(own, count, &patch[first]);
+    });
+    return patch;
+  }
+  void write(const Patch<T>& patch, const Window& part) {
+    for_each_row(part, true, [&](T* own, Spot first, int64_t count) {
+      std::copy_n(&patch[first], count, own);
+    });
+  }
+  const Blocks& blocks() const noexcept { return blocks_; }
+
+ private:
+  static T* cell_in(Blocks::Block& block, const Window& window, Spot cell) noexcept {
+    return reinterpret_cast<T*>(block.bytes.data()) + (cell.y - window.from.y) * kSide +
+           (cell.x - window.from.x);
+  }
+
+  template <class Copy>
+  void for_each_row(const Window& window, bool writes, Copy copy) {
+    for (const Spot key : window.squares(kSide)) {
+      const auto block = blocks_.open(key, writes);
+      if (!block) continue;
+      const std::scoped_lock lock(block->mutex);
+      block->changed |= writes;
+      const Window whole = Window::of(key, kSide);
+      const Window part = whole.within(window);
+      for (Spot first = part.from; first.y < part.to.y; ++first.y)
+        copy(cell_in(*block, whole, first), first, part.width());
+    }
+  }
+
+  T blank_;
+  Window loadable_;
+  Blocks blocks_;
+};
+
+/// Whether a place, counted in cells, is near enough for its cell to have a number.
+inline bool is_on_grid(Point place) noexcept {
+  return std::abs(place.x) < 1e15 && std::abs(place.y) < 1e15;
+}
+
+inline Spot cell_at(Point place) noexcept {
+  const auto down = [](double at) {
+    const auto whole = static_cast<int64_t>(at);
+    return whole - (at < static_cast<double>(whole) ? 1 : 0);
+  };
+  return {down(place.x), down(place.y)};
+}
+
+/// Calls `add(cell, weight)` for the four cells whose centres lie around a place.
+template <class Add>
+void for_each_corner(Point place, Add add) {
+  const Spot first = cell_at({place.x - 0.5, place.y - 0.5});
+  const double u = place.x - 0.5 - static_cast<double>(first.x);
+  const double v = place.y - 0.5 - static_cast<double>(first.y);
+  add(first, (1 - u) * (1 - v));
+  add(Spot{first.x + 1, first.y}, u * (1 - v));
+  add(Spot{first.x, first.y + 1}, (1 - u) * v);
+  add(Spot{first.x + 1, first.y + 1}, u * v);
+}
+
+/// Bilinear among those of the four cells that are not NaN. NaN if the place's own cell is, where a
+/// place on a border has the cells of both sides.
+inline double interpolate(Grid<double>::Cursor& cursor, Point place) {
+  constexpr double kRounding = 1e-5;
+  if (!is_on_grid(place)) return std::nan("");
+  double own = cursor.read(cell_at(place));
+  for (int corner = 0; corner < 4 && std::isnan(own); ++corner) {
+    own = cursor.read(cell_at({place.x + (corner % 2 == 0 ? -kRounding : kRounding),
+                               place.y + (corner / 2 == 0 ? -kRounding : kRounding)}));
+  }
+  double sum = 0;
+  double weights = 0;
+  for_each_corner(place, [&](Spot cell, double weight) {
+    const double height = cursor.read(cell);
+    if (std::isnan(height)) return;
+    sum += weight * (height - own);
+    weights += weight;
+  });
+  return own + sum / weights;
+}
+
+}  // namespace pinpoly::grids

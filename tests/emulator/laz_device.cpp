@@ -1,0 +1,113 @@
+#include "emulator/laz_device.hpp"
+
+#include <deque>
+
+#include "gpu_laz/matching_steps.hpp"
+#include "support/bytes.hpp"
+
+namespace pinpoly::test {
+namespace {
+
+using gpu_laz::DeviceWork;
+using gpu_laz::Task;
+using laz::Solo;
+
+struct ToLedger {
+  stats::Ledger* ledger;
+
+  template <class Entry>
+  void add(const Entry& entry) const {
+    ledger->add(std::span(&entry, 1));
+  }
+};
+
+class HostBatch final : public GpuBatch {
+ public:
+  HostBatch(const gpu_laz::JobParams& job, stats::Ledger* ledger) : job_(&job), totals_{ledger} {}
+
+  /// No memory starts as zeros, and the host sees only what it has asked for.
+  void reserve(size_t tasks, size_t staging_bytes, size_t work_bytes) override {
+    tasks_.assign(tasks, {});
+    staging_.assign(staging_bytes, 0xAB);
+    device_staging_.assign(staging_bytes, 0xCD);
+    work_.assign(work_bytes, 0xEF);
+    memory_ = {tasks_.data(), device_staging_.data(), staging_bytes, &staging_used_, work_.data()};
+  }
+  Task* tasks() noexcept override { return tasks_.data(); }
+  uint8_t* staging() noexcept override { return staging_.data(); }
+
+  void launch(size_t count, size_t staging_bytes) override {
+    staging_used_ = 0;
+    std::copy_n(staging_.begin(), staging_bytes, device_staging_.begin());
+    const std::span tasks = std::span(tasks_).first(count);
+    for (Task& task : tasks) {
+      gpu_laz::decode<Solo, true>(memory_, task);
+      gpu_laz::decode<Solo, false>(memory_, task);
+      gpu_laz::match<Solo>(*job_, memory_, task);
+    }
+    for (Task& task : tasks) {
+      if (job_->device_work == DeviceWork::edit) {
+        gpu_laz::encode_edits<Solo, true>(*job_, memory_, task);
+        gpu_laz::encode_edits<Solo, false>(*job_, memory_, task);
+      } else if (job_->device_work == DeviceWork::total && task.status == Task::Status::done) {
+        task.counts.matched = gpu_laz::reduce_share<Solo>(*job_, memory_, task, totals_);
+      }
+    }
+  }
+  void launch_blocks(size_t first, size_t count) override {
+    for (Task& block : std::span(tasks_).subspan(first, count)) {
+      gpu_laz::encode_block<Solo, true>(memory_, block);
+      gpu_laz::encode_block<Solo, false>(memory_, block);
+    }
+  }
+  void wait() override {}
+  void unload(size_t bytes) override {
+    std::copy_n(device_staging_.begin(), bytes, staging_.begin());
+  }
+  void fetch(uint64_t offset, std::span<uint8_t> into) override {
+    std::copy_n(&work_[offset], into.size(), into.begin());
+  }
+
+ private:
+  const gpu_laz::JobParams* job_;
+  ToLedger totals_;
+  std::vector<Task> tasks_;
+  Bytes staging_;
+  Bytes device_staging_;
+  Bytes work_;
+  uint64_t staging_used_ = 0;
+  gpu_laz::BatchMemory memory_{};
+};
+
+class HostLazDevice final : public LazDevice {
+ public:
+  HostLazDevice(const Reduction* reduction, size_t batches) {
+    while (batches_.size() < batches)
+      batches_.emplace_back(job_, reduction != nullptr ? reduction->ledger : nullptr);
+  }
+
+  /// So few that small files take several batches.
+  size_t resident_chunks() const noexcept override { return 10; }
+  size_t spare_bytes() const override { return size_t{1} << 30; }
+  std::vector<GpuBatch*> batches() override {
+    std::vector<GpuBatch*> all;
+    all.reserve(batches_.size());
+    for (GpuBatch& batch : batches_) all.push_back(&batch);
+    return all;
+  }
+  void prepare(const gpu_laz::JobParams& job, size_t /*rows*/) override { job_ = job; }
+  void drain() override {}
+
+ private:
+  gpu_laz::JobParams job_;
+  std::deque<HostBatch> batches_;
+};
+
+}  // namespace
+
+std::unique_ptr<LazDevice> make_host_laz_device(const Reduction* reduction,
+                                                const GpuOptions& options) {
+  return std::make_unique<HostLazDevice>(reduction, options.streams);
+}
+
+}  // namespace pinpoly::test
