@@ -1,6 +1,6 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp commands/*.cpp)
 list(FILTER sources EXCLUDE REGEX "main.cpp$")
-pinpoly_module(cli DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" USES diagnostics cuda io/remote
+pinpoly_module(cli DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" USES commands diagnostics cuda io/csv io/remote
              SOURCES ${sources}
              PUBLIC CLI11::CLI11 PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog tomlplusplus::tomlplusplus)
 target_compile_definitions(pinpoly_cli PUBLIC CLI11_COMPILE)

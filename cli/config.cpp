@@ -1,8 +1,8 @@
-// A TOML file of flags. Keys are their long names; those in a table are for that command alone.
+// A TOML file of flags. Keys are the flags' long names. A table holds the keys for one command.
 #include <toml++/toml.h>
 #include <algorithm>
 
-#include "cli/plan_flags.hpp"
+#include "cli/point_command.hpp"
 #include "io/file/input_stream.hpp"
 
 namespace pinpoly::cli {
@@ -97,7 +97,7 @@ class Config {
 
   std::string path_;
   CLI::App* command_;
-  std::set<const CLI::Option*> overruled_;  ///< Set by something that goes before.
+  std::set<const CLI::Option*> overruled_;  ///< Already set by the command line, or by the command's table.
 };
 
 }  // namespace

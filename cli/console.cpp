@@ -38,7 +38,7 @@ void Console::set_verbosity(Verbosity verbosity) {
   logger_->set_level(verbosity == Verbosity::quiet ? spdlog::level::err : spdlog::level::debug);
 }
 
-Callbacks Console::host() {
+Callbacks Console::callbacks() {
   return {.open_gpu = cuda::open_gpu,
           .count_gpus = cuda::count_gpus,
           .warn = [this](const std::string& text) { log(spdlog::level::warn, text); },

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "jobs/report.hpp"
+#include "batch/report.hpp"
 
 namespace spdlog {
 class logger;
@@ -26,8 +26,8 @@ class Console {
   void set_verbosity(Verbosity verbosity);
   /// Writes each message as a JSON object on one line.
   void set_json(bool json) noexcept { json_ = json; }
-  /// Leads a job's warnings, reasons and progress here.
-  Callbacks host();
+  /// Callbacks that show a job's warnings, reasons and progress here.
+  Callbacks callbacks();
 
   void print(std::string_view text);
   void summary(std::string_view text, const Counts& counts);

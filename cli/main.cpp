@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <new>
 
-#include "cli/commands.hpp"
+#include "cli/flags.hpp"
 #include "cuda/open_gpu.hpp"
 #include "io/file/hidden_names.hpp"
 #include "io/remote/gdal_files.hpp"
@@ -26,7 +26,7 @@ void handle_signals() {
     if (std::signal(signal, clean_up_and_die) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
   std::signal(SIGXFSZ, SIG_IGN);  // The write then fails, and is reported like a full disk.
-  std::signal(SIGPIPE, SIG_IGN);  // A dropped connection raises it too.
+  std::signal(SIGPIPE, SIG_IGN);  // A dropped connection raises SIGPIPE too.
 }
 
 /// Each thread has several files of a batch open, and the usual soft limit dates from select().
@@ -37,7 +37,7 @@ void allow_more_files() {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
-/// So that even a fault in the other flags is logged as asked.
+/// Looks for `--log-format json` before parsing, so that even a parse error is logged as JSON.
 bool asks_for_json(std::span<char*> words) {
   for (size_t i = 1; i < words.size(); ++i) {
     const std::string_view word = words[i];
@@ -59,13 +59,9 @@ int parse_and_run(int argc, char** argv, Console& console) {
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(34);
   app.get_formatter()->enable_footer_formatting(false);
-  for (size_t verb = 0; verb < kVerbNames.size(); ++verb)
-    add_point_command(app, console, static_cast<Verb>(verb));
-  add_info(app, console);
-  add_doctor(app, console);
-  add_bench(app, console);
-  add_completions(app, console);
-  add_manual(app, console);
+#define COMMAND(name) add_##name(app, console);
+#include "cli/commands.def"
+#undef COMMAND
   try {
     app.parse(argc, argv);
   } catch (const CLI::RuntimeError& error) {

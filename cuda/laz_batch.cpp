@@ -63,8 +63,8 @@ TaskRange CudaBatch::send_tasks(size_t first, size_t count) {
   return {stream_.get(), memory_, static_cast<uint32_t>(first), static_cast<uint32_t>(count)};
 }
 
-/// By a kernel in every mode. A copy engine would wait here for the coding to end, and hold up the
-/// other batches' downloads behind it.
+/// Copies the tasks back with a kernel, in every transfer mode. A copy engine would wait here for
+/// the kernels to end, and the other batches' downloads would queue behind it.
 void CudaBatch::return_tasks(const TaskRange& range) {
   check(launch_copy({stream_.get(), 4}, mapped_ + range.first * sizeof(Task),
                     memory_.tasks + range.first, range.count * sizeof(Task)),
@@ -78,7 +78,7 @@ void CudaBatch::launch(size_t tasks, size_t staging_bytes) {
   if (shared_->transfer != Transfer::mapped)
     move(task_bytes_, staging_bytes, cudaMemcpyHostToDevice);
   for_each_kind(range, "laz_decode", [&](bool layered) { return launch_decode(range, layered); });
-  queue("kernel", [&] { check(launch_match(range, job), "launch the matching kernel"); });
+  queue("kernel", [&] { check(launch_match(range, job), "launch the matching kernels"); });
   if (job.device_work == gpu_laz::DeviceWork::total)
     queue("kernel",
           [&] { check(launch_total(range, job, shared_->tables), "launch the totalling kernel"); });
@@ -101,7 +101,7 @@ void CudaBatch::wait() {
   clock_.collect(0);
 }
 
-void CudaBatch::unload(size_t bytes) {
+void CudaBatch::download(size_t bytes) {
   if (shared_->transfer == Transfer::mapped || bytes == 0) return;
   select_device(shared_->device);
   move(task_bytes_, bytes, cudaMemcpyDeviceToHost);

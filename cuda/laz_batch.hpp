@@ -9,11 +9,12 @@
 
 namespace pinpoly::cuda {
 
-/// Takes a thousand or two LAZ chunks through the GPU together. docs/cuda.md explains the design.
+/// Takes one or two thousand LAZ chunks through the GPU together. docs/cuda.md explains the design.
 ///
 ///     [ upload ][ decode ........ ][ match ][ encode ... ][ answers ]   host   [ download ]
 ///
-/// Only the answers say how many bytes there are to download, so the host queues that last step.
+/// Only the answers say how many bytes there are to download, so the host queues the download after
+/// it has read them.
 class CudaBatch final : public GpuBatch {
  public:
   /// What a device's batches share, with the device's addresses.
@@ -33,7 +34,7 @@ class CudaBatch final : public GpuBatch {
   void launch(size_t tasks, size_t staging_bytes) override;
   void launch_blocks(size_t first, size_t count) override;
   void wait() override;
-  void unload(size_t bytes) override;
+  void download(size_t bytes) override;
   void fetch(uint64_t offset, std::span<uint8_t> into) override;
 
  private:
@@ -49,7 +50,7 @@ class CudaBatch final : public GpuBatch {
   int track_;
   int64_t launches_ = 0;
   StreamClock clock_;
-  /// The tasks and then the staging, and the same again on the device.
+  /// Holds the tasks and then the staging buffer. `mirror_` is its twin in device memory.
   std::optional<PinnedBuffer> pinned_;
   DeviceBuffer mirror_;
   uint8_t* host_ = nullptr;
@@ -58,7 +59,7 @@ class CudaBatch final : public GpuBatch {
   DeviceBuffer work_;
   DeviceBuffer staging_used_;
   gpu_laz::BatchMemory memory_{};
-  Stream stream_;  ///< Last, so that it drains before anything is freed.
+  Stream stream_;  ///< Last, so that the stream drains before any buffer is freed.
 };
 
 }  // namespace pinpoly::cuda

@@ -23,14 +23,7 @@ size_t CudaLazDevice::spare_bytes() const {
   return free / 4 * 3;
 }
 
-std::vector<GpuBatch*> CudaLazDevice::batches() {
-  std::vector<GpuBatch*> all;
-  all.reserve(batches_.size());
-  for (GpuBatch& batch : batches_) all.push_back(&batch);
-  return all;
-}
-
-void CudaLazDevice::prepare(const gpu_laz::JobParams& job, size_t rows) {
+void CudaLazDevice::prepare(const gpu_laz::JobParams& job, size_t polygons) {
   select_device(shared_.device);
   const Stream stream;
   const auto upload = [&]<class T>(const T*& table, size_t count) {
@@ -41,9 +34,9 @@ void CudaLazDevice::prepare(const gpu_laz::JobParams& job, size_t rows) {
   };
   shared_.job = job;
   shared_.job.index = index_.view();
-  upload(shared_.job.rules.ranges, rows - 1);
-  upload(shared_.job.classes, rows);
-  upload(shared_.job.extra_bytes, rows * job.added);
+  upload(shared_.job.rules.ranges, polygons);
+  upload(shared_.job.editor.classes, polygons + 1);
+  upload(shared_.job.extra_bytes, (polygons + 1) * job.added);
   stream.wait();
 }
 

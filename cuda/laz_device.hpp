@@ -15,8 +15,8 @@ class CudaLazDevice final : public LazDevice {
 
   size_t resident_chunks() const noexcept override { return resident_chunks_; }
   size_t spare_bytes() const override;
-  std::vector<GpuBatch*> batches() override;
-  void prepare(const gpu_laz::JobParams& job, size_t rows) override;
+  GpuBatch& batch(size_t stream) override { return batches_[stream]; }
+  void prepare(const gpu_laz::JobParams& job, size_t polygons) override;
   void drain() override;
 
  private:

@@ -1,4 +1,4 @@
-// Locates and totals the points of a decoded LAZ chunk in each warp, a lane to a point.
+// Each warp takes one decoded LAZ chunk, and each lane locates or totals its own points of it.
 #include "cuda/laz_kernels.hpp"
 #include "cuda/table_access.hpp"
 #include "cuda/warp.hpp"
@@ -18,10 +18,15 @@ __global__ void __launch_bounds__(Warp::kLanes, kResidentWarps)
 }
 
 __global__ void __launch_bounds__(Warp::kLanes, kResidentWarps)
+    columns_kernel(const __grid_constant__ JobParams job, const __grid_constant__ BatchMemory memory, uint32_t first) {
+  gpu_laz::pack_columns<Warp>(job, memory, memory.tasks[first + blockIdx.x]);
+}
+
+__global__ void __launch_bounds__(Warp::kLanes, kResidentWarps)
     total_kernel(const __grid_constant__ JobParams job, const __grid_constant__ BatchMemory memory,
                  uint32_t first, const __grid_constant__ Tables tables) {
   Task& task = memory.tasks[first + blockIdx.x];
-  if (task.status != Task::Status::done) return;
+  if (!task.is_due(DeviceWork::total)) return;
   Claiming claiming{tables};
   gpu_laz::reduce_share<Warp>(job, memory, task, claiming);
   if (__any_sync(Warp::kAll, claiming.full)) {
@@ -35,6 +40,7 @@ __global__ void __launch_bounds__(Warp::kLanes, kResidentWarps)
 }  // namespace
 
 cudaError_t launch_match(const TaskRange& tasks, const JobParams& job) {
+  columns_kernel<<<tasks.count, Warp::kLanes, 0, tasks.stream>>>(job, tasks.memory, tasks.first);
   match_kernel<<<tasks.count, Warp::kLanes, 0, tasks.stream>>>(job, tasks.memory, tasks.first);
   return cudaGetLastError();
 }
@@ -45,6 +51,6 @@ cudaError_t launch_total(const TaskRange& tasks, const JobParams& job, const Tab
   return cudaGetLastError();
 }
 
-cudaError_t load_match_kernels() { return load_kernels(match_kernel, total_kernel); }
+cudaError_t load_match_kernels() { return load_kernels(columns_kernel, match_kernel, total_kernel); }
 
 }  // namespace pinpoly::cuda

@@ -1,33 +1,50 @@
-pinpoly_module(support PUBLIC fmt::fmt)
+pinpoly_module(support PUBLIC fmt::fmt PRIVATE TBB::tbb)
 pinpoly_module(geometry)
 pinpoly_module(index USES geometry support PRIVATE TBB::tbb hwy::hwy)
 pinpoly_module(stats USES index PRIVATE TBB::tbb)
-pinpoly_module(terrain USES geometry io/file PRIVATE TBB::tbb)
-target_compile_options(pinpoly_terrain PRIVATE -fno-trapping-math -fno-math-errno)
-pinpoly_module(backend USES stats terrain)
-pinpoly_module(gpu_laz USES backend io/laz)
-
 pinpoly_module(picture USES geometry support PRIVATE PNG::PNG utf8proc::utf8proc)
 
 pinpoly_module(io/file USES support PRIVATE ZLIB::ZLIB zstd::libzstd)
 pinpoly_module(io/points USES geometry io/file PRIVATE FastFloat::fast_float utf8proc::utf8proc)
 pinpoly_module(io/crs USES geometry support PRIVATE GDAL::GDAL PROJ::proj TBB::tbb)
-pinpoly_module(io/remote USES io/crs io/file PRIVATE GDAL::GDAL)
+pinpoly_module(io/remote USES io/crs io/file PRIVATE GDAL::GDAL CURL::libcurl ${CMAKE_DL_LIBS})
 pinpoly_module(io/raster USES io/crs io/file PRIVATE GDAL::GDAL)
 pinpoly_module(io/polygons USES io/crs io/points
-             PRIVATE GDAL::GDAL GEOS::geos_c PROJ::proj TBB::tbb)
-pinpoly_module(io/csv USES io/points PRIVATE hwy::hwy Iconv::Iconv utf8proc::utf8proc)
+               PRIVATE GDAL::GDAL GEOS::geos_c PROJ::proj TBB::tbb)
 pinpoly_module(io/laz USES geometry support PRIVATE laszip)
-pinpoly_module(io/las USES io/crs io/laz io/points PRIVATE TBB::tbb)
-
 pinpoly_module(io/table USES io/crs io/points PUBLIC Arrow::arrow_shared
-             PRIVATE nlohmann_json::nlohmann_json)
-pinpoly_module(io/parquet USES io/table PUBLIC Parquet::parquet_shared
-             PRIVATE nlohmann_json::nlohmann_json)
-pinpoly_module(io/ipc USES io/table)
-pinpoly_module(io/ogr USES io/table PRIVATE GDAL::GDAL)
-pinpoly_module(io/convert USES io/csv io/las io/table PRIVATE GDAL::GDAL nlohmann_json::nlohmann_json)
+               PRIVATE nlohmann_json::nlohmann_json)
+pinpoly_module(expr USES io/points)
 
-pinpoly_module(jobs USES gpu_laz io/convert io/ipc io/ogr io/parquet io/polygons io/raster picture
-             PRIVATE TBB::tbb nlohmann_json::nlohmann_json utf8proc::utf8proc)
-pinpoly_module(diagnostics USES jobs PRIVATE TBB::tbb nlohmann_json::nlohmann_json)
+# A format is a module io/<name> that defines `pinpoly::<name>::kFormat`. In a folder of mixed
+# files, the earlier format is preferred.
+macro(pinpoly_format name)
+  pinpoly_module(io/${name} ${ARGN})
+  list(APPEND format_modules io/${name})
+  string(APPEND format_declarations "namespace pinpoly::${name} { extern const Format kFormat; }\n")
+  string(APPEND format_addresses "&${name}::kFormat, ")
+endmacro()
+pinpoly_format(las USES expr io/csv io/laz PRIVATE TBB::tbb)
+pinpoly_format(csv USES io/table PRIVATE GDAL::GDAL hwy::hwy Iconv::Iconv
+                                         nlohmann_json::nlohmann_json utf8proc::utf8proc)
+pinpoly_format(parquet USES io/table PUBLIC Parquet::parquet_shared
+               PRIVATE nlohmann_json::nlohmann_json)
+pinpoly_format(ipc USES io/table)
+pinpoly_format(ogr USES io/polygons io/table PRIVATE GDAL::GDAL)
+
+# The formats are private to the registry, so the modules above it cannot test for one.
+list(TRANSFORM format_modules REPLACE "io/" "pinpoly_io_")
+pinpoly_module(io/formats USES io/raster io/table PRIVATE ${format_modules})
+file(CONFIGURE OUTPUT formats/format_list.hpp
+     CONTENT "${format_declarations}#define PINPOLY_FORMATS ${format_addresses}\n")
+target_include_directories(pinpoly_io_formats SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/formats")
+
+pinpoly_module(terrain USES io/raster PRIVATE TBB::tbb)
+target_compile_options(pinpoly_terrain PRIVATE -fno-trapping-math -fno-math-errno)
+pinpoly_module(match USES index io/polygons PRIVATE TBB::tbb)
+pinpoly_module(backend USES stats terrain)
+pinpoly_module(gpu_laz USES backend io/las)
+pinpoly_module(pipeline USES backend expr io/formats match PRIVATE pinpoly_gpu_laz TBB::tbb)
+pinpoly_module(batch USES pipeline PRIVATE nlohmann_json::nlohmann_json)
+pinpoly_module(commands USES batch picture PRIVATE TBB::tbb utf8proc::utf8proc)
+pinpoly_module(diagnostics USES batch PRIVATE TBB::tbb nlohmann_json::nlohmann_json)

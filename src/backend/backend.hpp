@@ -6,15 +6,24 @@
 
 #include "geometry/point.hpp"
 #include "index/polygon_index.hpp"
+#include "support/interface.hpp"
 #include "support/timeline.hpp"
 
 namespace pinpoly {
+
+/// What a GPU does with the points that it has decoded.
+enum class DeviceWork : uint8_t {
+  columns,  ///< Sends down their polygons and the declared columns. Every consumer can use this.
+  edit,     ///< Sets classes and flags, adds extra bytes, and encodes the chunk again.
+  keep,     ///< Encodes the matched, or the unmatched, records as new chunks.
+  total,    ///< Adds the points to the statistics.
+};
 
 /// The shape of the ring of buffers through which all points pass.
 struct Ring {
   size_t slots = 1;
   size_t capacity = 1;  ///< Points in a slot.
-  PointCoding coding;   ///< The widest that any chunk has.
+  PointCoding coding;   ///< The widest coding of any chunk.
   size_t columns = 0;   ///< Doubles that go with each point.
 
   /// Sizes are rounded up, so that every array starts on a 256-byte line.
@@ -26,7 +35,7 @@ struct Ring {
   size_t column_bytes() const noexcept { return columns * column_stride() * sizeof(double); }
   size_t slot_bytes() const noexcept { return point_bytes() + column_bytes() + id_bytes(); }
   size_t bytes() const noexcept { return slots * slot_bytes(); }
-  /// From a slot's start to the end of all that it holds of `count` points.
+  /// The bytes from a slot's start to the end of the last column of `count` points.
   size_t input_bytes(size_t count) const noexcept {
     if (columns == 0) return count * bytes_per_point(coding);
     return point_bytes() + column_bytes() - (column_stride() - count) * sizeof(double);
@@ -59,13 +68,8 @@ struct Work {
 };
 
 /// Locates points that the caller puts in its slots. All memory is allocated at construction.
-class Backend {
+class Backend : public Interface {
  public:
-  Backend() = default;
-  Backend(const Backend&) = delete;
-  Backend& operator=(const Backend&) = delete;
-  virtual ~Backend() = default;
-
   virtual Slot slot(size_t slot) const noexcept = 0;
   /// How many further slots to start before finishing one, so that `finish` seldom has to wait.
   virtual size_t lag() const noexcept = 0;
@@ -75,7 +79,7 @@ class Backend {
   virtual void finish(const Work& work) = 0;
 };
 
-/// Works inside `finish`, on the calling thread, while the coordinates are still in its cache.
+/// Locates inside `finish`, on the calling thread, whose cache still holds the coordinates.
 std::unique_ptr<Backend> make_cpu_backend(const PolygonIndex& index, const Ring& ring,
                                           Timeline& timeline);
 

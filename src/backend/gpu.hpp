@@ -1,4 +1,4 @@
-// What the rest of the program needs from a GPU. The `cuda` room implements it.
+// What the rest of the program needs from a GPU. The `cuda` module implements it.
 #pragma once
 
 #include <array>
@@ -17,8 +17,8 @@ class LazDevice;
 
 /// How coordinates reach the kernel and ids come back.
 enum class Transfer : uint8_t {
-  memcpy,       ///< The copy engines move them.
-  copy_kernel,  ///< Small kernels move them between mapped host memory and device memory.
+  memcpy,       ///< The copy engines move both.
+  copy_kernel,  ///< Small kernels move both between mapped host memory and device memory.
   mapped,       ///< The classifying kernel reads and writes host memory in place.
 };
 
@@ -34,7 +34,7 @@ struct GpuOptions {
   size_t streams = 3;
   /// The most points in one upload, kernel and download. A fuller slot goes in several.
   size_t chunk_size = SIZE_MAX;
-  /// The number of its first stream in a trace.
+  /// The number that a trace gives the device's first stream.
   int first_track = 0;
 };
 
@@ -49,7 +49,7 @@ struct GpuInfo {
   int copy_engines = 0;
   int fp64_ratio = 0;  ///< How many times slower doubles are than floats.
   bool concurrent_kernels = false;
-  bool integrated = false;  ///< It shares the host's memory.
+  bool integrated = false;  ///< The GPU shares the host's memory.
 };
 
 /// Bytes a second between pinned host memory and the device, one direction at a time.
@@ -59,22 +59,17 @@ struct LinkRate {
 };
 
 /// A device with a live context. Every method throws GpuError on failure.
-class Gpu {
+class Gpu : public Interface {
  public:
-  Gpu() = default;
-  Gpu(const Gpu&) = delete;
-  Gpu& operator=(const Gpu&) = delete;
-  virtual ~Gpu() = default;
-
   virtual const GpuInfo& info() const noexcept = 0;
-  /// If the timeline keeps intervals, it gets one for each upload, kernel and download.
+  /// A timeline that keeps intervals gets one for each upload, kernel and download.
   virtual std::unique_ptr<Backend> make_backend(const PolygonIndex& index, const Ring& ring,
                                                 const GpuOptions& options, Timeline& timeline) = 0;
   virtual std::unique_ptr<ReducingBackend> make_reducer(const PolygonIndex& index, const Ring& ring,
                                                         const Reduction& reduction,
                                                         const GpuOptions& options,
                                                         Timeline& timeline) = 0;
-  /// It has a flight for each stream. `reduction` is null unless it is to total the points.
+  /// `reduction` is null unless the device is to total the points.
   virtual std::unique_ptr<LazDevice> make_laz_device(const PolygonIndex& index,
                                                      const Reduction* reduction,
                                                      const GpuOptions& options,

@@ -24,10 +24,10 @@ struct Reduction {
 /// A backend that totals the points where it locates them, and gives no ids.
 class ReducingBackend : public Backend {
  public:
-  /// After `finish`: how many of the slot's points matched. Nothing means that the backend had no
-  /// room for them. It has then counted none, and has written their ids for the caller to do so.
+  /// After `finish`: how many of the slot's points matched. Nothing means that the backend's
+  /// tables were full. It has then totalled no point, and has written the ids for the caller.
   virtual std::optional<size_t> matched(size_t slot) const noexcept = 0;
-  /// Call after the last `finish`. Moves the totals to the ledger.
+  /// Call after the last `finish`. Moves the totals to the host.
   virtual void drain() = 0;
 };
 

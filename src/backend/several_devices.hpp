@@ -7,7 +7,7 @@
 
 namespace pinpoly {
 
-/// Deals slots out to several backends in turn. Each has a ring of its own, of the same shape.
+/// Spreads the slots over several backends, round robin. Each backend has a ring of the same shape.
 template <class Kind>
 class SeveralDevices : public Kind {
  public:

@@ -1,21 +1,19 @@
-#include "diagnostics/bench.hpp"
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <numeric>
 
 #include "diagnostics/engine_benchmark.hpp"
-#include "diagnostics/info.hpp"
+#include "diagnostics/diagnostics.hpp"
 #include "io/file/output_set.hpp"
 #include "io/polygons/layer.hpp"
-#include "jobs/report.hpp"
+#include "batch/report.hpp"
 #include "support/text.hpp"
+#include "support/threads.hpp"
 
 namespace pinpoly {
 namespace {
 
 using Json = nlohmann::ordered_json;
-using Print = std::function<void(const std::string&)>;
 
 /// Long enough that a transfer's fixed costs are about a hundredth of it.
 constexpr size_t kChunkSize = 2'000'000;
@@ -28,14 +26,14 @@ std::string rate_text(double rate) {
 
 class Bench {
  public:
-  Bench(const BenchPlan& plan, const Callbacks& host, Print print)
-      : plan_(&plan), print_(std::move(print)) {
+  Bench(const BenchOptions& options, const Callbacks& callbacks, Print print)
+      : options_(&options), print_(std::move(print)) {
     report_ = {{"version", kReportVersion}, {"threads", thread_count()}, {"device", nullptr}};
-    if (plan.engine.backend == BackendChoice::cpu) return;
+    if (options.engine.backend == BackendChoice::cpu) return;
     try {
-      gpu_ = host.open_gpu(0);
+      gpu_ = callbacks.open_gpu(0);
     } catch (const GpuError& error) {
-      if (plan.engine.backend == BackendChoice::cuda) throw;
+      if (options.engine.backend == BackendChoice::cuda) throw;
       print_(fmt::format("No GPU: {}.\n\n", error.what()));
       return;
     }
@@ -47,7 +45,7 @@ class Bench {
   }
 
   void run(const Workload& work) {
-    const size_t points = plan_->points != 0 ? plan_->points : kOneThreadPoints * (gpu_ ? 10 : 1);
+    const size_t points = options_->points != 0 ? options_->points : kOneThreadPoints * (gpu_ ? 10 : 1);
     print_(fmt::format("{}: {}, {}, {}\n", work.name, counted(work.polygons.size(), "polygon"),
                        counted(work.polygons.edge_count(), "edge"),
                        counted(points, "random point")));
@@ -87,7 +85,7 @@ class Bench {
       rates[key] = rate;
       print_(fmt::format("    {:<24}{:>12}{}\n", label, rate_text(rate), note));
     };
-    if (plan_->engine.backend != BackendChoice::cuda) {
+    if (options_->engine.backend != BackendChoice::cuda) {
       with_threads(1, [&] {
         show("cpu_one_thread", "CPU, 1 thread", benchmark.cpu_rate(kOneThreadPoints));
       });
@@ -98,15 +96,15 @@ class Bench {
 
     show("resident", "kernel, points resident", benchmark.resident_rate(*gpu_));
     for (const Transfer transfer : kTransfers) {
-      if (plan_->engine.transfer.value_or(transfer) != transfer) continue;
-      const GpuOptions options{
-          transfer, plan_->engine.streams,
-          plan_->engine.chunk_size != 0 ? plan_->engine.chunk_size : kChunkSize};
-      const double rate = benchmark.streamed_rate(*gpu_, options);
+      if (options_->engine.transfer.value_or(transfer) != transfer) continue;
+      const GpuOptions streamed{
+          transfer, options_->engine.streams,
+          options_->engine.chunk_size != 0 ? options_->engine.chunk_size : kChunkSize};
+      const double rate = benchmark.streamed_rate(*gpu_, streamed);
       const double bytes = rate * static_cast<double>(bytes_per_point(coding));
       std::string note = fmt::format("  {:3.0f}% of the link", 100 * bytes / link_.up);
-      if (!plan_->files.trace.empty()) {
-        const std::vector<Interval> traced = benchmark.streamed_intervals(*gpu_, options);
+      if (!options_->files.trace.empty()) {
+        const std::vector<Interval> traced = benchmark.streamed_intervals(*gpu_, streamed);
         intervals_.insert(intervals_.end(), traced.begin(), traced.end());
         const Concurrency c = Concurrency::of(traced);
         if (c.uploading > 0) {
@@ -121,7 +119,7 @@ class Bench {
     return rates;
   }
 
-  const BenchPlan* plan_;
+  const BenchOptions* options_;
   Print print_;
   std::unique_ptr<Gpu> gpu_;
   LinkRate link_;
@@ -131,26 +129,26 @@ class Bench {
 
 }  // namespace
 
-void bench(const BenchPlan& plan, const Callbacks& host, const Print& print) {
+void bench(const BenchOptions& options, const Callbacks& callbacks, const Print& print) {
   ProtectedFiles inputs;
-  inputs.add({plan.polygons});
-  OutputSet outputs(inputs, plan.files.overwrite);
-  OutputFile* report_file = outputs.create_if_named(plan.files.report);
-  OutputFile* trace_file = outputs.create_if_named(plan.files.trace);
-  std::vector<std::string> names = plan.generate;
-  if (names.empty() && plan.polygons.empty())
+  inputs.add({options.polygons.path});
+  OutputSet outputs(inputs, options.files.overwrite);
+  OutputFile* report_file = outputs.create_if_named(options.files.report);
+  OutputFile* trace_file = outputs.create_if_named(options.files.trace);
+  std::vector<std::string> names = options.generate;
+  if (names.empty() && options.polygons.path.empty())
     names.assign(kWorkloadNames.begin(), kWorkloadNames.end());
 
-  with_threads(plan.engine.threads, [&] {
-    Bench bench(plan, host, print);
-    if (!plan.polygons.empty()) {
-      Warnings warnings(false, host.warn);
-      PolygonLayer layer = read_polygons({plan.polygons, plan.layer, plan.where}, warnings);
+  with_threads(options.engine.threads, [&] {
+    Bench bench(options, callbacks, print);
+    if (!options.polygons.path.empty()) {
+      Warnings warnings(false, callbacks.warn);
+      PolygonLayer layer = read_polygons(options.polygons, warnings);
       outputs.protect(layer.files);
       const Box bounds = layer.polygons.bounds();
-      bench.run({plan.polygons, std::move(layer.polygons), {bounds}});
+      bench.run({options.polygons.path, std::move(layer.polygons), {bounds}});
     }
-    for (const std::string& name : names) bench.run(generate_workload(name, plan.scale));
+    for (const std::string& name : names) bench.run(generate_workload(name, options.scale));
     if (report_file != nullptr) report_file->append(bytes_of(bench.report()));
     if (trace_file != nullptr) trace_file->append(bytes_of(trace_json(bench.intervals())));
   });

@@ -1,8 +1,9 @@
 // `bench --grid`: both solvers on generated land, on the CPU and on the GPU.
 #include <cstring>
 
-#include "diagnostics/bench.hpp"
-#include "jobs/backend_chooser.hpp"
+#include "diagnostics/diagnostics.hpp"
+#include "pipeline/backend_chooser.hpp"
+#include "support/threads.hpp"
 #include "terrain/iteration.hpp"
 #include "terrain/outline.hpp"
 #include "terrain/red_black_grid.hpp"
@@ -15,9 +16,8 @@ using grids::Spot;
 using grids::Window;
 using terrain::Progress;
 using terrain::Solver;
-using Print = std::function<void(const std::string&)>;
 
-// What a cell makes a step read and write, at the least.
+// The fewest bytes that a step reads and writes for each cell.
 constexpr double kClothBytes = 5 * sizeof(float);
 constexpr double kRelaxationBytes = 3 * sizeof(double) + 1;
 
@@ -79,7 +79,7 @@ Timing relax(Solver& solver, const Window& window) {
   return timing;
 }
 
-/// From the first kernel to the last.
+/// How busy the GPU was, from its first kernel to its last.
 struct DeviceUse {
   explicit DeviceUse(const Timeline& timeline) {
     Box span;
@@ -95,7 +95,7 @@ struct DeviceUse {
     std::ranges::sort(launches);
   }
 
-  /// One of the longest, which are those on the whole grid.
+  /// The time of a launch on the whole grid. Those are the longest launches.
   double full_launch() const {
     return launches.empty() ? Box::kFar : launches[launches.size() * 9 / 10];
   }
@@ -106,11 +106,11 @@ struct DeviceUse {
 
 class SolverBench {
  public:
-  SolverBench(const BenchPlan& plan, const Callbacks& host, const Print& print) : print_(&print) {
+  SolverBench(const BenchOptions& options, const Callbacks& callbacks, const Print& print) : print_(&print) {
     try {
-      if (plan.engine.backend != BackendChoice::cpu) gpu_ = host.open_gpu(0);
+      if (options.engine.backend != BackendChoice::cpu) gpu_ = callbacks.open_gpu(0);
     } catch (const GpuError& error) {
-      if (plan.engine.backend == BackendChoice::cuda) refuse_gpu(error);
+      if (options.engine.backend == BackendChoice::cuda) refuse_gpu(error);
     }
     if (!gpu_) return;
     bandwidth_ = gpu_->measure_memory();
@@ -129,10 +129,10 @@ class SolverBench {
       Timeline untimed;
       Timeline timed(true);
       const auto solver = gpu_->make_solver(steps > 1, untimed);
-      solve(*solver);  // It loads the kernels.
+      solve(*solver);  // The first run loads the kernels.
       const Timing gpu = solve(*solver);
       if (gpu.result != cpu.result || gpu.progress.steps != cpu.progress.steps)
-        throw Error("the GPU's {} differs from the CPU's", name);
+        throw WrongAnswer("the GPU's {} differs from the CPU's", name);
       solve(*gpu_->make_solver(steps > 1, timed));
       const DeviceUse use(timed);
       const double step = use.full_launch() / steps;
@@ -152,10 +152,10 @@ class SolverBench {
 
 }  // namespace
 
-void bench_solvers(const BenchPlan& plan, const Callbacks& host, const Print& print) {
-  with_threads(plan.engine.threads, [&] {
-    const SolverBench bench(plan, host, print);
-    const Window window = Window::of({}, std::max<int64_t>(static_cast<int64_t>(plan.grid), 3));
+void bench_solvers(const BenchOptions& options, const Callbacks& callbacks, const Print& print) {
+  with_threads(options.engine.threads, [&] {
+    const SolverBench bench(options, callbacks, print);
+    const Window window = Window::of({}, std::max<int64_t>(static_cast<int64_t>(options.grid), 3));
     const auto cells = static_cast<double>(window.size().cells());
     Patch<float> lowest = town(window);
     bench.compare(

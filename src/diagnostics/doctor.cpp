@@ -1,15 +1,14 @@
-#include "diagnostics/doctor.hpp"
-
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
 
 #include "diagnostics/engine_benchmark.hpp"
-#include "diagnostics/info.hpp"
+#include "diagnostics/diagnostics.hpp"
 #include "io/file/output_set.hpp"
-#include "jobs/backend_chooser.hpp"
-#include "jobs/report.hpp"
+#include "pipeline/backend_chooser.hpp"
+#include "batch/report.hpp"
 #include "support/text.hpp"
+#include "support/threads.hpp"
 
 namespace pinpoly {
 namespace {
@@ -33,7 +32,7 @@ std::string describe_device(const GpuInfo& gpu) {
 }
 
 long setting(const char* name, long otherwise) {
-  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets any
+  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets any variable
   return text != nullptr ? std::strtol(text, nullptr, 10) : otherwise;
 }
 
@@ -132,17 +131,19 @@ void examine(Gpu& gpu, std::string& text, std::vector<Interval>& trace) {
 
 }  // namespace
 
-std::string doctor(const Callbacks& host, const RunFiles& files) {
+std::string doctor(const Callbacks& callbacks, const RunFiles& files) {
   ProtectedFiles none;
   OutputSet outputs(none, files.overwrite);
   OutputFile* trace_file = outputs.create_if_named(files.trace);
   std::string text;
   std::vector<Interval> trace;
+  std::unique_ptr<Gpu> gpu;
   try {
-    examine(*host.open_gpu(0), text, trace);
+    gpu = callbacks.open_gpu(0);
+    examine(*gpu, text, trace);
   } catch (const GpuError& error) {
-    text += fmt::format("{}No usable GPU: {}\nThe CPU backend writes the same bytes, on {} here.\n",
-                        text.empty() ? "" : "\n", error.what(), counted(thread_count(), "core"));
+    text += fmt::format("{}: {}\nThe CPU backend writes the same bytes, on {} here.\n",
+                        gpu ? "\nThe GPU failed" : "No usable GPU", error.what(), counted(thread_count(), "core"));
   }
   if (trace_file != nullptr) trace_file->append(bytes_of(trace_json(trace)));
   outputs.publish();

@@ -4,13 +4,13 @@
 #include <vector>
 
 #include "backend/gpu.hpp"
-#include "jobs/workloads.hpp"
+#include "diagnostics/workloads.hpp"
 #include "support/pages.hpp"
 
 namespace pinpoly {
 
-/// Random points and the CPU's answers to them. Every other run is checked against those, and
-/// throws if it differs. Rates are points a second.
+/// Random points and the CPU's answers to them. Each run on a GPU is checked against those
+/// answers, and throws WrongAnswer if it differs. Rates are points a second.
 class EngineBenchmark {
  public:
   /// `index` must outlive the benchmark.
@@ -23,7 +23,7 @@ class EngineBenchmark {
   double resident_rate(Gpu& gpu);
   /// From pinned memory to pinned memory, in chunks of `options.chunk_size`.
   double streamed_rate(Gpu& gpu, const GpuOptions& options);
-  /// One such pass, as the device timed it. Taking those times slows it a little.
+  /// One streamed pass, as the device timed it. Taking the times slows the pass a little.
   std::vector<Interval> streamed_intervals(Gpu& gpu, const GpuOptions& options);
 
  private:
@@ -37,11 +37,11 @@ class EngineBenchmark {
   Pages answers_;
 };
 
-/// How the GPU's intervals lie against each other, in seconds.
+/// How the GPU's intervals overlap, in seconds.
 struct Concurrency {
   double span = 0;       ///< From the first start to the last end.
   double uploading = 0;  ///< While at least one upload ran.
-  double other = 0;      ///< While a kernel or a download did.
+  double other = 0;      ///< While a kernel or a download ran.
   double hidden = 0;     ///< The part of `other` during which an upload ran too.
   double all_three = 0;  ///< While an upload, a kernel and a download all ran.
 

@@ -1,7 +1,8 @@
-// The steps that code a task's chunk. Host and device: one team takes each task through a step.
+// The steps that decode and encode a task's chunk. Host and device. A team, which is a warp or one
+// CPU thread, takes one task through each step.
 //
-// A step is built once for layered formats and once for the others, so that neither kernel carries
-// the other's registers. Each passes over the tasks of the other kind.
+// A step is compiled once for layered formats and once for the others, so that neither kernel needs
+// the other's registers. Each version skips the tasks of the other kind.
 #pragma once
 
 #include "gpu_laz/task.hpp"
@@ -21,7 +22,7 @@ template <class Team, bool Layered>
 PINPOLY_INLINE void decode(const BatchMemory& memory, Task& task) noexcept {
   const laz::RecordLayout layout = task.layout;
   if (task.count == 0 || layout.format.extended() != Layered) return;
-  // The staging may be across the bus, and the decoder waits for each byte that it reads.
+  // The staging buffer may be host memory, and the decoder waits for each byte that it reads.
   auto* chunk = memory.at<uint8_t>(task.work.coded.offset);
   laz::copy_bytes<Team>(chunk, memory.staging + task.staging.offset, task.staging.size);
   const laz::Verdict verdict = laz::read_chunk<Team, Layered>(
@@ -32,10 +33,10 @@ PINPOLY_INLINE void decode(const BatchMemory& memory, Task& task) noexcept {
   if (verdict == laz::Verdict::sound) task.status = Task::Status::done;
 }
 
-/// Moves what was coded to the staging, packed among the other tasks' bytes in any order.
+/// Copies a task's output to the staging buffer. The tasks' outputs lie there in any order.
 template <class Team>
-PINPOLY_INLINE void ship(const BatchMemory& memory, Task& task, uint32_t size) noexcept {
-  const uint64_t offset = Team::take(*memory.staging_used, (size + uint64_t{15}) / 16 * 16);
+PINPOLY_INLINE void stage_output(const BatchMemory& memory, Task& task, uint32_t size) noexcept {
+  const uint64_t offset = Team::take(*memory.staging_used, padded(size));
   if (size == 0 || offset + size > memory.staging_bytes) {
     task.status = Task::Status::output_full;
     return;
@@ -44,14 +45,14 @@ PINPOLY_INLINE void ship(const BatchMemory& memory, Task& task, uint32_t size) n
   task.staging = {offset, size};
 }
 
-/// Ships the sizes of the class layer, the flag layer and each added one, and then those layers.
-/// One that has not changed is left out.
+/// The output is the sizes of the class layer, the flag layer and each added layer, and then those
+/// layers. A layer that has not changed is left out.
 template <class Team>
 PINPOLY_INLINE void encode_edited_layers(const JobParams& job, const BatchMemory& memory,
                                          Task& task) noexcept {
   using Out = laz::Writer<Team>;
-  const bool classes = task.counts.new_classes > 0;
-  const bool flags = task.counts.new_flags > 0;
+  const bool classes = task.counts.changed.classes > 0;
+  const bool flags = task.counts.changed.flags > 0;
   if (!classes && !flags && job.added == 0) return;
   const laz::Scratch scratch = scratch_of(memory, task);
   const laz::Strided records = records_of(memory, task);
@@ -78,26 +79,26 @@ PINPOLY_INLINE void encode_edited_layers(const JobParams& job, const BatchMemory
     });
   }
   Team::sync();
-  ship<Team>(memory, task, streams.size());
+  stage_output<Team>(memory, task, streams.size());
 }
 
 template <class Team, bool Layered>
 PINPOLY_INLINE void encode_records(const BatchMemory& memory, Task& task,
                                    laz::RecordLayout layout) noexcept {
-  ship<Team>(memory, task,
+  stage_output<Team>(memory, task,
              laz::write_chunk<Team, Layered>(
                  layout, records_of(memory, task), task.count, scratch_of(memory, task),
                  memory.at<uint8_t>(task.work.coded.offset), task.work.coded.size));
 }
 
-/// For DeviceWork::edit. It ships nothing if nothing changed.
+/// For DeviceWork::edit. A chunk that has not changed has no output.
 template <class Team, bool Layered>
 PINPOLY_INLINE void encode_edits(const JobParams& job, const BatchMemory& memory,
                                  Task& task) noexcept {
-  if (task.status != Task::Status::done || task.layout.format.extended() != Layered) return;
+  if (!task.is_due(DeviceWork::edit) || task.layout.format.extended() != Layered) return;
   if constexpr (Layered) {
     encode_edited_layers<Team>(job, memory, task);
-  } else if (!task.may_copy || task.counts.new_classes + task.counts.new_flags > 0) {
+  } else if (!task.may_copy || task.counts.changed.classes + task.counts.changed.flags > 0) {
     encode_records<Team, false>(memory, task, {task.layout.format, task.added_at + job.added});
   }
 }

@@ -9,23 +9,10 @@ namespace pinpoly::gpu_laz {
 /// Gives the record its polygon's class, flags and extra bytes.
 PINPOLY_INLINE void edit_record(const JobParams& job, const Task& task, int32_t id, uint8_t* record,
                                 MatchCounts& counts) noexcept {
-  const auto row = static_cast<size_t>(id + 1L);
-  const bool extended = task.layout.format.extended();
-  uint8_t& flags = record[laz::Labels::kOffset + 1];
-  // In formats 0 to 5 one byte has five bits of class, and then the flags.
-  uint8_t& classification = extended ? record[laz::Labels::kOffset + 2] : flags;
-  if (job.classes != nullptr && job.classes[row] >= 0) {
-    const auto wanted = static_cast<uint8_t>(job.classes[row] | (extended ? 0 : flags & 0xE0));
-    counts.new_classes += wanted != classification ? 1 : 0;
-    classification = wanted;
-  }
-  if (job.flags != 0 && id >= 0) {
-    const auto wanted = static_cast<uint8_t>(flags | (extended ? job.flags : job.flags << 5));
-    counts.new_flags += wanted != flags ? 1 : 0;
-    flags = wanted;
-  }
+  las::edit_labels(job.editor, id, task.layout.format.extended(), record + laz::Labels::kOffset,
+                   counts.changed);
   for (uint32_t i = 0; i < job.added; ++i)
-    record[task.added_at + i] = job.extra_bytes[row * job.added + i];
+    record[task.added_at + i] = job.extra_bytes[static_cast<size_t>(id + 1L) * job.added + i];
 }
 
 /// Lays out what `stats::reduce` needs of point `i`.
@@ -53,9 +40,10 @@ PINPOLY_INLINE void shift_record(const Task& task, uint8_t* record, MatchCounts&
   }
 }
 
-/// Moves the kept records to the front. A lane takes the same bytes of each, so none waits.
+/// Moves the kept records to the front. A lane takes the same bytes of every record, so no lane
+/// waits for another.
 template <class Team>
-PINPOLY_INLINE void close_ranks(laz::Strided records, const int32_t* kept,
+PINPOLY_INLINE void compact_records(laz::Strided records, const int32_t* kept,
                                 uint32_t count) noexcept {
   for (uint32_t byte = Team::lane(); byte < records.stride; byte += Team::kLanes) {
     for (uint32_t from = 0, to = 0; from < count; ++from) {
@@ -64,12 +52,35 @@ PINPOLY_INLINE void close_ranks(laz::Strided records, const int32_t* kept,
   }
 }
 
-/// Locates the chosen points, and does to each what the job's aim asks.
+/// For DeviceWork::columns. Locates all points, and packs their ids and columns as the output.
+template <class Team>
+PINPOLY_INLINE void pack_columns(const JobParams& job, const BatchMemory& memory, Task& task) noexcept {
+  if (!task.is_due(DeviceWork::columns)) return;
+  const laz::Strided records = records_of(memory, task);
+  const uint32_t count = task.count;
+  auto* ids = memory.at<int32_t>(task.work.coded.offset);
+  for (uint32_t i = Team::lane(); task.locates && i < count; i += Team::kLanes)
+    ids[i] = locate(job.index, task.reader, laz::read<IntPoint>(records.at(i)));
+  uint8_t* out = memory.at<uint8_t>(task.work.coded.offset) + task.id_bytes();
+  for (uint32_t column = 0; column < task.columns.count; ++column) {
+    const las::Columns::Range range = task.columns.ranges[column];
+    const bool whole = range.size == records.stride;
+    if (whole) laz::copy_bytes<Team>(out, records.at(0), size_t{count} * range.size);
+    for (uint32_t i = Team::lane(); !whole && i < count; i += Team::kLanes) {
+      for (uint32_t byte = 0; byte < range.size; ++byte)
+        out[size_t{i} * range.size + byte] = records.at(i)[range.offset + byte];
+    }
+    out += size_t{count} * range.size;
+  }
+  Team::sync();
+  stage_output<Team>(memory, task, static_cast<uint32_t>(task.packed_bytes()));
+}
+
+/// For all other work. Filters and locates the points, and then edits, keeps or lays out each.
 template <class Team>
 PINPOLY_INLINE void match(const JobParams& job, const BatchMemory& memory, Task& task) noexcept {
-  if (task.status != Task::Status::done) return;
+  if (task.status != Task::Status::done || task.device_work == DeviceWork::columns) return;
   const laz::Strided records = records_of(memory, task);
-  const Choice& choice = task.choice;
   auto* ids = memory.at<int32_t>(task.work.ids);
   MatchCounts own;
   for (uint32_t i = Team::lane(); i < task.count; i += Team::kLanes) {
@@ -77,10 +88,13 @@ PINPOLY_INLINE void match(const JobParams& job, const BatchMemory& memory, Task&
     const auto point = laz::read<IntPoint>(record);
     own.least = {std::min(own.least.x, point.x), std::min(own.least.y, point.y)};
     own.most = {std::max(own.most.x, point.x), std::max(own.most.y, point.y)};
-    const double height = choice.height.present() ? choice.height.in(record) : 0;
+    double height = 0;
+    const bool chosen = task.filter.admits([&](expr::Filter::Operand operand) {
+      const double value = task.operands[operand].in(record);
+      if (operand == expr::Filter::kHeight) height = value;
+      return value;
+    });
     own.heightless += height >= -Box::kFar ? 0 : 1;
-    const bool chosen =
-        height >= choice.heights.low && height <= choice.heights.high && choice.admits(record);
     own.unchosen += chosen ? 0 : 1;
     int32_t id = chosen ? locate(job.index, task.reader, point) : kNoPolygon;
     if (job.device_work == DeviceWork::total) {
@@ -94,6 +108,7 @@ PINPOLY_INLINE void match(const JobParams& job, const BatchMemory& memory, Task&
     own.matched += id != kNoPolygon ? 1 : 0;
     if (i == 0) task.first_id = id;
     if (job.device_work == DeviceWork::edit) {
+      ++own.kept;
       edit_record(job, task, id, record, own);
       continue;
     }
@@ -103,7 +118,7 @@ PINPOLY_INLINE void match(const JobParams& job, const BatchMemory& memory, Task&
   const MatchCounts all = Team::total(own);
   task.counts = all;
   if (all.overflows > 0) task.status = Task::Status::declined;
-  if (all.kept > 0 && all.kept < task.count) close_ranks<Team>(records, ids, task.count);
+  if (all.kept > 0 && all.kept < task.count) compact_records<Team>(records, ids, task.count);
 }
 
 /// For DeviceWork::total. Gives `totals` the lane's share of the points, and returns how many
@@ -119,12 +134,12 @@ PINPOLY_INLINE uint32_t reduce_share(const JobParams& job, const BatchMemory& me
                           memory.at<int32_t>(task.work.ids),
                           memory.at<double>(task.work.columns),
                           task.count};
-  // The lanes take short stretches side by side, and meet again after each.
-  constexpr size_t kStretch = Team::kLanes == 1 ? size_t{1} << 32 : 8;
+  // The lanes take short runs of points side by side, and synchronise after each run.
+  constexpr size_t kRun = Team::kLanes == 1 ? size_t{1} << 32 : 8;
   uint32_t matched = 0;
-  for (size_t start = 0; start < in.stride; start += kStretch * Team::kLanes) {
-    const size_t first = start + Team::lane() * kStretch;
-    matched += stats::reduce(job.index, in, first, std::min(first + kStretch, in.stride), totals);
+  for (size_t start = 0; start < in.stride; start += kRun * Team::kLanes) {
+    const size_t first = start + Team::lane() * kRun;
+    matched += stats::reduce(job.index, in, first, std::min(first + kRun, in.stride), totals);
     Team::sync();
   }
   return matched;

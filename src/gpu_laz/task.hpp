@@ -1,113 +1,38 @@
-// What a device is told of each LAZ chunk that it is to decode, match and encode, and what it
-// answers. docs/cuda.md explains the design.
+// What a GPU is told about each LAZ chunk, and what it answers. docs/cuda.md explains the design.
 #pragma once
 
-#include <array>
-
+#include "backend/backend.hpp"
+#include "expr/filter.hpp"
+#include "io/las/record.hpp"
 #include "io/laz/header_stats.hpp"
 #include "stats/reduce.hpp"
 
 namespace pinpoly::gpu_laz {
 
-enum class DeviceWork : uint8_t {
-  edit,   ///< Set classes and flags, and add extra bytes.
-  total,  ///< Add the points to the statistics.
-  keep,   ///< Pack some of the records into new chunks.
-};
-
-/// What all chunks of a job share. Its addresses are those of whoever runs the steps.
+/// What all chunks of a scan share. Its pointers are valid where the steps run.
 struct JobParams {
-  DeviceWork device_work = DeviceWork::edit;
+  DeviceWork device_work = DeviceWork::columns;  ///< A task has this or DeviceWork::columns.
   IndexView index{};
   MatchRules rules;
   stats::Recipe recipe;
-  bool invert = false;
-
-  // Each table has a row for no polygon, and then one for each.
-  const int16_t* classes = nullptr;  ///< Negative to keep the class. Null to keep all.
+  bool invert = false;  ///< DeviceWork::keep keeps the unmatched points.
+  expr::Editor editor;
+  /// The bytes to add to an unmatched record, and then those for each polygon.
   const uint8_t* extra_bytes = nullptr;
-  uint32_t added = 0;  ///< The extra bytes in a row.
-  uint8_t flags = 0;
+  uint32_t added = 0;  ///< How many bytes each record gains.
 };
 
-/// A number in each record.
-struct Number {
-  enum class Kind : uint8_t { absent, natural, whole, real };
-
-  Kind kind = Kind::absent;
-  uint8_t bits = 0;
-  uint8_t shift = 0;
-  bool scaled = false;
-  uint32_t offset = 0;
-  AxisScale scaling;
-  double no_data = 0;  ///< NaN if there is no such value.
-
-  PINPOLY_INLINE bool present() const noexcept { return kind != Kind::absent; }
-
-  /// No data gives NaN.
-  PINPOLY_INLINE double in(const uint8_t* record) const noexcept {
-    uint64_t word = 0;
-    for (uint32_t i = 0; 8 * i < bits; ++i) word |= uint64_t{record[offset + i]} << (8 * i);
-    const uint32_t spare = 64 - bits;
-    word = word >> shift << spare;
-    double value = kind == Kind::whole ? static_cast<double>(static_cast<int64_t>(word) >> spare)
-                                       : static_cast<double>(word >> spare);
-    if (kind == Kind::real)
-      value = bits == 32 ? laz::read<float>(record + offset) : laz::read<double>(record + offset);
-    if (value == no_data) return std::numeric_limits<double>::quiet_NaN();
-    return scaled ? value * scaling.scale + scaling.offset : value;
-  }
-};
-
-/// A set of bytes.
-struct ByteSet {
-  std::array<uint32_t, 8> words{};
-
-  PINPOLY_INLINE bool has(uint32_t byte) const noexcept {
-    return ((words[byte / 32] >> (byte % 32)) & 1) != 0;
-  }
-  PINPOLY_INLINE void put(uint32_t byte) noexcept { words[byte / 32] |= 1U << (byte % 32); }
-  PINPOLY_INLINE void add(const ByteSet& other) noexcept {
-    for (size_t i = 0; i < words.size(); ++i) words[i] |= other.words[i];
-  }
-};
-
-/// Which points count. A number that is absent leaves none out.
-struct Choice {
-  enum class Returns : uint8_t { first, last, single };
-
-  Number withheld;
-  Number classification;
-  ByteSet classes;
-  Number return_number;
-  Number returns;
-  Returns wanted = Returns::first;
-  Number height;
-  HeightRange heights{};
-
-  /// All but the height.
-  PINPOLY_INLINE bool admits(const uint8_t* record) const noexcept {
-    if (withheld.present() && withheld.in(record) > 0) return false;
-    if (classification.present() && !classes.has(static_cast<uint32_t>(classification.in(record))))
-      return false;
-    if (!returns.present()) return true;
-    if (wanted == Returns::single) return returns.in(record) == 1;
-    return return_number.in(record) == (wanted == Returns::first ? 1 : returns.in(record));
-  }
-};
-
-/// What matching saw of a chunk.
+/// What matching counted in a chunk.
 struct MatchCounts {
   uint32_t matched = 0;
   uint32_t kept = 0;
   uint32_t unchosen = 0;
   uint32_t heightless = 0;
   uint32_t overflows = 0;  ///< Coordinates that the shift takes out of 32 bits.
-  uint32_t new_classes = 0;
-  uint32_t new_flags = 0;
+  las::EditCounts changed;
   IntPoint least{INT32_MAX, INT32_MAX};
   IntPoint most{INT32_MIN, INT32_MIN};
-  ByteSet categories;
+  expr::ByteSet categories;
 
   PINPOLY_INLINE void add(const MatchCounts& other) noexcept {
     matched += other.matched;
@@ -115,21 +40,21 @@ struct MatchCounts {
     unchosen += other.unchosen;
     heightless += other.heightless;
     overflows += other.overflows;
-    new_classes += other.new_classes;
-    new_flags += other.new_flags;
+    changed.classes += other.changed.classes;
+    changed.flags += other.changed.flags;
     least = {std::min(least.x, other.least.x), std::min(least.y, other.least.y)};
     most = {std::max(most.x, other.most.x), std::max(most.y, other.most.y)};
     categories.add(other.categories);
   }
 };
 
-/// A run of bytes within a larger buffer.
-struct Place {
+/// A range of bytes within a larger buffer.
+struct ByteRange {
   uint64_t offset = 0;
   uint32_t size = 0;
 };
 
-/// Where a task's arrays lie in the work memory. Each starts on a multiple of 16.
+/// The offsets of a task's arrays in the work memory. Each is a multiple of 16.
 struct WorkLayout {
   uint64_t slots = 0;
   uint64_t hints = 0;
@@ -137,33 +62,44 @@ struct WorkLayout {
   uint64_t ids = 0;
   uint64_t points = 0;
   uint64_t columns = 0;
-  Place coded;  ///< The chunk as it came, and later as it leaves.
+  ByteRange coded;  ///< First the compressed chunk, and later the task's output.
 };
 
 constexpr size_t kMostValues = 8;
 
-/// One chunk: of the input, or for DeviceWork::keep also a block, which is one of the output.
+/// Rounds a size up to a whole number of 16-byte accesses.
+constexpr size_t padded(size_t bytes) noexcept { return (bytes + 15) / 16 * 16; }
+
+/// One chunk of the input. DeviceWork::keep also has a task for each block, which is a chunk of the
+/// output.
 struct Task {
-  /// Whatever is not `done` the host does again, and so it raises any error itself.
+  /// The CPU redoes any chunk that is not `done`, so only the CPU ever raises an error.
   enum class Status : uint8_t { declined, done, output_full, tables_full };
 
+  DeviceWork device_work = DeviceWork::columns;
   laz::RecordLayout layout;
-  uint32_t version = 0;  ///< Of the layers.
-  uint32_t count = 0;    ///< Zero makes every step pass over it.
+  uint32_t version = 0;  ///< Of the layers' coding.
+  uint32_t count = 0;    ///< Points. Every step skips a task that has none.
   uint32_t stride = 0;   ///< From one decoded record to the next.
   WorkLayout work;
-  /// In the staging: the chunk's needed layers, and afterwards any bytes for the output.
-  Place staging;
-
+  /// In the staging buffer: first the chunk's needed layers, and later any output.
+  ByteRange staging;
   IntegerReader reader;
-  Choice choice;
-  std::array<Number, kMostValues> values;
-  Number category;        ///< Of a byte at most. Its number in the totals is one more.
+
+  // For DeviceWork::columns.
+  las::Columns columns;
+  bool locates = false;
+
+  expr::Filter filter;
+  std::array<las::StoredNumber, expr::Filter::kOperands> operands;
+  // For DeviceWork::total.
+  std::array<las::StoredNumber, kMostValues> values;
+  las::StoredNumber category;  ///< One byte at most. The totals know it by its value plus one.
+  // For DeviceWork::edit and DeviceWork::keep.
   uint32_t added_at = 0;  ///< Where a record takes the job's extra bytes.
-  /// If its records do not change, the host will copy the stored chunk.
-  bool may_copy = false;
+  bool may_copy = false;  ///< If no record changes, the host copies the stored chunk.
   std::array<int64_t, 3> shift{};
-  // A block's records start at this kept one of this task, and run on through the next tasks'.
+  // A block starts at this kept record of this task, and continues through the following tasks.
   uint32_t from_task = 0;
   uint32_t from_record = 0;
 
@@ -171,14 +107,22 @@ struct Task {
   int32_t first_id = 0;
   MatchCounts counts;
   laz::HeaderStats header_stats;  ///< Of a block.
+
+  /// The output of DeviceWork::columns is any ids, and then the packed columns.
+  constexpr size_t id_bytes() const noexcept { return locates ? padded(count * sizeof(int32_t)) : 0; }
+  constexpr size_t packed_bytes() const noexcept { return id_bytes() + size_t{count} * columns.bytes; }
+  /// Whether a step for that work is to take this task.
+  constexpr bool is_due(DeviceWork step) const noexcept {
+    return status == Status::done && device_work == step;
+  }
 };
 
 /// The memory of the chunks that are on a device together.
 struct BatchMemory {
   Task* tasks;
-  uint8_t* staging;
+  uint8_t* staging;  ///< What crosses the bus: the compressed chunks go up, the outputs come down.
   uint64_t staging_bytes;
-  uint64_t* staging_used;  ///< By the output. It starts as zero.
+  uint64_t* staging_used;  ///< By the outputs. It starts as zero.
   uint8_t* work;
 
   template <class T>

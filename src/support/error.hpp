@@ -22,7 +22,11 @@ class UsageError : public Error {
   using Error::Error;
 };
 
-/// Whoever was reading the output has stopped, as `head` does. That needs no message.
+inline void require_usage(bool condition, const char* fault) {
+  if (!condition) throw UsageError("{}", fault);
+}
+
+/// The program that read the output has stopped, as `head` does. No message is shown.
 class ClosedPipe : public Error {
  public:
   ClosedPipe() : Error("the pipe was closed") {}
@@ -38,8 +42,14 @@ class Unmergeable : public Error {
             file, lead, reason) {}
 };
 
-/// The GPU is missing, or refused some work.
+/// The GPU is missing, or a call to it failed. `--backend auto` may then use the CPU.
 class GpuError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The GPU ran, and its answers differ from the CPU's. Nothing falls back from this error.
+class WrongAnswer : public Error {
  public:
   using Error::Error;
 };

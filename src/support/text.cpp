@@ -27,4 +27,8 @@ std::string listed(const std::vector<std::string>& items, size_t most) {
   return text;
 }
 
+std::string fact(std::string_view label, std::string_view value) {
+  return fmt::format("  {:<13} {}\n", label, value);
+}
+
 }  // namespace pinpoly

@@ -20,4 +20,7 @@ std::string counted(uint64_t number, std::string_view noun);
 /// Joins the first `most` items with commas, and counts the rest.
 std::string listed(const std::vector<std::string>& items, size_t most = 30);
 
+/// One line of a description for a person: "  label         value".
+std::string fact(std::string_view label, std::string_view value);
+
 }  // namespace pinpoly

@@ -8,7 +8,6 @@
 namespace pinpoly::test {
 namespace {
 
-using gpu_laz::DeviceWork;
 using gpu_laz::Task;
 using laz::Solo;
 
@@ -43,13 +42,14 @@ class HostBatch final : public GpuBatch {
     for (Task& task : tasks) {
       gpu_laz::decode<Solo, true>(memory_, task);
       gpu_laz::decode<Solo, false>(memory_, task);
-      gpu_laz::match<Solo>(*job_, memory_, task);
     }
     for (Task& task : tasks) {
+      gpu_laz::pack_columns<Solo>(*job_, memory_, task);
+      gpu_laz::match<Solo>(*job_, memory_, task);
       if (job_->device_work == DeviceWork::edit) {
         gpu_laz::encode_edits<Solo, true>(*job_, memory_, task);
         gpu_laz::encode_edits<Solo, false>(*job_, memory_, task);
-      } else if (job_->device_work == DeviceWork::total && task.status == Task::Status::done) {
+      } else if (task.is_due(DeviceWork::total)) {
         task.counts.matched = gpu_laz::reduce_share<Solo>(*job_, memory_, task, totals_);
       }
     }
@@ -61,7 +61,7 @@ class HostBatch final : public GpuBatch {
     }
   }
   void wait() override {}
-  void unload(size_t bytes) override {
+  void download(size_t bytes) override {
     std::copy_n(device_staging_.begin(), bytes, staging_.begin());
   }
   void fetch(uint64_t offset, std::span<uint8_t> into) override {
@@ -86,16 +86,11 @@ class HostLazDevice final : public LazDevice {
       batches_.emplace_back(job_, reduction != nullptr ? reduction->ledger : nullptr);
   }
 
-  /// So few that small files take several batches.
+  /// Few chunks, so that even small files take several batches.
   size_t resident_chunks() const noexcept override { return 10; }
   size_t spare_bytes() const override { return size_t{1} << 30; }
-  std::vector<GpuBatch*> batches() override {
-    std::vector<GpuBatch*> all;
-    all.reserve(batches_.size());
-    for (GpuBatch& batch : batches_) all.push_back(&batch);
-    return all;
-  }
-  void prepare(const gpu_laz::JobParams& job, size_t /*rows*/) override { job_ = job; }
+  GpuBatch& batch(size_t stream) override { return batches_[stream]; }
+  void prepare(const gpu_laz::JobParams& job, size_t /*polygons*/) override { job_ = job; }
   void drain() override {}
 
  private:

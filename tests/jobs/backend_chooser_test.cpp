@@ -1,10 +1,10 @@
-#include "jobs/backend_chooser.hpp"
+#include "pipeline/backend_chooser.hpp"
 
 #include <gtest/gtest.h>
 
 #include <atomic>
 
-#include "jobs/workloads.hpp"
+#include "diagnostics/workloads.hpp"
 
 namespace pinpoly::test {
 namespace {
@@ -63,7 +63,7 @@ class Choice : public testing::Test {
     if (decodable) laz.add(source, 1, Verb::classify);
     bool taken = false;
     with_threads(16, [&] {
-      taken = BackendChooser(options, source, true, host, laz)
+      taken = BackendChooser(options, source, true, callbacks, laz)
                   .choose(index, {}, 1, nullptr, timeline, laz)
                   .transfer.has_value();
     });

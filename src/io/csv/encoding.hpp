@@ -2,18 +2,15 @@
 // is turned into UTF-8 on the way in, and back on the way out.
 #pragma once
 
-#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "io/file/input_stream.hpp"
+#include "io/points/read_options.hpp"
 
 namespace pinpoly::csv {
 
-enum class Encoding : uint8_t { utf8, utf16le, utf16be, windows1252 };
-
-constexpr std::array kEncodingNames{"utf-8", "utf-16le", "utf-16be", "windows-1252"};
 constexpr const char* name(Encoding encoding) {
   return kEncodingNames[static_cast<size_t>(encoding)];
 }

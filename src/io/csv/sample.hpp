@@ -7,24 +7,10 @@
 
 #include "io/csv/dialect.hpp"
 #include "io/csv/encoding.hpp"
-#include "io/points/coordinates.hpp"
 
 namespace pinpoly::csv {
 
 constexpr size_t kMaxColumns = 20'000;
-
-/// The user's word on each guess.
-struct TextOptions {
-  std::optional<char> separator;
-  std::optional<bool> decimal_comma;
-  std::optional<Encoding> encoding;
-  std::optional<bool> header;
-  size_t skip_lines = 0;
-  /// Accept any row that has more fields than the header.
-  bool ragged = false;
-
-  friend bool operator==(const TextOptions&, const TextOptions&) = default;
-};
 
 struct SampleRow {
   size_t start;  ///< Into the text.

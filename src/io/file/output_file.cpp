@@ -76,6 +76,10 @@ OutputFile::OutputFile(const std::string& path, bool overwrite)
   if (exists) fchmod(file_.get(), status.st_mode & 0777);
 }
 
+OutputFile::OutputFile(Scratch scratch) : name_(std::move(scratch.name)), target_(name_) {
+  create_in(fs::temp_directory_path());
+}
+
 void OutputFile::hold_back() {
   if (seekable()) return;
   pipe_ = std::move(file_);

@@ -24,7 +24,13 @@ class OutputFile {
     std::string path;
   };
 
+  /// A file in the temporary folder that is never published. `name` is for messages.
+  struct Scratch {
+    std::string name;
+  };
+
   OutputFile(const std::string& path, bool overwrite);
+  explicit OutputFile(Scratch scratch);
   OutputFile(std::string name, Staged staged);
 
   const std::string& name() const noexcept { return name_; }
@@ -34,7 +40,7 @@ class OutputFile {
   /// The bytes appended or reserved so far.
   uint64_t size() const noexcept { return size_; }
 
-  /// Makes a direct output seekable: it waits in the temporary folder until `publish`.
+  /// Makes a pipe seekable: its bytes wait in the temporary folder until `publish`.
   void hold_back();
 
   void append(ByteView bytes);
@@ -46,7 +52,7 @@ class OutputFile {
   /// Reads back what was written. Thread-safe.
   void read_at(uint64_t offset, std::span<uint8_t> into) const;
 
-  /// A path that leads to it before it has its name.
+  /// A path that leads to the file before it is published.
   std::string unfinished_path() const;
   void start_flushing() const noexcept;
   /// Waits until the data is on the disk.
@@ -68,11 +74,16 @@ class OutputFile {
   uint64_t size_ = 0;
 };
 
+/// A path without the query of an http or https URL.
+inline std::string without_query(const std::string& path) {
+  return path.starts_with("http") ? path.substr(0, path.find('?')) : path;
+}
+
 /// An absolute path, with the links in the part that exists followed.
 std::string resolved(const std::string& path);
 
-/// Renames a finished file. A file that it replaces gives it its permissions, so a private one
-/// stays private. `name` is for messages.
+/// Renames a finished file. It takes the permissions of any file that it replaces, so a private
+/// file stays private. `name` is for messages.
 void move_into_place(const std::string& from, const std::string& to, const std::string& name,
                      bool overwrite);
 

@@ -141,13 +141,14 @@ void OutputSet::flush() {
 
 void OutputSet::publish() {
   flush();
-  for (const std::string& path : retired_)
-    is_remote(path) ? RemoteFiles::installed().remove(path) : void(fs::remove(path));
-  std::string folder;
+  std::string folder;  // All folders come first, so that a failure here publishes no file.
   for (const auto& [staged, path] : adopted_) {
     if (folder_of(path) != folder) create_folder(folder = folder_of(path));
-    move_into_place(staged, overwrite_ ? resolved(path) : path, path, overwrite_);
   }
+  for (const std::string& path : retired_)
+    is_remote(path) ? RemoteFiles::installed().remove(path) : void(fs::remove(path));
+  for (const auto& [staged, path] : adopted_)
+    move_into_place(staged, overwrite_ ? resolved(path) : path, path, overwrite_);
   for (const auto& file : files_ | std::views::reverse) file->publish();
 }
 

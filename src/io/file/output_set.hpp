@@ -16,7 +16,7 @@ namespace pinpoly {
 class ProtectedFiles {
  public:
   void add(const std::vector<std::string>& paths);
-  /// Throws if the path leads to one.
+  /// Throws if the path leads to one of the files.
   void refuse(const std::string& path) const;
 
  private:
@@ -42,27 +42,25 @@ class OutputSet {
   // Files that a library writes, or that are too many to keep open, wait in a hidden folder, which
   // is removed with whatever is not adopted. These are thread-safe.
 
-  /// Puts that folder within `folder`, and not beside the first file that is staged.
+  /// Puts the hidden folder within `folder`, and not beside the first file that is staged.
   void stage_within(const std::string& folder);
-  /// An unused name in that folder.
+  /// Returns an unused name in the hidden folder.
   std::string stage(const std::string& path);
   std::unique_ptr<OutputFile> create_staged(const std::string& path);
-  /// One that is never published.
+  /// Creates a file there that is never published.
   std::unique_ptr<OutputFile> create_scratch() { return create_staged(staged_for_); }
-  /// Has `publish` move a complete file from there to `path`, whose folder it creates.
+  /// Has `publish` move a complete file from the hidden folder to `path`.
   void adopt(const std::string& staged, const std::string& path);
   void adopt(const OutputFile& staged) { adopt(staged.target(), staged.name()); }
   /// Has `publish` remove a file that describes an older output.
   void retire(const std::string& path);
 
-  /// Gives each complete file the present time, to the nanosecond, and returns what `status_of`
-  /// will
-  /// say of its path.
+  /// Sets each file's time to the present, and returns what `status_of` will say of its path.
   std::vector<std::pair<std::string, FileStatus>> stamp();
-  /// Sets the disk to work, and does not wait.
+  /// Starts writing the files to the disk, and does not wait.
   void start_flushing() const;
   void flush();
-  /// The first file created appears after the other created ones, so whoever sees it finds them.
+  /// The first file created appears last, so a reader that sees it finds the others too.
   void publish();
 
  private:

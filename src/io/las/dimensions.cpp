@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "io/las/extra_bytes.hpp"
-#include "io/points/parse.hpp"
 #include "support/text.hpp"
 
 namespace pinpoly::las {
@@ -14,7 +13,7 @@ void add_flags(laz::PointFormat format, std::vector<Dimension>& all) {
   size_t offset = 14;
   int shift = 0;
   const auto next = [&](const char* name, int bits) {
-    all.push_back({name, Stored::u8, offset, shift, bits});
+    all.push_back({{Stored::u8, offset, shift, bits}, name});
     offset += (shift + bits) / 8;
     shift = (shift + bits) % 8;
   };
@@ -32,37 +31,14 @@ void add_flags(laz::PointFormat format, std::vector<Dimension>& all) {
   if (!format.extended()) flags({"synthetic", "key_point", "withheld"});
 }
 
-template <class T>
-void read_as(const uint8_t* at, size_t stride, size_t count, double* out) noexcept {
-  for (size_t i = 0; i < count; ++i, at += stride) out[i] = static_cast<double>(load<T>(at));
-}
-
 }  // namespace
-
-void Dimension::read(const uint8_t* first, size_t stride, size_t count,
-                     double* out) const noexcept {
-  static constexpr std::array kReaders{
-      read_as<uint8_t>, read_as<int8_t>,   read_as<uint16_t>, read_as<int16_t>, read_as<uint32_t>,
-      read_as<int32_t>, read_as<uint64_t>, read_as<int64_t>,  read_as<float>,   read_as<double>};
-  if (bits < 8) {
-    const int from = shift;
-    const int mask = (1 << bits) - 1;
-    for (size_t i = 0; i < count; ++i) out[i] = (first[i * stride] >> from) & mask;
-    return;
-  }
-  kReaders[static_cast<size_t>(stored)](first, stride, count, out);
-  if (no_data) std::replace(out, out + count, *no_data, kNan);
-  if (!scaling) return;
-  const AxisScale axis = *scaling;
-  for (size_t i = 0; i < count; ++i) out[i] = out[i] * axis.scale + axis.offset;
-}
 
 std::vector<Dimension> dimensions_of(const LasFile& file) {
   const laz::PointFormat format = file.layout.format;
   std::vector<Dimension> all;
   const auto run = [&](size_t offset, Stored type, std::initializer_list<const char*> names) {
     for (const char* name : names)
-      all.push_back({name, type, std::exchange(offset, offset + size_of(type))});
+      all.push_back({{type, std::exchange(offset, offset + size_of(type))}, name});
   };
   run(0, Stored::i32, {"x", "y", "z"});
   for (size_t axis = 0; axis < 3; ++axis) {
@@ -93,11 +69,8 @@ std::vector<Dimension> dimensions_of(const LasFile& file) {
       while (std::ranges::any_of(
           all, [&](const Dimension& d) { return lower_case(d.name) == lower_case(name); }))
         name += '_';
-      all.push_back({.name = name,
-                     .stored = static_cast<Stored>(field.element_type() - 1),
-                     .offset = offset,
-                     .scaling = field.scaling(i),
-                     .no_data = field.no_data(i)});
+      const auto type = static_cast<Stored>(field.element_type() - 1);
+      all.push_back({{type, offset, 0, 8, field.scaling(i), field.no_data(i)}, name});
     }
   }
   return all;

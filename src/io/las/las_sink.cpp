@@ -41,11 +41,10 @@ bool same_coding(const LasSource& source, const Changes& changes) {
 
 }  // namespace
 
-LasSink::LasSink(LasSource& source, Container container, laz::PointFormat format,
-                 const Edits& edits, OutputFile& out)
+LasSink::LasSink(LasSource& source, Container container, RecordEditor editor, OutputFile& out)
     : ByteSink(out),
-      editor_(source.file(), format, edits),
-      splice_version_(splice_version(source, container, format)),
+      editor_(std::move(editor)),
+      splice_version_(splice_version(source, container, editor_.output().format)),
       changes_(plan_changes(source, container, editor_, splice_version_)),
       may_copy_chunks_(same_coding(source, changes_)),
       frame_(source.file(), changes_, out) {

@@ -5,8 +5,6 @@
 
 #include "io/las/frame.hpp"
 #include "io/las/recoded.hpp"
-#include "io/las/record_editor.hpp"
-#include "io/points/sink.hpp"
 
 namespace pinpoly::las {
 
@@ -15,19 +13,17 @@ namespace pinpoly::las {
 class LasSink final : public ByteSink, public RecodingSink {
  public:
   /// Tells `source` what to decode, and writes the header.
-  LasSink(LasSource& source, Container container, laz::PointFormat format, const Edits& edits,
-          OutputFile& out);
+  LasSink(LasSource& source, Container container, RecordEditor editor, OutputFile& out);
 
   std::optional<size_t> chunk_size() const noexcept override;
-  /// Each point must have one id.
+  /// `matches` must have one id for each point.
   void encode(Chunk& chunk, const Matches& matches) const override;
   void place(Chunk& chunk) override;
   void finish() override;
 
   const RecordEditor& editor() const noexcept { return editor_; }
   bool may_copy_chunks() const noexcept { return may_copy_chunks_; }
-  /// Whether each chunk becomes one whose records start as they did.
-  bool can_adopt() const noexcept;
+  bool can_adopt() const noexcept override;
   void adopt(Records& chunk, Recoded recoded) const override;
 
  private:

@@ -9,6 +9,7 @@
 #include "io/laz/layers.hpp"
 #include "io/laz/own_codec.hpp"
 #include "io/laz/screening.hpp"
+#include "io/points/decoded_chunks.hpp"
 #include "support/text.hpp"
 
 namespace pinpoly::las {
@@ -66,6 +67,7 @@ LasSource::LasSource(const std::string& path, Warnings& warnings)
       keeps_chunks_(chunks_fit_slots(file_)),
       usual_coding_(keeps_chunks_ && file_.scheme &&
                     file_.scheme->items == laz::Scheme::usual(file_.layout).items) {
+  add_column(0, sizeof(IntPoint));
   if (!file_.scheme) return;
   const bool own = keeps_chunks_ && laz::own_codec_covers(*file_.scheme, file_.layout);
   info_.codec = own ? LazCodec::own : LazCodec::laszip;
@@ -91,6 +93,7 @@ void LasSource::require_copc(laz::PointFormat format) const {
 }
 
 void LasSource::decode_only(laz::Fields fields) noexcept {
+  whole_records_ = false;
   partial_ = keeps_chunks_ && file_.layout.format.extended();
   if (partial_) fields_ = fields;
 }
@@ -106,12 +109,30 @@ std::vector<Field> LasSource::fields() const {
   return fields;
 }
 
+/// Too many ranges, or one that covers the record, make the whole record the only range.
+void LasSource::add_column(size_t offset, size_t size) {
+  const auto covers = [&](Columns::Range range) {
+    return range.offset <= offset && offset + size <= range.offset + range.size;
+  };
+  if (std::ranges::any_of(std::span(columns_.ranges).first(columns_.count), covers)) return;
+  if (size == file_.layout.size || columns_.count == columns_.ranges.size()) {
+    columns_ = {};
+    offset = 0;
+    size = file_.layout.size;
+  }
+  columns_.ranges[columns_.count++] = {static_cast<uint16_t>(offset), static_cast<uint16_t>(size)};
+  columns_.bytes += size;
+}
+
 void LasSource::need(size_t field) {
   const size_t offset = dimensions()[field].offset;
+  const bool is_label = offset - laz::Labels::kOffset < sizeof(laz::Labels);
+  add_column(is_label ? laz::Labels::kOffset : offset,
+             is_label ? sizeof(laz::Labels) : size_of(dimensions()[field].stored));
   needed_.height |= offset == kHeightOffset;
   needed_.flags |= offset == laz::Labels::kOffset + 1;
   needed_.classification |= offset == laz::Labels::kOffset + 2;
-  needed_.others |= offset != kHeightOffset && offset - laz::Labels::kOffset >= sizeof(laz::Labels);
+  needed_.others |= offset != kHeightOffset && !is_label;
 }
 
 size_t LasSource::read_numbers(const Chunk& chunk, size_t field, double* out) const {
@@ -169,6 +190,8 @@ size_t LasSource::plan(ChunkPlan plan) {
   plan_ = std::move(plan);
   fields_ = {fields_.classification || needed_.classification, fields_.flags || needed_.flags,
              fields_.height || needed_.height, fields_.others || needed_.others};
+  if (whole_records_) add_column(0, file_.layout.size);
+  if (partial_) add_column(laz::Labels::kOffset, sizeof(laz::Labels));
   if ((partial_ || plan_.drops_unmatched) && keeps_chunks_ && plan_.may_match &&
       Copc::claimed_by(file_))
     open_octree();
@@ -207,18 +230,51 @@ bool LasSource::claim(Chunk& chunk) {
 void LasSource::decode(Chunk& chunk, void* points) const {
   auto& records = static_cast<Records&>(chunk);
   auto* out = static_cast<IntPoint*>(points);
-  const size_t size = file_.layout.size;
   if (keeps_chunks_) {
     try {
       decode_chunk(records, out);
     } catch (const laz::Damage& damage) {
       throw chunk_damage(records.number, damage);
     }
-    if (!fields_.others || chunk.skipped) return;
   } else if (!file_.scheme) {
-    file_.input->read(file_.points_offset + records.first_point * size, records.records);
+    file_.input->read(file_.points_offset + records.first_point * file_.layout.size,
+                      records.records);
   }
-  for (size_t i = 0; i < records.points; ++i) out[i] = load<IntPoint>(&records.records[i * size]);
+  if (fields_.others && !chunk.skipped) split_records(records, out);
+}
+
+void LasSource::make_room(Records& chunk) const {
+  chunk.records.resize(fields_.others ? chunk.points * file_.layout.size : 0);
+  chunk.labels.resize(partial_ ? chunk.points : 0);
+  chunk.heights.resize(chunk.labels.size());
+}
+
+/// Copies the coordinates, and any labels, out of the raw records.
+void LasSource::split_records(Records& chunk, IntPoint* points) const {
+  const size_t size = file_.layout.size;
+  for (size_t i = 0; i < chunk.points; ++i) points[i] = load<IntPoint>(&chunk.records[i * size]);
+  for (size_t i = 0; partial_ && i < chunk.points; ++i)
+    chunk.labels[i] = load<laz::Labels>(&chunk.records[i * size + laz::Labels::kOffset]);
+}
+
+void LasSource::unpack(Records& chunk, const uint8_t* packed, IntPoint* points) const {
+  make_room(chunk);
+  const size_t stride = file_.layout.size;
+  for (const auto [offset, size] : std::span(columns_.ranges).first(columns_.count)) {
+    void* whole = chunk.records.data();
+    if (!fields_.others) {
+      whole = offset == kHeightOffset ? static_cast<void*>(chunk.heights.data()) : chunk.labels.data();
+      if (offset == 0) whole = points;
+    }
+    if (!fields_.others || size == stride) {
+      std::memcpy(whole, packed, chunk.points * size);
+    } else {
+      for (size_t i = 0; i < chunk.points; ++i)
+        std::memcpy(&chunk.records[i * stride + offset], packed + i * size, size);
+    }
+    packed += chunk.points * size;
+  }
+  if (fields_.others) split_records(chunk, points);
 }
 
 std::optional<Box> LasSource::skipped(size_t chunk) const {
@@ -237,13 +293,11 @@ void LasSource::decode_chunk(Records& chunk, IntPoint* points) const {
   if (chunk.skipped) return;
 
   const laz::Scheme scheme = scheme_for(entry);
-  chunk.records.resize(fields_.others ? chunk.points * file_.layout.size : 0);
-  chunk.labels.resize(partial_ ? chunk.points : 0);
-  chunk.heights.resize(chunk.labels.size());
-  if (const auto known = decoded_.find(chunk.number);
-      known != decoded_.end() && std::exchange(known->second.stored, {}) == chunk.stored) {
-    chunk.records = std::move(known->second.records);
-  } else if (!laz::own_codec_covers(scheme, file_.layout)) {
+  make_room(chunk);
+  // Formats without layers are always decoded whole, so a second scan can reuse the records.
+  DecodedChunks* cache = file_.layout.format.extended() ? nullptr : plan_.cache;
+  if (cache != nullptr && cache->take(chunk.stored, chunk.records)) return;
+  if (!laz::own_codec_covers(scheme, file_.layout)) {
     decode_with_laszip(chunk, points);
   } else if (fields_.others) {
     laz::decode_records(chunk.stored, scheme, file_.layout, chunk.records);
@@ -251,9 +305,7 @@ void LasSource::decode_chunk(Records& chunk, IntPoint* points) const {
     laz::decode_layers(chunk.stored, file_.layout, fields_, {points, chunk.points},
                        chunk.labels.data(), chunk.heights.data());
   }
-  for (size_t i = 0; fields_.others && i < chunk.labels.size(); ++i)
-    chunk.labels[i] =
-        load<laz::Labels>(&chunk.records[i * file_.layout.size + laz::Labels::kOffset]);
+  if (cache != nullptr) cache->keep(chunk.stored, chunk.records);
 }
 
 void LasSource::decode_with_laszip(Records& chunk, IntPoint* points) const {

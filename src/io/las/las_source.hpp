@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -21,17 +20,15 @@ struct Records final : Chunk {
   /// What to add to X, Y and Z in a file that is merged into one with other offsets.
   std::array<int64_t, 3> shift{};
   const LasFile* file = nullptr;
-  Bytes stored;               ///< That chunk, compressed.
+  Bytes stored;               ///< The chunk as the file stores it, compressed.
   bool usual_coding = false;  ///< `stored` is as `Scheme::usual` would have it.
-  Bytes records;              ///< Raw records, unless only some layers are decoded. Those give:
+  Bytes records;              ///< Raw records. Empty if only some layers are decoded.
+  // The decoded layers, if the source decodes only some.
   Buffer<laz::Labels> labels;
   Buffer<int32_t> heights;
 
   void read_stored(Bytes& into) const;
 };
-
-/// Chunks that an earlier pass has decoded whole, by their numbers.
-using Decoded = std::map<size_t, Records>;
 
 /// Reads LAS and LAZ. Each LAZ chunk is decoded by one thread, and many chunks at once.
 class LasSource final : public PointSource {
@@ -44,11 +41,13 @@ class LasSource final : public PointSource {
   /// slot, or cannot be found, it is decoded from start to end by one thread instead.
   bool keeps_chunks() const noexcept { return keeps_chunks_; }
 
-  /// Its chunks are as `Scheme::usual` would have them.
+  /// Whether the chunks are coded as `Scheme::usual` would code them.
   bool usual_coding() const noexcept { return usual_coding_; }
   const std::array<int64_t, 3>& shift() const noexcept { return shift_; }
   const std::vector<Dimension>& dimensions() const;
-  // These two hold after `plan`.
+  // These three are valid after `plan`.
+  /// The bytes of each record that the declared fields and any writer need.
+  const Columns& columns() const noexcept { return columns_; }
   laz::Fields decoded_fields() const noexcept { return fields_; }
   /// The box of a chunk that no polygon touches, if the octree vouches for it. Thread-safe.
   std::optional<Box> skipped(size_t chunk) const;
@@ -58,11 +57,11 @@ class LasSource final : public PointSource {
   /// Throws unless its points can be written as COPC in this format.
   void require_copc(laz::PointFormat format) const;
 
-  /// Decode only these layers and those of the fields that are needed, if the format has layers. A
-  /// sink asks for that before `plan`, and then finds the labels filled.
+  /// Says that whole records are not needed: only these layers, and the fields given to `need`. A
+  /// writer calls it before `plan`, and then finds each chunk's labels filled.
   void decode_only(laz::Fields fields) noexcept;
-  /// Spares decoding those chunks again, if the file still has the same bytes.
-  void reuse(Decoded chunks) noexcept { decoded_ = std::move(chunks); }
+  /// Takes the place of `decode`, given the chunk's packed `columns()`. Thread-safe.
+  void unpack(Records& chunk, const uint8_t* packed, IntPoint* points) const;
 
   size_t plan(ChunkPlan plan) override;
   std::unique_ptr<Chunk> make_chunk() const override { return std::make_unique<Records>(); }
@@ -77,6 +76,9 @@ class LasSource final : public PointSource {
   bool first_point_in_node(size_t number) const;
   void open_octree();
   void decode_chunk(Records& chunk, IntPoint* points) const;
+  void make_room(Records& chunk) const;
+  void split_records(Records& chunk, IntPoint* points) const;
+  void add_column(size_t offset, size_t size);
   void decode_with_laszip(Records& chunk, IntPoint* points) const;
   void check_strays(const Records& chunk, const IntPoint* points) const;
   void decode_in_order(std::span<uint8_t> records);
@@ -89,11 +91,11 @@ class LasSource final : public PointSource {
   bool usual_coding_;
   std::array<int64_t, 3> shift_{};
   laz::Fields fields_;
-  bool partial_ = false;  ///< `decode_only` took effect.
+  bool whole_records_ = true;  ///< `decode_only` was not called.
+  bool partial_ = false;  ///< It was called, and the format has layers.
+  Columns columns_;
   laz::Fields needed_{false, false, false, false};
   mutable std::vector<Dimension> dimensions_;  ///< Read at first use, which precedes `plan`.
-
-  mutable Decoded decoded_;  ///< Each entry is emptied by the one thread that has its chunk.
 
   ChunkPlan plan_;
   std::optional<Copc> copc_;
@@ -102,5 +104,8 @@ class LasSource final : public PointSource {
   std::optional<laz::Decoder> decoder_;  ///< For `decode_in_order`, within chunk `next_chunk_`.
   uint64_t left_in_decoder_ = 0;
 };
+
+/// Shows the source's chunks as Arrow record batches, and warns of the VLRs that a table loses.
+std::unique_ptr<table::Table> as_table(const LasSource& source, Warnings& warnings);
 
 }  // namespace pinpoly::las

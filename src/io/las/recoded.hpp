@@ -1,9 +1,6 @@
-// Sinks can take what a device has made of a chunk, in place of its records and their polygons.
+// How a LAZ writer takes a chunk that a GPU has already edited or clipped, and encoded.
 #pragma once
 
-#include <vector>
-
-#include "io/las/las_source.hpp"
 #include "io/las/subset_writer.hpp"
 
 namespace pinpoly::las {
@@ -11,27 +8,22 @@ namespace pinpoly::las {
 struct Recoded {
   struct Piece {
     SubsetWriter::Block block;
-    bool is_the_chunk = false;  ///< Its stored bytes are those of the input.
+    bool is_the_chunk = false;  ///< The block is the whole input chunk, so its bytes are copied.
   };
 
-  // For a sink that edits.
-  int32_t first_id = -1;
-  /// The new chunk, or for one that is spliced what `RecordEditor::splice` takes. Empty if nothing
-  /// has changed.
+  int32_t first_id = -1;  ///< The polygon of the chunk's first point.
+  /// An edited chunk, or the layers that `RecordEditor::splice` takes. Empty if nothing changed.
   Bytes bytes;
-
-  /// For one that keeps some: the blocks that end with this chunk, and any records that are in
-  /// none.
+  /// For a clip: the output blocks that end in this chunk, and any records that are in no block.
   std::vector<Piece> pieces;
 };
 
-class RecodingSink {
+class RecodingSink : public Interface {
  public:
-  RecodingSink() = default;
-  RecodingSink(const RecodingSink&) = delete;
-  RecodingSink& operator=(const RecodingSink&) = delete;
-  virtual ~RecodingSink() = default;
-
+  /// Whether a GPU can make this writer's chunks.
+  virtual bool can_adopt() const noexcept = 0;
+  /// Whether each output chunk must hold the points of one COPC node.
+  virtual bool keeps_nodes() const noexcept { return false; }
   /// Takes the place of both `decode` and `encode`. Thread-safe.
   virtual void adopt(Records& chunk, Recoded recoded) const = 0;
 };

@@ -28,8 +28,7 @@ void extend(const uint8_t* from, uint8_t* to) noexcept {
   std::memcpy(to + 20, from + 18, 2);  // Point source.
 }
 
-}  // namespace
-
+/// The smallest of formats 6 to 10 that holds all fields of `format`.
 int extended_format_for(PointFormat format) {
   return std::ranges::find_if(
              laz::kPointFormats,
@@ -37,59 +36,54 @@ int extended_format_for(PointFormat format) {
       ->number;
 }
 
-PointFormat output_format(const LasFile& file, std::optional<int> wanted) {
+/// The format of `--point-format`, or else the file's own.
+PointFormat output_format(const LasFile& file, const WriteOptions& options) {
   const PointFormat own = file.layout.format;
-  const PointFormat format = wanted ? laz::kPointFormats.at(*wanted) : own;
+  const PointFormat format = options.point_format ? laz::kPointFormats.at(*options.point_format) : own;
   if (!format.holds(own)) {
     throw Error(
         "{}: point format {} would lose fields of its format {}\n  Use --point-format {}, which "
         "holds them all.",
         file.name(), format.number, own.number, extended_format_for(own));
   }
-  return format;
+  if ((options.flags & static_cast<uint8_t>(expr::PointFlag::overlap)) != 0 && !format.extended()) {
+    throw Error("{}: point format {} has no overlap flag\n  Use --point-format {}, which has.",
+                file.name(), format.number, extended_format_for(format));
+  }
+  const auto too_high = options.class_origins.upper_bound(format.max_class());
+  if (too_high == options.class_origins.end()) return format;
+  throw Error(
+      "{}: class {} does not fit in {}\n  Point format {} stores classes 0 to 31. Use "
+      "--point-format {} to store 0 to 255.",
+      too_high->second, too_high->first, file.name(), format.number, extended_format_for(format));
 }
 
-RecordEditor::RecordEditor(const LasFile& file, PointFormat format, const Edits& edits)
+}  // namespace
+
+RecordEditor::RecordEditor(const LasFile& file, const WriteOptions& options)
     : input_(file.layout),
-      extra_(file, *edits.columns, edits.id_name),
-      output_{format, format.size + extra_.kept.size() + extra_.added},
-      classes_(edits.classes),
-      flags_(edits.flags) {
+      extra_(file, options.columns, options.id_name),
+      output_{output_format(file, options)},
+      rule_{options.classes.empty() ? nullptr : options.classes.data(), options.flags} {
+  output_.size = output_.format.size + extra_.kept.size() + extra_.added;
   if (output_.size > UINT16_MAX) {
     throw Error("{}: records would grow to {} bytes, and LAS allows {}", file.name(), output_.size,
                 UINT16_MAX);
   }
 }
 
-Labels RecordEditor::relabelled(Labels labels, int32_t id) const noexcept {
-  const int16_t wanted = class_for(id);
-  labels.classification = wanted < 0 ? labels.classification : static_cast<uint8_t>(wanted);
-  labels.flags |= id >= 0 ? flags_ : 0;
-  return labels;
-}
-
 bool RecordEditor::relabel(std::span<uint8_t> records,
                            std::span<const int32_t> ids) const noexcept {
-  if (classes_.empty() && flags_ == 0) return false;
-  bool changed = false;
-  uint8_t* record = records.data();
-  for (const int32_t id : ids) {
-    if (output_.format.extended()) {
-      const auto before = load<Labels>(record + Labels::kOffset);
-      const Labels after = relabelled(before, id);
-      changed |= after != before;
-      store(record + Labels::kOffset, after);
-    } else {
-      const uint8_t before = record[kLegacyClass];
-      const Labels after =
-          relabelled({0, static_cast<uint8_t>(before >> 5), static_cast<uint8_t>(before & 31)}, id);
-      const auto packed = static_cast<uint8_t>((after.flags << 5) | after.classification);
-      changed |= packed != before;
-      record[kLegacyClass] = packed;
-    }
-    record += output_.size;
+  if (rule_.classes == nullptr && rule_.flags == 0) return false;
+  // Local copies tell the compiler that writing a byte cannot change them.
+  const expr::Editor rule = rule_;
+  const laz::RecordLayout layout = output_;
+  EditCounts changed;
+  for (size_t i = 0; i < ids.size(); ++i) {
+    edit_labels(rule, ids[i], layout.format.extended(), &records[i * layout.size + Labels::kOffset],
+                changed);
   }
-  return changed;
+  return changed.classes + changed.flags > 0;
 }
 
 void RecordEditor::convert(const uint8_t* from, uint8_t* to) const noexcept {
@@ -167,20 +161,18 @@ void RecordEditor::splice(ByteView chunk, uint16_t version, std::span<Labels> la
   Bytes first_record;
   auto parts = open_up(chunk, {.ids = {&first_id, 1}, .measures = matches.measures}, first_record);
 
-  bool class_changed = ids.empty() && class_for(-1) != Edits::kKeepClass;
-  bool flags_changed = false;
-  for (size_t i = 0; i < ids.size(); ++i) {
-    const Labels after = relabelled(labels[i], ids[i]);
-    class_changed |= after.classification != labels[i].classification;
-    flags_changed |= after.flags != labels[i].flags;
-    labels[i] = after;
-  }
+  const expr::Editor rule = rule_;
+  // A skipped chunk has no labels. If unmatched points get a class, its class layer becomes empty,
+  // which repeats the first record's class.
+  EditCounts changed{ids.empty() && rule.classes != nullptr && rule.classes[0] >= 0 ? 1U : 0U};
+  for (size_t i = 0; i < ids.size(); ++i)
+    edit_labels(rule, ids[i], true, reinterpret_cast<uint8_t*>(&labels[i]), changed);
   std::vector<Bytes> coded;  // Moving a vector leaves its elements, and so the views, in place.
-  if (class_changed) {
+  if (changed.classes > 0) {
     parts.layers[laz::LayeredChunk::kClassLayer] =
         coded.emplace_back(laz::encode_class_layer(labels));
   }
-  if (flags_changed) {
+  if (changed.flags > 0) {
     parts.layers[laz::LayeredChunk::kFlagLayer] =
         coded.emplace_back(laz::encode_flag_layer(labels));
   }

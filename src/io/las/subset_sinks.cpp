@@ -13,10 +13,10 @@ using Block = SubsetWriter::Block;
 
 class SubsetSink final : public PointSink, public RecodingSink {
  public:
-  SubsetSink(const LasSource& source, Container container, std::unique_ptr<RecordEditor> editor,
+  SubsetSink(const LasSource& source, Container container, std::optional<RecordEditor> editor,
              OutputFile& out)
       : editor_(std::move(editor)),
-        format_(source, container, editor_.get()),
+        format_(source, container, editor_ ? &*editor_ : nullptr),
         writer_(format_, out) {}
 
   void encode(Chunk& chunk, const Matches& matches) const override {
@@ -36,6 +36,9 @@ class SubsetSink final : public PointSink, public RecodingSink {
     if (shift_records(kept.records, size, from.shift, *from.file)) kept.stored.clear();
     chunk.encoded.emplace<std::vector<Block>>().push_back(std::move(kept));
   }
+
+  bool can_adopt() const noexcept override { return !editor_ && format_.changes().scheme; }
+  bool keeps_nodes() const noexcept override { return format_.changes().octree != nullptr; }
 
   void adopt(Records& chunk, Recoded recoded) const override {
     auto& blocks = chunk.encoded.emplace<std::vector<Block>>();
@@ -62,7 +65,7 @@ class SubsetSink final : public PointSink, public RecodingSink {
     return std::any_cast<std::vector<Block>&>(chunk.encoded);
   }
 
-  std::unique_ptr<RecordEditor> editor_;
+  std::optional<RecordEditor> editor_;
   SubsetFormat format_;
   mutable SubsetWriter writer_;
 };
@@ -126,15 +129,8 @@ class RecordStore final : public ByteRowStore {
 }  // namespace
 
 std::unique_ptr<PointSink> make_subset_sink(const LasSource& source, Container container,
-                                            OutputFile& out) {
-  return std::make_unique<SubsetSink>(source, container, nullptr, out);
-}
-
-std::unique_ptr<PointSink> make_merging_sink(const LasSource& lead, Container container,
-                                             laz::PointFormat format, const Edits& edits,
-                                             OutputFile& out) {
-  return std::make_unique<SubsetSink>(
-      lead, container, std::make_unique<RecordEditor>(lead.file(), format, edits), out);
+std::optional<RecordEditor> editor, OutputFile& out) {
+  return std::make_unique<SubsetSink>(source, container, std::move(editor), out);
 }
 
 std::unique_ptr<RowStore> make_row_store(const LasSource& source, Container container,

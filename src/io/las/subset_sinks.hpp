@@ -1,4 +1,4 @@
-// Outputs that hold other points than one input does: some of them, or those of several.
+// Writers whose output holds only some of an input's points, or the points of several inputs.
 #pragma once
 
 #include "io/las/las_source.hpp"
@@ -7,14 +7,10 @@
 
 namespace pinpoly::las {
 
-/// Writes the points that `Matches::points` lists.
+/// Without an editor, writes the points that `Matches::points` lists. With one, writes all points
+/// of the sources that are merged into `source`, edited.
 std::unique_ptr<PointSink> make_subset_sink(const LasSource& source, Container container,
-                                            OutputFile& out);
-
-/// Writes all points of several sources, edited.
-std::unique_ptr<PointSink> make_merging_sink(const LasSource& lead, Container container,
-                                             laz::PointFormat format, const Edits& edits,
-                                             OutputFile& out);
+                                            std::optional<RecordEditor> editor, OutputFile& out);
 
 std::unique_ptr<RowStore> make_row_store(const LasSource& source, Container container,
                                          RowStore::Create create);

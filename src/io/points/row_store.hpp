@@ -9,23 +9,18 @@
 namespace pinpoly {
 
 /// Holds a source's rows for `split`, and writes any of them as a file of their own.
-class RowStore {
+class RowStore : public Interface {
  public:
-  /// Fills its argument with what `gather` made for an output, piece by piece. False at the end.
+  /// Each call gives the next piece that `gather` made for an output. Returns false at the end.
   using Pieces = std::function<bool(Bytes&)>;
-  /// Makes an output's file, for the function that it is given to fill.
+  /// Creates an output's file, and passes it to a function that fills it.
   using Create = std::function<void(size_t output, const std::function<void(OutputFile&)>&)>;
-
-  RowStore() = default;
-  RowStore(const RowStore&) = delete;
-  RowStore& operator=(const RowStore&) = delete;
-  virtual ~RowStore() = default;
 
   /// As for PointSink.
   virtual std::optional<size_t> chunk_size() const noexcept { return std::nullopt; }
   /// Copies some of a chunk's points, each once and in order. Thread-safe.
   virtual std::any pick(Chunk& chunk, std::span<const uint32_t> points) const = 0;
-  /// Adds them to the rows held, which are numbered from 0. Returns about what they take.
+  /// Adds picked rows to the held rows, which are numbered from 0. Returns their size in bytes.
   virtual size_t hold(std::any picked) = 0;
   /// Call between `hold` and `gather`.
   virtual void seal() {}

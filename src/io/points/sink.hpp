@@ -20,16 +20,16 @@ struct Measures {
   Measures from(size_t point) const noexcept { return {of(point).data(), columns}; }
 };
 
-/// The records to write for a chunk, or for the next stretch of one whose points repeat.
+/// The records to write for a chunk. If points repeat, a chunk may take several such batches.
 struct Matches {
   /// A polygon's position, or -1, for each record. Empty for a skipped chunk.
   std::span<const int32_t> ids;
-  /// Each record's point, never falling. Empty if each point has one record, or none has any. Only
-  /// a sink that adds no columns may be told to leave a point out.
+  /// Each record's point, in rising order. Empty if each point has one record, or no point has any.
+  /// Only a sink that adds no columns may be told to leave a point out.
   std::span<const uint32_t> points;
-  /// The first point ended the stretch before, too.
+  /// The first point was also the last point of the batch before.
   bool resumes = false;
-  /// No stretch follows.
+  /// This is the chunk's last batch.
   bool last = true;
   Measures measures;
 
@@ -37,23 +37,18 @@ struct Matches {
 };
 
 /// Writes one source's records again, with their results.
-class PointSink {
+class PointSink : public Interface {
  public:
-  /// About the most that repeated records may take at a time.
-  static constexpr size_t kStretchBytes = size_t{32} << 20;
-
-  PointSink() = default;
-  PointSink(const PointSink&) = delete;
-  PointSink& operator=(const PointSink&) = delete;
-  virtual ~PointSink() = default;
+  /// About the most bytes in one batch of repeated records.
+  static constexpr size_t kRepeatedBytes = size_t{32} << 20;
 
   /// The points in a chunk, if the output's bytes depend on where chunks end.
   virtual std::optional<size_t> chunk_size() const noexcept { return std::nullopt; }
   /// At least the bytes of the longest record that the chunk can give, if points may repeat.
   virtual size_t longest_record(Chunk& /*chunk*/) const { return 1; }
 
-  // Each chunk, or stretch, goes through these three. Only `place` is called in order, and the
-  // others must be thread-safe.
+  // Each batch goes through these three steps. Only `place` is called in order. The other two must
+  // be thread-safe.
   virtual void encode(Chunk& chunk, const Matches& matches) const = 0;
   virtual void place(Chunk& chunk) = 0;
   virtual void write(Chunk& /*chunk*/) const {}

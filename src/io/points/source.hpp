@@ -2,6 +2,7 @@
 // shows only its coordinates, and a sink of the same family patches or extends it.
 #pragma once
 
+#include <algorithm>
 #include <any>
 #include <cstdint>
 #include <functional>
@@ -13,25 +14,22 @@
 #include "geometry/point.hpp"
 #include "io/points/fields.hpp"
 #include "support/bytes.hpp"
+#include "support/interface.hpp"
 
 namespace pinpoly {
 
+class DecodedChunks;
 namespace table {
 class Table;
 }
 
 /// A run of records on its way from a source to a sink. Each format adds its own buffers.
-struct Chunk {
-  Chunk() = default;
-  Chunk(const Chunk&) = delete;
-  Chunk& operator=(const Chunk&) = delete;
-  virtual ~Chunk() = default;
-
-  /// Its own source as a table, where chunks of several sources go to one table.
+struct Chunk : Interface {
+  /// The chunk's source as a table. A writer that merges several sources reads the rows from it.
   const table::Table* view = nullptr;
   size_t points = 0;
-  /// Set if the source knows that the points lie in this box, which no polygon touches. It then
-  /// gives no coordinates.
+  /// Set if the source knows that the points lie in this box, which no polygon touches. The source
+  /// then gives no coordinates.
   std::optional<Box> skipped;
   /// Rows without usable coordinates, and the first one's line or number, counted from 1.
   size_t unusable = 0;
@@ -39,8 +37,8 @@ struct Chunk {
   /// The fraction of the input that ends with this chunk, if known.
   std::optional<double> progress;
 
-  /// What the sink made of it: bytes and their place in the output, or something of its own, which
-  /// starts empty.
+  /// What the sink made of the chunk: bytes and their offset in the output, or a value of the
+  /// sink's own in `encoded`, which starts empty.
   Bytes output;
   std::any encoded;
   uint64_t output_offset = 0;
@@ -64,29 +62,30 @@ struct SourceInfo {
   /// What `Chunk::first_unusable_line` counts.
   const char* place = "row";
   LazCodec codec = LazCodec::none;
-  bool layered = false;  ///< Its fields are compressed apart.
+  bool layered = false;  ///< Each field is compressed on its own.
   bool indexed = false;  ///< Parts that no polygon touches go unread.
 
-  /// What several amount to, for sizing a job.
-  static SourceInfo of_all(std::span<const SourceInfo> sources);
+  /// Adds another source's size, for sizing a job.
+  void add(const SourceInfo& other) noexcept {
+    points = points && other.points ? std::optional(*points + *other.points) : std::nullopt;
+    bytes_per_record = std::max(bytes_per_record, other.bytes_per_record);
+    compressed |= other.compressed;
+    codec = std::max(codec, other.codec);
+  }
 };
 
 struct ChunkPlan {
-  /// A wish: a format whose own chunks cannot be divided rounds it.
+  /// The wanted number of points. A format whose own chunks cannot be divided may give more.
   size_t points = 0;
   /// If set, false for a box in the source's coordinates means that none of its points matches.
   std::function<bool(const Box&)> may_match;
   /// Nothing is wanted of unmatched points, so such a box need not be read at all.
   bool drops_unmatched = false;
+  DecodedChunks* cache = nullptr;
 };
 
-class PointSource {
+class PointSource : public Interface {
  public:
-  PointSource() = default;
-  PointSource(const PointSource&) = delete;
-  PointSource& operator=(const PointSource&) = delete;
-  virtual ~PointSource() = default;
-
   virtual const SourceInfo& info() const noexcept = 0;
   /// Call once, before `claim`. Returns the most points that a chunk will hold.
   virtual size_t plan(ChunkPlan plan) = 0;
@@ -102,7 +101,7 @@ class PointSource {
   /// Writes a decoded chunk's value for each point, NaN where it has none. Returns how many are
   /// text that is no number. Thread-safe.
   virtual size_t read_numbers(const Chunk& chunk, size_t field, double* out) const = 0;
-  /// Fills `out`, which is clear. Thread-safe.
+  /// The same as text. `out` must be empty. Thread-safe.
   virtual void read_categories(const Chunk& chunk, size_t field, Categories& out) const = 0;
 };
 

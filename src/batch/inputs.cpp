@@ -1,0 +1,166 @@
+#include "batch/inputs.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "support/text.hpp"
+
+namespace pinpoly {
+namespace {
+
+std::vector<std::string> steps_of(const std::string& path) {
+  std::vector<std::string> steps;
+  for (size_t start = 0; start < path.size();) {
+    const size_t end = std::min(path.find('/', start), path.size());
+    steps.push_back(path.substr(start, end - start));
+    start = end + 1;
+  }
+  return steps;
+}
+
+/// Matches a path as a shell does, where "**" stands for any number of folders.
+bool matches(std::span<const std::string> pattern, std::span<const std::string> path) {
+  if (pattern.empty() || path.empty()) return pattern.empty() && path.empty();
+  if (pattern.front() == "**" &&
+      (matches(pattern.subspan(1), path) || matches(pattern, path.subspan(1))))
+    return true;
+  return fnmatch(pattern.front().c_str(), path.front().c_str(), 0) == 0 &&
+         matches(pattern.subspan(1), path.subspan(1));
+}
+
+/// Makes a path absolute. Links are left as they are, so that a folder of links keeps its own names.
+std::string absolute(const std::string& path) {
+  if (is_remote(path) || path.starts_with("/vsi")) return path;
+  return std::filesystem::absolute(path.empty() ? "./" : path).lexically_normal();
+}
+
+class Finder {
+ public:
+  Finder(const RunOptions& options, Job& job) : options_(&options), job_(&job) {}
+
+  void add(const std::string& word, bool may_be_list) {
+    const auto status = word == "-" ? std::nullopt : status_of(word);
+    const size_t wildcard =
+        word.starts_with("http") ? std::string::npos : word.find_first_of("*?[");
+    if (!status && may_be_list && word.starts_with('@')) {
+      add_list(word.substr(1));
+    } else if (!status && wildcard != std::string::npos && !word.starts_with("/vsi")) {
+      add_pattern(word, folder_of(word.substr(0, wildcard)));
+    } else if (!status || status->kind != FileStatus::Kind::folder || !add_folder(word)) {
+      std::string path = word;
+      while (path.size() > 1 && path.ends_with('/')) path.pop_back();
+      add_file(word, folder_of(path));
+    }
+  }
+
+  std::vector<JobFile> files() && {
+    for (JobFile& file : files_) {
+      file.relative = without_query(absolute(file.input->path())).substr(root_.value_or("").size());
+      while (file.relative.ends_with('/')) file.relative.pop_back();
+      if (const size_t scheme = file.relative.find("://"); scheme != std::string::npos)
+        file.relative.erase(0, scheme + 3);
+      file.relative.erase(0, file.relative.find_first_not_of('/'));
+    }
+    return std::move(files_);
+  }
+
+ private:
+  void add_file(const std::string& path, const std::string& root) {
+    if (!seen_.insert(absolute(path)).second)
+      return job_->warnings.add("{}: it is named twice, and taken once", path);
+    job_->protected_files.add({path});
+    files_.push_back({.input = std::make_shared<Input>(path), .number = files_.size()});
+    const std::string whole = joined(absolute(root), "");
+    const std::string shared = root_.value_or(whole);
+    root_ = folder_of({shared.begin(), std::ranges::mismatch(shared, whole).in1});
+  }
+
+  void add_list(const std::string& path) {
+    job_->batch = true;
+    job_->protected_files.add({path});
+    InputStream stream(path);
+    std::string text;
+    Bytes block(1 << 16);
+    while (const size_t size = stream.read(block)) text += text_of(block).substr(0, size);
+    if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+    if (text.find('\0') != std::string::npos)
+      throw Error("{}: it is not a list of paths in UTF-8", stream.name());
+    const size_t before = files_.size();
+    for (size_t start = 0; start < text.size();) {
+      const size_t end = std::min(text.find_first_of("\r\n", start), text.size());
+      const std::string line = text.substr(start, end - start);
+      if (line.find_first_not_of(" \t") != std::string::npos && !line.starts_with('#'))
+        add(line, false);
+      start = end + 1;
+    }
+    if (files_.size() == before) throw Error("{}: the list names no file", stream.name());
+  }
+
+  /// Whether a file is the polygons, or an earlier run's output within the inputs' folder.
+  bool is_own(const std::string& path, const std::string& folder) const {
+    const std::string whole = absolute(path);
+    const bool many = options_->outputs == RunOptions::Outputs::many;
+    const std::string output = absolute(many ? options_->output_folder : options_->output);
+    const std::string& polygons = options_->polygons.path;
+    const bool within = whole.starts_with(joined(output, "")) &&
+                        !joined(absolute(folder), "").starts_with(joined(output, ""));
+    return within || whole == output ||
+           (!polygons.empty() && whole == absolute(polygons));
+  }
+
+  void add_pattern(const std::string& word, const std::string& folder) {
+    job_->batch = true;
+    const std::vector<std::string> pattern = steps_of(word.substr(folder.size()));
+    const size_t depth = std::ranges::count(pattern, "**") > 0 ? SIZE_MAX : pattern.size();
+    bool any = false;
+    for (const std::string& name : list_files(folder.empty() ? "." : folder, depth)) {
+      if (!matches(pattern, steps_of(name)) || is_own(folder + name, folder)) continue;
+      add_file(folder + name, folder);
+      any = true;
+    }
+    if (!any) throw Error("{}: no file matches it", word);
+  }
+
+  /// Returns false for a folder that is one data set.
+  bool add_folder(const std::string& folder) {
+    std::vector<std::string> names = list_files(folder);
+    std::erase_if(names,
+                  [&](const std::string& name) { return is_own(joined(folder, name), folder); });
+    const std::vector<std::string> chosen = point_files_among(folder, names);
+    if (chosen.empty()) return false;
+    job_->batch = true;
+    for (const std::string& name : chosen) add_file(joined(folder, name), folder);
+    std::vector<std::string> others;
+    std::ranges::set_difference(names, chosen, std::back_inserter(others));
+    std::erase_if(others, [](const std::string& name) { return !is_named_as_points(name); });
+    if (!others.empty()) {
+      job_->warnings.add("{}: left out {} of another kind: {}\n  Name any that hold points.",
+                             folder, counted(others.size(), "file"), listed(others, 3));
+    }
+    return true;
+  }
+
+  const RunOptions* options_;
+  Job* job_;
+  std::vector<JobFile> files_;
+  std::set<std::string> seen_;
+  std::optional<std::string> root_;  ///< The folder that all share.
+};
+
+}  // namespace
+
+std::vector<JobFile> find_inputs(const RunOptions& options, Job& job) {
+  Finder finder(options, job);
+  for (const std::string& word : options.points) finder.add(word, true);
+  std::vector<JobFile> files = std::move(finder).files();
+  job.batch |= options.points.size() > 1 || options.shard.count > 1;
+  const auto is_pipe = [](const JobFile& file) { return file.input->path() == "-"; };
+  require_usage(!job.batch || std::ranges::none_of(files, is_pipe),
+                "standard input cannot be part of a batch\n  Save it to a file, or run it on its own.");
+  return files;
+}
+
+}  // namespace pinpoly

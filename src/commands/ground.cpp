@@ -1,0 +1,231 @@
+// `ground` scans for the lowest point of each cell, solves the cloth, and scans again to set classes.
+#include "commands/ground.hpp"
+
+#include <oneapi/tbb/parallel_for.h>
+
+#include <set>
+
+#include "commands/point_writer.hpp"
+#include "expr/editor.hpp"
+#include "terrain/ground_model.hpp"
+
+namespace pinpoly {
+namespace {
+
+using expr::FieldName;
+using grids::GroundModel;
+
+constexpr int16_t kGroundClass = 2;
+
+/// One GroundModel for each CRS. Thread-safe.
+class GroundModels {
+ public:
+  GroundModels(const terrain::ClothSettings& settings, size_t budget) : settings_(settings), budget_(budget) {}
+
+  GroundModel& of(const SourceInfo& source) {
+    const std::scoped_lock lock(mutex_);
+    GroundModel*& model = by_crs_[source.crs];
+    for (const auto& [crs, other] : by_crs_) {
+      if (model == nullptr && other != nullptr && same_crs(crs, source.crs)) model = other;
+    }
+    if (model == nullptr) {
+      const grids::Frame frame(optional_crs(source.crs, source.name), settings_.resolution);
+      model = &all.emplace_back(frame, settings_, budget_);
+    }
+    return *model;
+  }
+
+  std::deque<GroundModel> all;
+
+ private:
+  terrain::ClothSettings settings_;
+  size_t budget_;
+  std::mutex mutex_;
+  std::map<std::string, GroundModel*> by_crs_;
+};
+
+/// The chunk's heights, which are its first column, with NaN for each point that is not chosen.
+const double* chosen_heights(ChunkState& state) {
+  double* heights = state.column(0);
+  for (size_t i = 0; state.flags != nullptr && i < state.count; ++i)
+    heights[i] = state.chosen(i) ? heights[i] : std::nan("");
+  return heights;
+}
+
+std::span<const IntPoint> stored_points(const ChunkState& state) {
+  return {static_cast<const IntPoint*>(state.points), state.count};
+}
+
+class LowestPoints final : public Consumer {
+ public:
+  explicit LowestPoints(GroundModels& models) : models_(models) {
+    needs.fields = {{FieldName::Kind::height, "ground"}};
+    needs.polygons = false;
+  }
+
+  void consume(ChunkState& state) override {
+    const SourceInfo& info = state.input->info;
+    models_.of(info).add(stored_points(state), state.coding.value(), chosen_heights(state), info.name);
+  }
+
+ private:
+  GroundModels& models_;
+};
+
+class GroundClasses final : public PointWriter {
+ public:
+  GroundClasses(std::optional<GroundModels>& models, Run& run) : PointWriter(run, RowSelection::all), models_(models) {
+    needs.fields = {{FieldName::Kind::height, "ground"}, {FieldName::Kind::classification, "ground"}};
+    needs.polygons = false;
+  }
+
+  void start(const PolygonMatcher& /*matcher*/) override {
+    const auto options = write_options(run.options, needs.rows);
+    options->classes = {expr::Editor::kKeepClass, kGroundClass, 1};
+    start_writing(options);
+  }
+
+  void consume(ChunkState& state) override {
+    // These stand in for polygons, to select a row of the table of classes above.
+    constexpr int32_t kGround = 0;
+    constexpr int32_t kNoLongerGround = 1;
+    const std::span<int32_t> ids = state.polygons();
+    for (size_t i = 0; i < ids.size(); ++i)
+      ids[i] = state.column(1)[i] == kGroundClass ? kNoLongerGround : kNoPolygon;
+    models_.value().of(state.input->info)
+        .for_each_ground_point(stored_points(state), state.coding.value(), chosen_heights(state),
+                               [&](size_t i) { ids[i] = kGround; });
+    state.counts.matched = std::ranges::count(ids, kGround);
+    state.counts.rows = ids.size();
+    state.input->writer->encode(*state.chunk, {ids});
+  }
+
+  void end(OpenInput& input) override {
+    if (input.counts.points > 0 && input.counts.matched == 0) {
+      run.warnings.add(
+          "{}: no point is ground\n  Check the flags that choose points. Withheld ones never are.",
+          input.file->input->path());
+    }
+    PointWriter::end(input);
+  }
+
+ private:
+  OutputChoice choose_output(const JobFile& file) const override {
+    OutputChoice output = PointWriter::choose_output(file);
+    file.input->require(file.input->format().lidar && output.format->lidar,
+                        "ground takes LAS or LAZ, and writes the same");
+    return output;
+  }
+
+  std::optional<GroundModels>& models_;
+};
+
+/// Gives each of the run's files, as its neighbours, the inputs of any shard whose points may change
+/// its ground. That is judged by the bounds in their headers.
+void find_neighbours(const GroundOptions& options, Run& run) {
+  std::vector<JobFile*> files;
+  for (auto* shard : {&run.report.files, &run.other_shards}) {
+    for (JobFile& file : *shard) files.push_back(&file);
+  }
+  std::ranges::sort(files, {}, &JobFile::number);
+  std::vector<SourceInfo> sources(files.size());
+  tbb::parallel_for(size_t{0}, files.size(), [&](size_t i) {
+    try {
+      Warnings unshown;
+      if (files[i]->input->format().lidar)
+        sources[i] = files[i]->input->open({&options.read, &unshown}).source->info();
+      if (!options.read.crs.empty()) sources[i].crs = options.read.crs;
+    } catch (const Error&) {
+      sources[i] = {};  // The survey will report the error.
+    }
+  });
+  GroundModels models(options.cloth, 0);
+  struct Footprint {
+    const GroundModel* model;
+    grids::Window own;
+    grids::Window reach;
+  };
+  std::vector<Footprint> footprints;
+  for (const SourceInfo& source : sources) {
+    const GroundModel& model = models.of(source);
+    const Box box = source.claimed_bounds.value_or(Box{});
+    footprints.push_back({&model, model.frame().cells(box), model.reach_of(box)});
+  }
+  tbb::parallel_for(size_t{0}, files.size(), [&](size_t i) {
+    for (size_t other = 0; other < files.size(); ++other) {
+      if (other != i && footprints[other].model == footprints[i].model &&
+          !footprints[other].own.within(footprints[i].reach).empty())
+        files[i]->neighbours.push_back(files[other]->input);
+    }
+  });
+}
+
+/// Scans quiet copies of the inputs, and removes from `inputs` those that fail. Returns the errors.
+std::map<Input*, std::string> scan_lowest(std::vector<std::shared_ptr<Input>>& inputs,
+                                          GroundModels& models, Run& run) {
+  std::vector<JobFile> copies;
+  for (const auto& input : inputs) copies.push_back({.input = input, .quiet = true});
+  std::vector<JobFile*> files;
+  for (JobFile& file : copies) files.push_back(&file);
+  LowestPoints consumer(models);
+  survey(run, files, consumer.needs);
+  if (!files.empty()) scan(run, files, PolygonMatcher({}, {}, {}, run), consumer);
+  std::map<Input*, std::string> errors;
+  for (const JobFile& file : copies) {
+    if (file.status == JobFile::Status::failed) errors[file.input.get()] = file.error;
+  }
+  std::erase_if(inputs, [&](const auto& input) { return errors.contains(input.get()); });
+  return errors;
+}
+
+/// Fills the models from the pending files and their neighbours. What a damaged file has added to a
+/// model cannot be taken out, so the scans then start again without that file.
+void gather(std::optional<GroundModels>& models, const GroundOptions& options, Run& run) {
+  const Stage stage(run.timeline, "gather");
+  std::vector<std::shared_ptr<Input>> own;
+  std::set<std::shared_ptr<Input>> others;
+  for (const JobFile* file : run.pending) {
+    own.push_back(file->input);
+    others.insert(file->neighbours.begin(), file->neighbours.end());
+    if (file->info.crs.empty()) grids::warn_of_no_crs(run.batch ? "an input" : file->info.name, run.warnings);
+  }
+  for (const auto& input : own) others.erase(input);
+  std::vector neighbours(others.begin(), others.end());
+  for (bool again = true; again;) {
+    models.emplace(options.cloth, run.memory() / 2);
+    const auto failed = scan_lowest(own, *models, run);
+    run.decoded_chunks->close();
+    for (GroundModel& model : models->all) model.choose_tiles();
+    const auto unread = scan_lowest(neighbours, *models, run);
+    for (const auto& entry : unread)
+      run.warnings.add("{}: it cannot be read, so its neighbours do without its points", entry.first->path());
+    std::erase_if(run.pending, [&](JobFile* file) {
+      const auto error = failed.find(file->input.get());
+      if (error != failed.end()) run.fail(*file, error->second);
+      return error != failed.end();
+    });
+    again = !failed.empty() || !unread.empty();
+  }
+}
+
+}  // namespace
+
+void ground(const GroundOptions& options, Run& run) {
+  if (run.batch) find_neighbours(options, run);
+  run.execute([&] {
+    std::optional<GroundModels> models;
+    GroundClasses consumer(models, run);
+    if (!run.survey(consumer.needs)) return;
+    run.decoded_chunks = std::make_unique<DecodedChunks>(run.memory() / 4);
+    run.backends.solver(0);  // A GPU that is demanded and missing is refused before the scan.
+    gather(models, options, run);
+    terrain::Progress progress;
+    for (GroundModel& model : models.value().all)
+      progress.add(model.solve(run.solver_for(), run.timeline));
+    run.note_convergence(progress, "cloth");
+    run.scan(consumer);
+  });
+  run.report.outcome = run.report.share(run.report.counts.matched, "are ground");
+}
+
+}  // namespace pinpoly

@@ -1,0 +1,119 @@
+#include "commands/split/names.hpp"
+
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "io/file/paths.hpp"
+#include "support/bytes.hpp"
+#include "support/text.hpp"
+
+namespace pinpoly {
+namespace {
+
+constexpr std::string_view kId = "polygon_id";
+/// Bytes that the values of one name may take together, of the 255 that file systems allow.
+constexpr size_t kLongest = 180;
+
+/// Percent-encodes each byte that would leave the folder, hide the file or trouble another system.
+std::string escaped(const std::string& value, size_t most) {
+  std::string name;
+  for (size_t i = 0; i < value.size(); ++i) {
+    const auto byte = static_cast<uint8_t>(value[i]);
+    if (name.size() >= most && (byte & 0xC0) != 0x80) break;
+    const bool at_end = i == 0 || i + 1 == value.size();
+    const bool unsafe =
+        byte < ' ' || byte == 0x7F ||
+        std::string_view(R"(/\%:*?"<>|)").find(value[i]) != std::string_view::npos ||
+        (at_end && (byte == '.' || byte == ' '));
+    name += unsafe ? fmt::format("%{:02X}", byte) : std::string(1, value[i]);
+  }
+  return name;
+}
+
+/// The form of a name that macOS and Windows compare.
+std::string folded(const std::string& path) {
+  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> text(
+      utf8proc_NFKC_Casefold(bytes_of(path).data()), &std::free);
+  return text ? reinterpret_cast<const char*>(text.get()) : path;
+}
+
+}  // namespace
+
+NameTemplate::NameTemplate(const std::string& text) {
+  for (size_t i = 0; i < text.size(); ++i) {
+    const bool brace = text[i] == '{' || text[i] == '}';
+    if (!brace || text[i + 1] == text[i]) {
+      texts_.back() += text[i];
+      i += brace ? 1 : 0;
+      continue;
+    }
+    const size_t end = text.find_first_of("{}", i + 1);
+    if (text[i] == '}' || end == std::string::npos || text[end] == '{' || end == i + 1)
+      throw UsageError(
+          "{}: its braces do not enclose a field's name\n  Write it as 'out/{{name}}.laz'.", text);
+    fields_.push_back(text.substr(i + 1, end - i - 1));
+    texts_.emplace_back();
+    i = end;
+  }
+  if (!fields_.empty()) return;
+  if (!text.ends_with('/') && !is_folder(text)) {
+    throw UsageError(
+        "{}: split writes many files, and this names one\n  Put a field in the name, as in "
+        "'out/{{polygon_id}}.laz', or name a folder/.",
+        text);
+  }
+  texts_ = {joined(texts_.front(), ""), ""};
+  fields_.emplace_back(kId);
+}
+
+std::vector<std::string> NameTemplate::fields() const {
+  std::vector<std::string> fields = fields_;
+  std::erase(fields, kId);
+  return fields;
+}
+
+std::string NameTemplate::folder() const { return folder_of(texts_.front()); }
+
+SplitNames NameTemplate::names(const PolygonLayer& layer, const Column& ids,
+                               const std::string& extension, Warnings& warnings) const {
+  std::vector<const Column*> columns;
+  columns.reserve(fields_.size());
+  for (const std::string& name : fields_)
+    columns.push_back(name == kId ? &ids : &layer.columns.at(name));
+  SplitNames all;
+  std::unordered_map<std::string, uint32_t> by_values;
+  std::unordered_set<std::string> taken;
+  std::vector<std::string> renamed;
+  for (size_t p = 0; p < layer.fids.size(); ++p) {
+    std::string values;
+    std::string stem;
+    for (size_t i = 0; i < columns.size(); ++i) {
+      const std::string text = columns[i]->text(p);
+      values += columns[i]->nulls[p] ? "null " : fmt::format("{} {}", text.size(), text);
+      const char* blank = columns[i]->nulls[p] ? "null" : "empty";
+      stem += texts_[i] + (text.empty() ? blank : escaped(text, kLongest / columns.size()));
+    }
+    const auto [entry, fresh] = by_values.try_emplace(std::move(values), all.paths.size());
+    all.output_of.push_back(entry->second);
+    if (!fresh) continue;
+    std::string path = fmt::format("{}{}{}", stem, ending(), extension);
+    bool clashed = false;
+    for (size_t n = 2; !taken.insert(folded(path)).second; ++n, clashed = true)
+      path = fmt::format("{}~{}{}{}", stem, n, ending(), extension);
+    if (clashed) renamed.push_back(fmt::format("{} for FID {}", path, layer.fids[p]));
+    all.paths.push_back(std::move(path));
+  }
+  if (!renamed.empty()) {
+    warnings.add("{}: different values would give one name, so {} a number: {}", layer.path,
+                 renamed.size() == 1 ? "a file gets" : counted(renamed.size(), "file") + " get",
+                 listed(renamed, 5));
+  }
+  return all;
+}
+
+}  // namespace pinpoly

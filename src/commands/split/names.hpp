@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "io/polygons/layer.hpp"
+
+namespace pinpoly {
+
+struct SplitNames {
+  std::vector<std::string> paths;
+  std::vector<uint32_t> output_of;  ///< For each polygon.
+};
+
+/// A path with placeholders for a polygon's values, as "out/{kind}/{polygon_id}.laz". A brace is written
+/// twice to stand for itself. Text without one is a folder, and ends in "{polygon_id}".
+class NameTemplate {
+ public:
+  explicit NameTemplate(const std::string& text);
+
+  /// The attributes that it names, except `polygon_id`.
+  std::vector<std::string> fields() const;
+  /// The part before the first folder or file whose name varies.
+  std::string folder() const;
+  /// The part after the last placeholder.
+  const std::string& ending() const noexcept { return texts_.back(); }
+
+  /// Polygons share an output exactly if all their values are equal. No value leaves the folder,
+  /// and no two paths are equal even to a file system that ignores letter case.
+  SplitNames names(const PolygonLayer& layer, const Column& ids, const std::string& extension,
+                   Warnings& warnings) const;
+
+ private:
+  std::vector<std::string> texts_{""};  ///< Around the placeholders.
+  std::vector<std::string> fields_;
+};
+
+}  // namespace pinpoly

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <mutex>
+#include <vector>
+
+#include "io/points/row_store.hpp"
+
+namespace pinpoly {
+
+/// Sorts rows by their output, in bounded memory and with one open file.
+///
+/// Rows are held until they fill the budget. Each output's rows are then appended to one scratch file as
+/// a piece that points back at the piece before it, so memory grows only with the outputs.
+class Spool {
+ public:
+  /// `store` must outlive this. `make_scratch` is called if the rows exceed the budget.
+  Spool(RowStore& store, size_t outputs, size_t budget,
+        std::function<std::unique_ptr<OutputFile>()> make_scratch);
+
+  /// Holds `count` picked rows, and returns the number of the first.
+  uint32_t hold(std::any picked, size_t count);
+  /// Sends a held row to an output. Rows must come in order.
+  void send(uint32_t row, uint32_t output) { pairs_.push_back({output, row}); }
+  bool full() const noexcept { return held_bytes_ + pairs_.size() * 2 * sizeof(Pair) > budget_; }
+  /// Moves the rows that have been sent to the disk. Unless `keeps_rows`, the held rows are then dropped.
+  void spill(bool keeps_rows);
+
+  /// Call after the last `send`.
+  void seal();
+  bool has_rows(size_t output) const noexcept;
+  /// Thread-safe.
+  RowStore::Pieces pieces(size_t output) const;
+
+ private:
+  struct Pair {
+    uint32_t output;
+    uint32_t row;
+  };
+  struct Link {
+    uint64_t previous;
+    uint64_t bytes;
+  };
+  static constexpr uint64_t kNone = UINT64_MAX;
+
+  /// Gathers the next piece from `rows`, and removes those rows from the span.
+  void gather(std::span<const uint32_t>& rows, Bytes& piece) const;
+  std::span<const uint32_t> rows_of(size_t output) const noexcept;
+
+  RowStore* store_;
+  size_t budget_;
+  std::function<std::unique_ptr<OutputFile>()> make_scratch_;
+  std::unique_ptr<OutputFile> scratch_;
+  std::vector<uint64_t> last_piece_;
+  std::vector<Pair> pairs_;
+  size_t held_rows_ = 0;
+  size_t held_bytes_ = 0;
+  std::vector<uint32_t> sorted_rows_;
+  std::vector<size_t> starts_;  ///< Where each output's rows start in `sorted_rows_`.
+};
+
+}  // namespace pinpoly

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "batch/run.hpp"
+#include "commands/polygon_columns.hpp"
+
+namespace pinpoly {
+
+struct StatsOptions : RunOptions {
+  StatsOptions() {
+    match.overlap = Overlap::all;
+    filter.drops_withheld = true;
+  }
+
+  ColumnOptions columns;
+  std::vector<std::string> values;
+  std::vector<double> percentiles;
+  double percentile_error = 0.001;
+  std::string by;
+
+  void validate();
+  /// The table's column names after those of the polygon. Throws if two are equal.
+  std::vector<std::string> figure_names() const;
+};
+
+/// Writes a row of counts and statistics for each polygon. The inputs are points, or the .totals
+/// files of a job's shards.
+void summarise(const StatsOptions& options, Run& run);
+
+}  // namespace pinpoly

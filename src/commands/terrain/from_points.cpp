@@ -1,0 +1,244 @@
+// `terrain`: the ground points' heights are summed in cells, and the gaps are filled at the end.
+#include <set>
+
+#include "commands/terrain/terrain.hpp"
+#include "support/text.hpp"
+#include "terrain/frame.hpp"
+
+namespace pinpoly {
+namespace {
+
+using grids::Blocks;
+using grids::Spot;
+using grids::Window;
+
+/// Heights are summed as integers, so that their order does not matter.
+constexpr double kStepsInUnit = 0x1p16;
+constexpr double kGreatestHeight = 1e7;
+/// Points this many cells from the polygons' box still help to fill holes within it.
+constexpr int64_t kMargin = 256;
+/// A gap in the outer edge that is up to twice as wide counts as a hole.
+constexpr double kReachMetres = 3;
+constexpr int64_t kRegion = 1024;
+
+struct Sum {
+  int64_t steps = 0;
+  uint32_t ground = 0;
+  uint32_t seen = 0;
+};
+
+/// The cells that have points, in one square of kRegion cells or in several that touch.
+struct Region {
+  Window used;
+  uint64_t cells = 0;
+  uint64_t blocks = 0;
+
+  void add(const Region& other) noexcept {
+    used.add(other.used);
+    cells += other.cells;
+    blocks += other.blocks;
+  }
+};
+
+class HeightSums final : public Consumer {
+ public:
+  HeightSums(const TerrainOptions& options, Run& run) : options_(options), run_(run), sums_({}, run.memory() / 4) {
+    using Kind = expr::FieldName::Kind;
+    needs.fields = {{Kind::height, "terrain"}};
+    // Without --only-class, the points of class 2 are used, or all points if there are no classes.
+    if (options.filter.only_classes.empty()) needs.fields.push_back({Kind::classification, "terrain", "", true});
+    needs.polygons = false;
+    needs.layer = Needs::Layer::all_shapes;
+    needs.one_crs = true;
+  }
+
+  void start(const PolygonMatcher& matcher) override {
+    matcher_ = &matcher;
+    name_ = run_.batch ? "the input" : run_.first->info.name;
+    const std::optional<Crs>& crs = matcher.mapping().crs();
+    if (!crs) grids::warn_of_no_crs(name_, run_.warnings);
+    frame_ = {crs, resolution()};
+    if (!options_.polygons.path.empty()) limit_ = frame_.cells(matcher.index().bounds());
+  }
+
+  void consume(ChunkState& state) override {
+    constexpr double kGroundClass = 2;
+    const size_t count = state.count;
+    const auto& fields = state.input->fields;
+    const double* values = state.column(0);
+    const double* classes = fields.size() > 1 && fields[1] ? state.column(1) : nullptr;
+    const uint64_t seen = points_ += count;
+    const Window near = limit_ ? limit_->grown(kMargin) : Window{};
+    for (size_t first = 0; first < count; first += grids::kPointsBetweenChecks) {
+      grids::require_dense(sums_.blocks(), seen, state.input->info.name);
+      grids::Grid<Sum>::Cursor cursor(sums_);
+      for (size_t i = first; i < std::min(first + grids::kPointsBetweenChecks, count); ++i) {
+        const Point place = frame_.place(state.position(i));
+        if (!grids::is_on_grid(place) || (limit_ && !near.holds(grids::cell_at(place)))) continue;
+        Sum& sum = cursor.edit(grids::cell_at(place));
+        sum.seen = 1;
+        if (!state.chosen(i) || (classes != nullptr && classes[i] != kGroundClass)) continue;
+        if (!(std::abs(values[i]) < kGreatestHeight)) {
+          ++state.counts.faults["without a usable height, left out"];
+          continue;
+        }
+        sum.steps += std::llround(values[i] * kStepsInUnit);
+        ++sum.ground;
+        ++state.counts.matched;
+      }
+    }
+  }
+
+  void finish(const ScanCounts& all) override {
+    if (all.matched == 0) {
+      throw Error(
+          "{}: it has no ground point{}\n  Run `pinpoly ground` first, or name other classes with "
+          "--only-class.",
+          name_, limit_ ? " near the polygons" : "");
+    }
+    const Region whole = without_strays();
+    grids::Relief relief(run_.memory() / 2);
+    relief.extent = whole.used;
+    if (limit_ && options_.extend) relief.extent.add(*limit_);
+    require_compact(relief.extent, whole);
+    warn_if_sparse(relief.extent, whole);
+    for (const Spot block : sums_.blocks().keys()) {
+      if (!strays_.contains(block.over(kRegion / Blocks::kSide))) average(block, relief);
+    }
+
+    RasterLayout layout{.cells = limit_.value_or(relief.extent).within(relief.extent),
+                       .rows_fall = true};
+    if (layout.cells.empty()) throw Error("{}: no point lies in the polygons' box", name_);
+    const std::optional<Crs>& crs = matcher_->mapping().crs();
+    const double side = frame_.side;
+    layout.description = {name_,
+                         layout.cells.width(),
+                         layout.cells.height(),
+                         crs ? crs->wkt() : "",
+                         true,
+                         {static_cast<double>(layout.cells.from.x) * side, side, 0,
+                          static_cast<double>(layout.cells.to.y) * side, 0, -side}};
+    fill_and_write(relief, reach(whole), layout, *matcher_, options_, run_);
+  }
+
+ private:
+  double resolution() const noexcept { return options_.resolution.value_or(1); }
+
+  std::map<Spot, Region> regions() {
+    std::map<Spot, Region> all;
+    for (const Spot block : sums_.blocks().keys()) {
+      Region& own = all[block.over(kRegion / Blocks::kSide)];
+      const grids::Patch<Sum> patch = sums_.read(Window::of(block, Blocks::kSide));
+      patch.window.for_each([&](Spot cell) {
+        if (patch[cell].seen != 0) own.add({Window::of(cell, 1), 1});
+      });
+      ++own.blocks;
+    }
+    return all;
+  }
+
+  /// A stray is a group of regions, apart from all others, with hardly any of the cells.
+  Region without_strays() {
+    constexpr uint64_t kMostStrayCells = 100;
+    std::map<Spot, Region> left = regions();
+    uint64_t cells = 0;
+    for (const auto& entry : left) cells += entry.second.cells;
+    std::vector<std::pair<Region, std::vector<Spot>>> groups;
+    while (!left.empty()) {
+      auto& [group, keys] = groups.emplace_back(Region{}, std::vector{left.begin()->first});
+      group = left.extract(left.begin()).mapped();
+      for (size_t i = 0; i < keys.size(); ++i) {
+        for (const Spot next : Window::of(keys[i], 1).grown(1).squares(1)) {
+          if (!left.contains(next)) continue;
+          group.add(left.extract(next).mapped());
+          keys.push_back(next);
+        }
+      }
+    }
+    Region kept;
+    Region dropped;
+    for (const auto& [group, keys] : groups) {
+      const bool stray = group.cells <= kMostStrayCells;
+      (stray ? dropped : kept).add(group);
+      if (stray) strays_.insert(keys.begin(), keys.end());
+    }
+    if (dropped.cells > cells / 20) {
+      strays_.clear();
+      kept.add(dropped);
+    } else if (dropped.cells > 0) {
+      run_.warnings.add("{}: left out the points of {} far from all others", name_,
+                             counted(dropped.cells, "cell"));
+    }
+    return kept;
+  }
+
+  void require_compact(const Window& extent, const Region& whole) const {
+    const double cells = static_cast<double>(extent.width()) * static_cast<double>(extent.height());
+    const double used = static_cast<double>(whole.blocks) * Blocks::kSide * Blocks::kSide;
+    if (std::max(extent.width(), extent.height()) < INT32_MAX / 2 &&
+        cells <= std::max(1e9, 200 * used))
+      return;
+    throw Error(
+        "{}: its terrain would be {} by {} cells, nearly all empty\n  Choose a part with --bbox, "
+        "or raise --resolution.",
+        name_, with_commas(extent.width()), with_commas(extent.height()));
+  }
+
+  /// A sparse grid is one wide hole, which is the slowest thing to fill.
+  void warn_if_sparse(const Window& extent, const Region& whole) const {
+    const double cells = static_cast<double>(extent.width()) * static_cast<double>(extent.height());
+    const double apart = spacing(whole);
+    if (cells <= 4e6 || apart <= 50) return;
+    run_.warnings.add(
+        "{}: its points lie about {:.0f} cells apart, so filling is slow and adds no detail\n  "
+        "Raise --resolution.",
+        name_, apart);
+  }
+
+  void average(Spot block, grids::Relief& relief) {
+    const grids::Patch<Sum> sums = sums_.read(Window::of(block, Blocks::kSide));
+    grids::Patch<double> heights(sums.window, std::nan(""));
+    grids::Patch<uint8_t> marks(sums.window, 0);
+    for (size_t i = 0; const Sum& sum : sums.cells) {
+      if (sum.ground > 0)
+        heights.cells[i] = static_cast<double>(sum.steps) / kStepsInUnit / sum.ground;
+      marks.cells[i++] =
+          (sum.seen != 0 ? grids::mark::kSeen : 0) | (sum.ground > 0 ? grids::mark::kKnown : 0);
+    }
+    relief.heights.write(heights, sums.window);
+    relief.marks.write(marks, sums.window);
+  }
+
+  /// The distance between points in cells, if they were spread evenly.
+  static double spacing(const Region& whole) {
+    const double area =
+        std::min(static_cast<double>(whole.used.width()) * static_cast<double>(whole.used.height()),
+                 static_cast<double>(whole.blocks) * Blocks::kSide * Blocks::kSide);
+    return std::sqrt(area / static_cast<double>(whole.cells));
+  }
+
+  /// The reach for `mark_outside`. Sparse points need more, or every gap would count as outside.
+  int64_t reach(const Region& whole) const {
+    return static_cast<int64_t>(
+        std::min(std::ceil(std::max(kReachMetres / resolution(), 1.5 * spacing(whole))), 256.0));
+  }
+
+  const TerrainOptions& options_;
+  Run& run_;
+  const PolygonMatcher* matcher_ = nullptr;
+  std::string name_;
+  grids::Frame frame_{std::nullopt, 1};
+  std::optional<Window> limit_;
+
+  std::atomic<uint64_t> points_{0};
+  grids::Grid<Sum> sums_;
+  std::set<Spot> strays_;
+};
+
+}  // namespace
+
+std::unique_ptr<Consumer> make_height_sums(const TerrainOptions& options, Run& run) {
+  return std::make_unique<HeightSums>(options, run);
+}
+
+}  // namespace pinpoly

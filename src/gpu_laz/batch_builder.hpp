@@ -1,0 +1,62 @@
+#pragma once
+
+#include "gpu_laz/device.hpp"
+#include "gpu_laz/block_planner.hpp"
+
+namespace pinpoly::gpu_laz {
+
+/// Fills one GpuBatch from the disk, launches it, and hands its results to the inputs.
+class BatchBuilder {
+ public:
+  struct Limits {
+    size_t tasks;
+    size_t staging_bytes;  ///< Pinned.
+    size_t work_bytes;     ///< On the device.
+  };
+
+  /// All three must outlive this.
+  BatchBuilder(LazDevice& device, GpuBatch& batch, const JobParams& job, Limits limits) noexcept
+      : device_(&device), batch_(&batch), job_(&job), limits_(limits) {}
+
+  const Limits& limits() const noexcept { return limits_; }
+
+  /// Takes one or more measured requests from the queue's front, and launches them.
+  void launch(std::deque<ChunkRequest>& queue);
+  /// For DeviceWork::keep: waits for the matching, and launches the encoding. Later calls do
+  /// nothing.
+  void launch_blocks(BlockPlanner& planner);
+  void wait();
+  /// Call after `wait`. Appends each chunk's result, or null, to its input's results. Returns the
+  /// last input's number.
+  size_t collect();
+
+ private:
+  /// The memory that some tasks need.
+  struct Load {
+    size_t tasks = 0;
+    size_t up = 0;
+    size_t down = 0;  ///< An estimate.
+    size_t work = 0;
+  };
+
+  Task task_for(const ChunkRequest& request, Load& load) const noexcept;
+  bool fits(const Load& load, const Limits& limits) const noexcept;
+  void make_room(std::deque<ChunkRequest>& queue);
+  las::Recoded::Piece fetch_piece(const BlockPlanner::Piece& piece) const;
+  Bytes output_of(const Task& task) const;
+
+  LazDevice* device_;
+  GpuBatch* batch_;
+  const JobParams* job_;
+  Limits limits_;
+  Limits reserved_{};
+  size_t growth_ = 1;  ///< The factor by which outputs have exceeded their estimate.
+  std::vector<ChunkRequest> requests_;
+  Load load_;
+  std::optional<std::vector<BlockPlanner::Piece>> pieces_;
+};
+
+/// A parallel loop whose caller may hold a lock, or a turn, and so must take up no other work.
+void isolated_for(size_t count, const std::function<void(size_t)>& body);
+
+}  // namespace pinpoly::gpu_laz

@@ -1,0 +1,191 @@
+#include <arrow/array.h>
+#include <arrow/builder.h>
+#include <arrow/record_batch.h>
+
+#include <charconv>
+#include <set>
+
+#include "io/csv/tables.hpp"
+#include "io/points/parse.hpp"
+#include "io/table/batch_source.hpp"
+#include "support/text.hpp"
+
+namespace pinpoly::csv {
+namespace {
+
+/// Each holds all the values of the one before. Integers beyond 2^53 fit only their own and text.
+enum class Type : uint8_t { integer, real, text };
+
+struct Seen {
+  Type type = Type::integer;
+  bool long_integers = false;
+  bool any = false;
+
+  void add(std::string_view value, bool decimal_comma) {
+    if (value.empty() || type == Type::text) return;
+    any = true;
+    const std::string_view digits = value.substr(value.starts_with('-') ? 1 : 0);
+    // As numbers, a postcode would lose its zero and a telephone number its plus.
+    const bool padded =
+        digits.starts_with('+') || (digits.size() > 1 && digits[0] == '0' &&
+                                    std::isdigit(static_cast<unsigned char>(digits[1])) != 0);
+    int64_t integer = 0;
+    const auto parsed = std::from_chars(value.begin(), value.end(), integer);
+    if (padded || std::isnan(parse_number(value, decimal_comma)) ||
+        (parsed.ptr == value.end() && parsed.ec != std::errc())) {
+      type = Type::text;
+    } else if (parsed.ptr != value.end()) {
+      type = Type::real;
+    } else {
+      long_integers |= integer > (int64_t{1} << 53) || integer < -(int64_t{1} << 53);
+    }
+    if (long_integers && type == Type::real) type = Type::text;
+  }
+};
+
+class TextTable final : public table::Table {
+ public:
+  TextTable(const CsvSource& source, CsvSource* second_pass, Warnings& warnings)
+      : source_(&source),
+        layout_(&source.layout()),
+        warnings_(&warnings),
+        types_(layout_->columns.size(), Type::text) {
+    const std::string& name = source.info().name;
+    const Reading& reading = layout_->reading;
+    if (second_pass != nullptr) {
+      find_types(*second_pass);
+    } else {
+      if (reading.content == Content::numbers) types_[reading.x] = types_[reading.y] = Type::real;
+      if (std::ranges::count(types_, Type::text) > 0) {
+        warnings.add(
+            "{}: a pipe cannot be read twice to find its columns' types, so all but the "
+            "coordinates are written as text\n  Name a file instead.",
+            name);
+      }
+    }
+    if (layout_->above.find_first_not_of("\xEF\xBB\xBF\r\n ") != std::string::npos) {
+      warnings.add("{}: the lines above the table have no place in the output, and are left out",
+                   name);
+    }
+    description_ = {.name = name, .schema = make_schema(), .reading = reading, .crs = layout_->crs};
+    for (size_t c = 0; c < types_.size() && reading.content == Content::numbers; ++c) {
+      if (lower_case(layout_->columns[c].name) == "z" && types_[c] != Type::text)
+        description_.z = static_cast<int>(c);
+    }
+  }
+
+  const table::Description& description() const noexcept override { return description_; }
+
+  void positions(Chunk& chunk, const table::Batch& /*rows*/, Point* out) const override {
+    source_->decode(chunk, out);
+  }
+
+  table::Batch batch(Chunk& chunk) const override {
+    const table::Task task = table::reading(description_.name);
+    std::vector<std::unique_ptr<arrow::ArrayBuilder>> builders;
+    for (const auto& field : description_.schema->fields())
+      builders.push_back(task(arrow::MakeBuilder(field->type())));
+    for_each_value(static_cast<Rows&>(chunk), [&](size_t column, const std::string& value) {
+      task(add(*builders[column], types_[column], value));
+    });
+    arrow::ArrayVector columns;
+    for (const auto& builder : builders) columns.push_back(task(builder->Finish()));
+    return arrow::RecordBatch::Make(description_.schema, static_cast<int64_t>(chunk.points),
+                                    columns);
+  }
+
+ private:
+  /// Gives `visit` every column of every row, with an empty value where a row is short.
+  template <class Visit>
+  void for_each_value(const Rows& rows, Visit visit) const {
+    const char separator = layout_->dialect.separator;
+    for (size_t i = 0; i < rows.rows.size(); ++i) {
+      const std::string_view row = row_content(rows.row(i), separator);
+      if (rows.rows[i].fields == 0) {
+        if (comment_mark(row) > 0) {
+          warnings_->add(
+              "{}: lines that start with # or // and hold no point are comments, and are left "
+              "out\n  Write CSV to keep them.",
+              source_->info().name);
+        }
+        continue;
+      }
+      std::vector<std::string> values = split_row(row, separator);
+      while (values.size() > types_.size() && values.back().empty()) values.pop_back();
+      if (values.size() > types_.size()) {
+        throw Error(
+            "{}, line {}: the row has fields that belong to no column\n  Name them in the header, "
+            "or write CSV.",
+            source_->info().name, with_commas(rows.line_of(i, layout_->dialect)));
+      }
+      values.resize(types_.size());
+      for (size_t column = 0; column < values.size(); ++column) visit(column, values[column]);
+    }
+  }
+
+  void find_types(CsvSource& text) {
+    std::vector<Seen> seen(types_.size());
+    std::vector<Point> points(text.plan({.points = table::kBatchRows}));
+    for (Rows rows; text.claim(rows);) {
+      text.decode(rows, points.data());
+      for_each_value(rows, [&](size_t column, const std::string& value) {
+        seen[column].add(value, layout_->dialect.decimal_comma);
+      });
+    }
+    std::ranges::transform(seen, types_.begin(), [](const Seen& column) {
+      return column.any ? column.type : Type::text;
+    });
+  }
+
+  /// Other formats need each column to have a name of its own.
+  table::Schema make_schema() const {
+    arrow::FieldVector fields;
+    std::set<std::string> taken;
+    for (size_t c = 0; c < types_.size(); ++c) {
+      std::string name = layout_->columns[c].name;
+      if (name.empty()) name = fmt::format("field_{}", c + 1);
+      while (!taken.insert(lower_case(name)).second) name += fmt::format("_{}", c + 1);
+      const std::array types{arrow::int64(), arrow::float64(), arrow::utf8()};
+      fields.push_back(arrow::field(name, types[static_cast<size_t>(types_[c])]));
+    }
+    return arrow::schema(fields);
+  }
+
+  arrow::Status add(arrow::ArrayBuilder& builder, Type type, const std::string& value) const {
+    if (value.empty()) return builder.AppendNull();
+    if (type == Type::integer) {
+      int64_t number = 0;
+      std::from_chars(value.data(), value.data() + value.size(), number);
+      return static_cast<arrow::Int64Builder&>(builder).Append(number);
+    }
+    if (type == Type::real) {
+      const double number = parse_number(value, layout_->dialect.decimal_comma);
+      return std::isnan(number) ? builder.AppendNull()
+                                : static_cast<arrow::DoubleBuilder&>(builder).Append(number);
+    }
+    auto& texts = static_cast<arrow::StringBuilder&>(builder);
+    if (layout_->encoding != Encoding::windows1252 && is_utf8(value))
+      return texts.Append(value);
+    const auto recoded = layout_->encoding == Encoding::windows1252
+                             ? recode(value, layout_->encoding, Encoding::utf8)
+                             : std::nullopt;
+    if (recoded) return texts.Append(*recoded);
+    throw Error("{}: some of its text is not {}\n  Name its encoding with --encoding.",
+                description_.name, name(layout_->encoding));
+  }
+
+  const CsvSource* source_;
+  const Layout* layout_;
+  Warnings* warnings_;
+  std::vector<Type> types_;
+  table::Description description_;
+};
+
+}  // namespace
+
+std::unique_ptr<table::Table> text_as_table(const CsvSource& source,
+                                            CsvSource* second_pass, Warnings& warnings) {
+  return std::make_unique<TextTable>(source, second_pass, warnings);
+}
+
+}  // namespace pinpoly::csv

@@ -1,0 +1,92 @@
+#include "io/formats/output.hpp"
+
+#include <atomic>
+
+#include "io/table/row_store.hpp"
+
+namespace pinpoly {
+
+Output::Output(OutputChoice own_choice, ProtectedFiles& inputs, bool overwrite, bool dry_run,
+               Warnings& warnings)
+    : choice(std::move(own_choice)), files(inputs, overwrite), warnings_(&warnings) {
+  if (!choice.many) files.check(choice.path);
+  if (dry_run) return;
+  create_folder(choice.folder);
+  if (choice.many || choice.by_library) return;
+  file = &files.create(choice.path);
+  if (choice.format != nullptr && choice.format->lidar) file->hold_back();
+}
+
+table::Rows Output::table_rows() const {
+  using enum Format::Geometry;
+  const table::Description& table = source_.table->description();
+  const Format::Geometry geometry = choice.format->geometry;
+  return {.table = source_.table.get(),
+          .columns = &options_->columns,
+          .crs = options_->crs.empty() ? table.crs : options_->crs,
+          .needs_wkb = geometry == as_text ? table::has_geometry_column(table)
+                                           : source_.spatial || geometry == required,
+          .subset = options_->rows == RowSelection::subset,
+          .merged = source_.merging};
+}
+
+PointSink& Output::start(OpenSource source, Options options) {
+  source_ = std::move(source);
+  options_ = std::move(options);
+  const WriteRequest request{*options_, choice, files, file, *warnings_};
+  writer_ = source_.table ? choice.format->write_table(table_rows(), request)
+                          : source_.format->write_records(source_, request);
+  return *writer_;
+}
+
+RowStore& Output::start(OpenSource source, Options options, std::vector<std::string> paths) {
+  source_ = std::move(source);
+  options_ = std::move(options);
+  paths_ = std::move(paths);
+  const auto create = [this](size_t output, const std::function<void(OutputFile&)>& fill) {
+    const auto staged = files.create_staged(paths_[output]);
+    fill(*staged);
+    files.adopt(*staged);
+  };
+  if (!source_.table) {
+    const WriteRequest request{*options_, choice, files, nullptr, *warnings_};
+    return *(store_ = source_.format->store_records(source_, request, paths_, create));
+  }
+  const table::Rows held = table_rows();
+  const auto warned = std::make_shared<std::atomic<bool>>(false);
+  store_ = table::make_row_store(held, [=, this](size_t output, table::BatchSource& rows) {
+    OutputChoice one = choice;
+    one.path = paths_[output];
+    Warnings repeated;  // All files would give the same warnings, so only the first one does.
+    Warnings& warnings = warned->exchange(true) ? repeated : *warnings_;
+    const auto write = [&](OutputFile* to) {
+      table::write_all(rows, *one.format->write_table({&rows, held.columns, held.crs},
+                                                      {*options_, one, files, to, warnings}));
+    };
+    one.by_library ? write(nullptr) : create(output, [&](OutputFile& to) { write(&to); });
+  });
+  return *store_;
+}
+
+void Output::finish() {
+  if (writer_) writer_->finish();
+  writer_.reset();
+  store_.reset();
+  source_ = {};
+}
+
+void Output::write_table(table::BatchSource& rows, bool formula_guard) {
+  WriteOptions options;
+  options.formula_guard = formula_guard;
+  table::write_all(rows,
+                   *choice.format->write_table({&rows, &options.columns, rows.description().crs},
+                                               {options, choice, files, file, *warnings_}));
+}
+
+void merge_into(const OpenSource& source, const OpenSource& first, Warnings& warnings) {
+  if (source.table && first.table)
+    return table::require_same_columns(source.table->description(), first.table->description());
+  source.format->merge_records(*source.source, *first.source, warnings);
+}
+
+}  // namespace pinpoly

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "io/points/format.hpp"
+
+namespace pinpoly {
+
+namespace table {
+class BatchSource;
+}
+
+/// An output, its writer, and the files that belong beside it.
+///
+/// Nothing appears under its name until `files.publish()`. Destroying it before that aborts it. It
+/// keeps alive all that its writer refers to, and the writer is always destroyed first.
+class Output {
+ public:
+  using Options = std::shared_ptr<const WriteOptions>;
+
+  /// Refuses a path that may not be written. Unless `dry_run`, creates the file and its folder.
+  Output(OutputChoice own_choice, ProtectedFiles& inputs, bool overwrite, bool dry_run,
+         Warnings& warnings);
+
+  /// Starts writing the rows of `source`, and of any source that is merged into it.
+  PointSink& start(OpenSource source, Options options);
+  /// The same for rows that go to many files, which are named `paths`.
+  RowStore& start(OpenSource source, Options options, std::vector<std::string> paths);
+  /// Completes the file, and closes the source.
+  void finish();
+  /// Writes a whole table that no input holds.
+  void write_table(table::BatchSource& rows, bool formula_guard);
+
+  const OutputChoice choice;
+  OutputSet files;
+  OutputFile* file = nullptr;  ///< Null if `choice.many` or `choice.by_library` is set.
+
+ private:
+  table::Rows table_rows() const;
+
+  Warnings* warnings_;
+  OpenSource source_;
+  Options options_;
+  std::vector<std::string> paths_;
+  std::unique_ptr<PointSink> writer_;
+  std::unique_ptr<RowStore> store_;
+};
+
+/// Throws Unmergeable unless the rows of `source` can follow those of `first` in one output.
+void merge_into(const OpenSource& source, const OpenSource& first, Warnings& warnings);
+
+}  // namespace pinpoly

@@ -1,0 +1,81 @@
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
+
+#include "io/las/las_source.hpp"
+#include "io/table/checked.hpp"
+#include "io/table/table.hpp"
+#include "support/text.hpp"
+
+namespace pinpoly::las {
+namespace {
+
+
+std::shared_ptr<arrow::DataType> type_of(const StoredNumber& number) {
+  const std::array types{arrow::uint8(),   arrow::int8(),   arrow::uint16(), arrow::int16(),
+                         arrow::uint32(),  arrow::int32(),  arrow::uint64(), arrow::int64(),
+                         arrow::float32(), arrow::float64()};
+  return number.scaling ? arrow::float64() : types[static_cast<size_t>(number.stored)];
+}
+
+class LidarTable final : public table::Table {
+ public:
+  explicit LidarTable(const LasSource& source)
+      : record_size_(source.file().layout.size), dimensions_(dimensions_of(source.file())) {
+    arrow::FieldVector fields;
+    for (const Dimension& d : dimensions_)
+      fields.push_back(
+          arrow::field(d.name, type_of(d), false));
+    description_ = {.name = source.info().name,
+                    .schema = arrow::schema(fields),
+                    .reading = {.x = 0, .y = 1},
+                    .crs = source.info().crs,
+                    .z = 2};
+  }
+
+  const table::Description& description() const noexcept override { return description_; }
+
+  table::Batch batch(Chunk& chunk) const override {
+    arrow::ArrayVector columns;
+    for (const Dimension& dimension : dimensions_)
+      columns.push_back(column(dimension, static_cast<Records&>(chunk)));
+    return arrow::RecordBatch::Make(description_.schema, static_cast<int64_t>(chunk.points),
+                                    columns);
+  }
+
+ private:
+  table::Array column(const Dimension& dimension, const Records& chunk) const {
+    const table::Task task = table::reading(description_.name);
+    const auto count = static_cast<int64_t>(chunk.points);
+    const size_t size = dimension.scaling ? sizeof(double) : size_of(dimension.stored);
+    const std::shared_ptr<arrow::Buffer> values = task(arrow::AllocateBuffer(count * size));
+    uint8_t* out = values->mutable_data();
+    const uint8_t* first = chunk.records.data() + dimension.offset;
+    StoredNumber number = dimension;
+    number.no_data.reset();  // The table keeps the value that stands for no data.
+    if (number.scaling) number.read(first, record_size_, count, values->mutable_data_as<double>());
+    for (int64_t i = 0; !number.scaling && i < count; ++i, out += size) {
+      std::memcpy(out, first + i * record_size_, size);
+      *out = (*out >> number.shift) & ((1 << number.bits) - 1);
+    }
+    return arrow::MakeArray(arrow::ArrayData::Make(type_of(number), count, {nullptr, values}, 0));
+  }
+
+  size_t record_size_;
+  std::vector<Dimension> dimensions_;
+  table::Description description_;
+};
+
+}  // namespace
+
+std::unique_ptr<table::Table> as_table(const LasSource& source, Warnings& warnings) {
+  std::vector<std::string> lost;
+  for (const Vlr& vlr : source.file().vlrs) {
+    if (!vlr.describes_storage()) lost.push_back(fmt::format("{}/{}", vlr.user(), vlr.id()));
+  }
+  if (!lost.empty())
+    warnings.add("{}: a table has no place for VLRs, so these are left out: {}", source.info().name,
+                 listed(lost, 5));
+  return std::make_unique<LidarTable>(source);
+}
+
+}  // namespace pinpoly::las

@@ -1,0 +1,157 @@
+// LAS, LAZ and COPC.
+#include "io/points/format.hpp"
+
+#include <filesystem>
+
+#include "io/crs/describe.hpp"
+#include "io/csv/dialect.hpp"
+#include "io/las/las_sink.hpp"
+#include "io/las/subset_sinks.hpp"
+#include "io/table/table.hpp"
+#include "support/text.hpp"
+
+namespace pinpoly::las {
+namespace {
+
+constexpr std::string_view kCopcSuffix = ".copc.laz";
+constexpr std::string_view kLegendSuffix = ".legend.csv";
+
+Container container_of(const OutputChoice& output) {
+  if (output.typed_name.ends_with(".las")) return Container::las;
+  return output.typed_name.ends_with(kCopcSuffix) ? Container::copc : Container::laz;
+}
+
+/// The name of a file that belongs beside a point file.
+std::string beside(const std::string& path, std::string_view suffix) {
+  std::filesystem::path stem = std::filesystem::path(path).replace_extension();
+  if (lower_case(path).ends_with(kCopcSuffix)) stem.replace_extension();
+  return stem.concat(suffix);
+}
+
+OpenSource open(ReadRequest& request) {
+  const OutputChoice* output = request.output;
+  if (request.merging && output->format->lidar && container_of(*output) == Container::copc) {
+    throw UsageError(
+        "{}: several files cannot be merged as COPC, since pinpoly builds no octree\n  Write plain "
+        ".laz.",
+        request.path);
+  }
+  const auto source = std::make_shared<LasSource>(request.path, *request.warnings);
+  if (output == nullptr) source->decode_only({false, false, false, false});
+  if (output == nullptr || output->format->lidar) return {source};
+  return {source, as_table(*source, *request.warnings), true};
+}
+
+std::string describe_header(ReadRequest& request) {
+  const LasSource source(request.path, *request.warnings);
+  const LasFile& file = source.file();
+  const char* kind = Copc::claimed_by(file) ? "COPC" : file.scheme ? "LAZ" : "LAS";
+  const Scaling scaling = file.header.scaling();
+  std::string text =
+      fact("format",
+           fmt::format("{}, version 1.{}, point format {}, {} bytes a record", kind,
+                       file.header.minor_version(), file.layout.format.number, file.layout.size));
+  text += fact("points", with_commas(file.points));
+  if (file.scheme)
+    text += fact("chunks", file.chunks_known ? with_commas(file.chunks.size()) : "no table");
+  text += fact("CRS", describe(Crs::from_wkt(source.info().crs), "none"));
+  text += fact("extent", describe(file.header.claimed_bounds()) + " (by the header)");
+  text += fact("scale", fmt::format("{}, {}", scaling.x.scale, scaling.y.scale));
+  text += fact("offset", fmt::format("{}, {}", scaling.x.offset, scaling.y.offset));
+  std::vector<std::string> names;
+  for (const auto& field : read_extra_fields(file))
+    names.push_back(fmt::format("{} ({})", field.name(), field.type_name()));
+  if (!names.empty()) text += fact("extra bytes", listed(names));
+  names.clear();
+  for (const Vlr& vlr : file.vlrs) names.push_back(fmt::format("{}/{}", vlr.user(), vlr.id()));
+  return names.empty() ? text : text + fact("VLRs", listed(names, 10));
+}
+
+/// Readers find external waveforms by the point file's name, so the waveforms are copied to match
+/// the name `path`.
+void copy_waveforms(const LasFile& file, const std::string& path, const WriteRequest& request) {
+  if (file.layout.format.wave == 0 ||
+      (file.header.get(field::kGlobalEncoding) & Header::kExternalWaveforms) == 0)
+    return;
+  if (path == "-") {
+    return request.warnings.add(
+        "{}: its waveforms are in a file of their own, which a pipe does not carry", file.name());
+  }
+  bool found = false;
+  for (const char* extension : {".wdp", ".WDP", ".wdz"}) {
+    const std::string from = beside(file.name(), extension);
+    const std::string to = beside(path, extension);
+    if (!status_of(from)) continue;
+    found = true;
+    if (resolved(from) == resolved(to)) continue;
+    const InputFile waveforms(from);
+    const auto copy = request.files.create_staged(to);
+    copy->append(waveforms, 0, waveforms.size());
+    request.files.adopt(*copy);
+  }
+  if (found) return;
+  request.warnings.add(
+      "{}: its waveforms should be in {}, which is missing\n  The points keep their references. "
+      "Put that file beside the output as {}.",
+      file.name(), beside(file.name(), ".wdp"), beside(request.output.path, ".wdp"));
+}
+
+/// LAS stores a text as an integer code, so a table beside the output explains the codes.
+void write_legend(const std::vector<ExtraBytesPlan::Code>& legend, const WriteRequest& request) {
+  if (legend.empty()) return;
+  if (request.output.path == "-") {
+    throw UsageError(
+        "text in LAS needs a legend beside the file, which a pipe cannot carry\n  Name a file "
+        "with -o, or copy fields that are numbers.");
+  }
+  const auto cell = [&](const std::string& text) {
+    return csv::quoted(request.options.formula_guard ? csv::guarded(text) : text, ',');
+  };
+  std::string table = "field,code,value\n";
+  for (const auto& row : legend)
+    table += fmt::format("{},{},{}\n", cell(row.field), row.code, cell(row.text));
+  request.files.create(beside(request.output.path, kLegendSuffix)).append(bytes_of(table));
+}
+
+std::unique_ptr<PointSink> write_records(const OpenSource& from, const WriteRequest& request) {
+  auto& source = static_cast<LasSource&>(*from.source);
+  const Container container = container_of(request.output);
+  copy_waveforms(source.file(), request.output.path, request);
+  if (request.options.rows == RowSelection::subset)
+    return make_subset_sink(source, container, std::nullopt, *request.file);
+  RecordEditor editor(source.file(), request.options);
+  write_legend(editor.extra().addition->legend, request);
+  if (from.merging) return make_subset_sink(source, container, std::move(editor), *request.file);
+  return std::make_unique<LasSink>(source, container, std::move(editor), *request.file);
+}
+
+std::unique_ptr<RowStore> store_records(const OpenSource& from, const WriteRequest& request,
+                                        std::span<const std::string> paths,
+                                        RowStore::Create create) {
+  const auto* source = static_cast<const LasSource*>(from.source.get());
+  return make_row_store(*source, container_of(request.output),
+                        [=, create = std::move(create)](size_t output, const auto& fill) {
+                          create(output, fill);
+                          copy_waveforms(source->file(), paths[output], request);
+                        });
+}
+
+}  // namespace
+
+extern const Format kFormat{
+    .extensions = {{".las", "las"}, {".laz", "laz"}, {kCopcSuffix, "copc"}},
+    .usual_extension = ".laz",
+    .legend_suffix = kLegendSuffix,
+    .access = Format::Access::seeking,
+    .lidar = true,
+    .has_signature = [](std::string_view start) { return has_las_signature(bytes_of(start)); },
+    .open = open,
+    .describe = describe_header,
+    .write_records = write_records,
+    .store_records = store_records,
+    .merge_records =
+        [](PointSource& source, const PointSource& first, Warnings& warnings) {
+          static_cast<LasSource&>(source).merge_into(static_cast<const LasSource&>(first), warnings);
+        }};
+
+}  // namespace pinpoly::las

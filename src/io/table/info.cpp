@@ -1,0 +1,30 @@
+#include "io/table/info.hpp"
+
+#include <fmt/format.h>
+
+#include "support/text.hpp"
+
+namespace pinpoly::table {
+
+std::string points_facts(const Reading* reading, const std::vector<std::string>& names,
+                         const std::string& crs) {
+  if (reading == nullptr)
+    return fact("coordinates", "not certain: name them with --x and --y, or --geometry");
+  return fact("coordinates",
+              names[reading->x] + (reading->x == reading->y ? "" : ", " + names[reading->y])) +
+         fact("CRS", describe(optional_crs(crs, "the points"), "none"));
+}
+
+std::string table_facts(std::string_view format, const BatchSource& source) {
+  const Description& table = source.description();
+  std::vector<std::string> columns;
+  for (const auto& field : table.schema->fields())
+    columns.push_back(fmt::format("{} ({})", field->name(), field->type()->ToString()));
+  const auto rows = source.info().points;
+  return fact("format", format) + fact("columns", listed(columns, 100)) +
+         points_facts(table.reading.content == Content::other ? nullptr : &table.reading,
+                      table.schema->field_names(), table.crs) +
+         (rows ? fact("rows", with_commas(*rows)) : "");
+}
+
+}  // namespace pinpoly::table

@@ -1,0 +1,161 @@
+#include "match/crs_mapping.hpp"
+
+#include <oneapi/tbb/parallel_invoke.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "index/locate.hpp"
+#include "io/crs/longitude.hpp"
+#include "io/crs/reproject.hpp"
+#include "support/text.hpp"
+
+namespace pinpoly {
+namespace {
+
+/// Adding a vertex costs several times as much as transforming a point, and makes the index larger.
+/// Below 200,000 vertices neither cost matters.
+size_t most_added_vertices(std::optional<uint64_t> points) {
+  return std::clamp<uint64_t>(points.value_or(0) / 8, 200'000, 20'000'000);
+}
+
+}  // namespace
+
+void handle_antimeridian(PolygonLayer& layer, bool wrap, Warnings& warnings) {
+  if (layer.crs ? !layer.crs->geographic() : !wrap) return;
+  if (wrap) {
+    if (!could_be_degrees(layer.polygons.bounds())) {
+      throw Error(
+          "{}: --wrap-longitude is for degrees, but it covers {}\n  Name its CRS with "
+          "--polygons-crs.",
+          layer.path, describe(layer.polygons.bounds()));
+    }
+    layer.polygons = unwrapped(layer.polygons);
+    return;
+  }
+  std::vector<std::string> fids;
+  for (const size_t p : across_the_seam(layer.polygons))
+    fids.push_back(std::to_string(layer.fids[p]));
+  if (fids.empty() || !could_be_degrees(layer.polygons.bounds())) return;
+  warnings.add(
+      "{}: longitude 180 seems to be crossed by {}: FID {}\n  They are taken as drawn on a flat "
+      "map. --wrap-longitude takes each edge the short way round.",
+      layer.path, counted(fids.size(), "polygon"), listed(fids, 5));
+}
+
+CrsMapping::CrsMapping(PointGroup group, const PolygonLayer& layer, bool wrap_longitude, Log& log)
+    : layer_(&layer), group_(std::move(group)) {
+  choose_transformation(wrap_longitude, log);
+  moves_points_ = to_polygons_ && !moved_;
+  if (wrap_longitude && (!layer.crs || layer.crs->geographic()))
+    moved_ = repeated(layer.polygons);
+  checks_longitudes_ = !wrap_longitude && !layer.path.empty() && group_.crs &&
+                  group_.crs->geographic() && polygons().bounds().max.x < 180.001;
+}
+
+void CrsMapping::choose_transformation(bool wrap_longitude, Log& log) {
+  const PolygonLayer& layer = *layer_;
+  Warnings& warnings = log.warnings;
+  if (!group_.crs || !layer.crs) {
+    if (group_.crs || layer.crs) {
+      warnings.add(
+          "{} has no CRS, so it is taken to be in that of {}, {}\n  Name it with {} to confirm or "
+          "correct this.",
+          layer.crs ? group_.name : layer.path, layer.crs ? layer.path : group_.name,
+          describe(layer.crs ? layer.crs : group_.crs),
+          layer.crs ? "--points-crs" : "--polygons-crs");
+    }
+    return;
+  }
+  if (group_.crs->same_as(*layer.crs)) return;
+
+  to_polygons_ = std::make_unique<Transformation>(*group_.crs, *layer.crs);
+  const double metres_per_unit = layer.crs->metres_per_unit();
+  std::vector<std::string> grids;
+  tbb::parallel_invoke(
+      [&] {
+        if (wrap_longitude) return;  // PROJ wraps each point.
+        if (!group_.alone || layer.polygons.vertices.empty()) return;
+        // With fewer points than vertices, moving the points is less work.
+        if (group_.points.value_or(UINT64_MAX) < layer.polygons.vertices.size()) return;
+        moved_ = reproject(layer.polygons, *to_polygons_, metres_per_unit,
+                           most_added_vertices(group_.points));
+      },
+      [&] { grids = to_polygons_->missing_grids(layer.extent); });
+  if (!grids.empty()) {
+    warnings.add(
+        "datum grid {} is not installed, so points may be off by a metre or more from {} to {}\n  "
+        "Fetch it with `projsync --file {}`.",
+        listed(grids), describe(group_.crs), describe(layer.crs), grids.front());
+  }
+  log.explain(
+      moved_
+          ? fmt::format("moved the polygons into {}, with {} more vertices", describe(group_.crs),
+                        with_commas(moved_->vertices.size() - layer.polygons.vertices.size()))
+          : fmt::format(
+                "moving each point into {}: the polygons cannot be moved safely, or not as quickly",
+                describe(layer.crs)));
+}
+
+CrsWarnings CrsMapping::apply(void* points, size_t count, const PointCoding& source) const {
+  CrsWarnings counts;
+  if (!moves_points()) {
+    for (size_t i = 0; checks_longitudes_ && i < count; ++i) {
+      const double x = point_at(points, source, i).x;
+      counts.beyond_180 += x > 180.001 && x <= 360 ? 1 : 0;
+    }
+    return counts;
+  }
+  auto* bytes = static_cast<uint8_t*>(points);
+  // Backwards, because a Point takes the space of two IntPoints.
+  for (size_t i = count; i-- > 0;) {
+    Point p = source ? (*source)(load<IntPoint>(bytes + i * sizeof(IntPoint)))
+                     : load<Point>(bytes + i * sizeof(Point));
+    if (!std::isnan(p.x)) {
+      p = to_polygons_->forward(p);
+      counts.untransformed += std::isfinite(p.x) && std::isfinite(p.y) ? 0 : 1;
+    }
+    store(bytes + i * sizeof(Point), p);
+  }
+  return counts;
+}
+
+const char* CrsMapping::likely_cause(const Box& extent) const {
+  if (extent.empty()) return "No row has usable coordinates. Check --x and --y.";
+  if (group_.crs && group_.crs->geographic() && !could_be_degrees(extent)) {
+    return "The points are not longitude and latitude. Check --x and --y, or name their CRS with "
+           "--points-crs.";
+  }
+  if (layer_->crs && layer_->crs->geographic() && !could_be_degrees(layer_->extent)) {
+    return "The polygons are not in degrees, as their CRS says. Name the right one with "
+           "--polygons-crs.";
+  }
+  const Box bounds = polygons().bounds();
+  if (!moves_points() && extent.meets(bounds))
+    return "The extents overlap, so the points may simply miss every polygon.";
+  return "They cover different places, or a CRS is wrong or missing: see --points-crs and "
+         "--polygons-crs.";
+}
+
+std::string CrsMapping::no_match_text(const std::string& name, const Box& extent,
+                                      std::span<const Point> sample, const IndexView& index) const {
+  std::string text = fmt::format(
+      "no point of {} lies in any polygon of {}\n  points:   {}; {}\n  polygons: {}; {}\n", name,
+      layer_->path, describe(extent), describe(group_.crs), describe(layer_->extent),
+      describe(layer_->crs));
+  if (moved_ && to_polygons_ && !moves_points())
+    text += fmt::format("            {} in the points' CRS\n", describe(moved_->bounds()));
+  const auto swapped = std::ranges::count_if(sample, [&](Point p) {
+    const Point other{p.y, p.x};
+    return locate(index, DoubleReader{}, moves_points() ? to_polygons_->forward(other) : other) !=
+           kNoPolygon;
+  });
+  if (swapped == 0)
+    return fmt::format("{}  {} Swapping x and y would not help.", text, likely_cause(extent));
+  return fmt::format(
+      "{}  With x and y swapped, {} of a sample of {} would match. Exchange the columns with --x "
+      "and --y.",
+      text, with_commas(swapped), with_commas(sample.size()));
+}
+
+}  // namespace pinpoly

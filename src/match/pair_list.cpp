@@ -1,0 +1,34 @@
+#include "match/pair_list.hpp"
+
+#include <algorithm>
+
+namespace pinpoly {
+
+void PairList::start(const PolygonMatcher& matcher, const PointBatch& batch) {
+  matcher_ = &matcher;
+  batch_ = &batch;
+  count_ = batch.count;
+  next_ = taken_ = 0;
+  polygons_.clear();
+}
+
+void PairList::advance(size_t most) {
+  points.clear();
+  ids.clear();
+  resumes = taken_ < polygons_.size();
+  while (!done() && ids.size() < std::max<size_t>(most, 1)) {
+    if (taken_ == polygons_.size()) {
+      polygons_.clear();
+      taken_ = 0;
+      const HeightRange* ranges = matcher_->rules().ranges;
+      for_each_match(matcher_->index().view(), {ranges, true}, batch_->ids[next_], [&] { return batch_->position(next_); }, ranges != nullptr ? batch_->heights[next_] : 0,
+          [&](int32_t polygon) { polygons_.push_back(polygon); });
+      if (polygons_.empty()) polygons_.push_back(kNoPolygon);
+      ++next_;
+    }
+    points.push_back(static_cast<uint32_t>(next_ - 1));
+    ids.push_back(polygons_.at(taken_++));
+  }
+}
+
+}  // namespace pinpoly

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "match/polygon_matcher.hpp"
+
+namespace pinpoly {
+
+/// Lists a batch's pairs of point and polygon, a bounded number at a time.
+///
+/// The index gives each point one polygon, none, or kSeveralPolygons. The pairs of that last kind
+/// are found here on the host: writing a pair's row costs more than finding it, and no buffer has
+/// to guess their number.
+class PairList {
+ public:
+  /// Both must stay unchanged until `done`. A point in no polygon gives one pair.
+  void start(const PolygonMatcher& matcher, const PointBatch& batch);
+  /// Replaces `points` and `ids` with the next pairs: at least one, if any is left.
+  void advance(size_t most);
+
+  bool done() const noexcept { return next_ == count_ && taken_ == polygons_.size(); }
+
+  std::vector<uint32_t> points;
+  std::vector<int32_t> ids;
+  bool resumes = false;  ///< The first of `points` was also the last point of the pairs before.
+
+ private:
+  const PolygonMatcher* matcher_ = nullptr;
+  const PointBatch* batch_ = nullptr;
+  size_t count_ = 0;
+  size_t next_ = 0;
+  std::vector<int32_t> polygons_;  ///< Of point `next_ - 1`.
+  size_t taken_ = 0;
+};
+
+}  // namespace pinpoly

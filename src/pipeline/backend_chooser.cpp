@@ -1,0 +1,262 @@
+#include "pipeline/backend_chooser.hpp"
+
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+
+#include "backend/several_devices.hpp"
+#include "gpu_laz/device.hpp"
+#include "index/locate_all.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
+#include "support/threads.hpp"
+
+namespace pinpoly {
+namespace {
+
+/// What a job pays for using a GPU at all: creating the context, pinning memory, and freeing both.
+constexpr double kGpuStartSeconds = 0.4;
+/// The most that locating a point costs one core, in any ordinary layer. A job that is short even
+/// at this rate never loads the driver.
+constexpr double kSlowestCpuSeconds = 60e-9;
+/// What writing an uncompressed record costs at best. Reading and editing it cost as much again.
+constexpr double kWriteSeconds = 10e-9;
+
+/// Seconds for a point of LAZ on a core and on a GPU, and until a GPU's first chunk is done. They
+/// come from bench/laz_rate.py.
+struct LazCost {
+  double core;
+  double gpu;
+  double gpu_delay;
+};
+constexpr LazCost kSomeLayers{250e-9, 1e-9, 0.05};
+constexpr LazCost kWholeRecords{400e-9, 4e-9, 0.2};
+constexpr LazCost kDecodeAndEncode{650e-9, 8e-9, 0.4};
+/// Bringing columns down, and pinning the memory for them.
+constexpr LazCost kColumns{0, 3e-9, 0.4};
+
+/// With two slots for each thread, a thread goes on while its last chunk waits to be placed.
+size_t slot_count(const EngineOptions& options, size_t in_gpu, size_t slot_bytes) {
+  return std::clamp<size_t>(memory_budget(options) / slot_bytes, 1, 2 * thread_count() + in_gpu);
+}
+
+/// Real points gather where polygons do, so every second point of the sample lies near a vertex.
+double cpu_seconds_per_point(const PolygonIndex& index) {
+  std::vector<Point> sample(size_t{1} << 16);
+  const std::span vertices(index.view().vertices, index.vertex_count());
+  const Box bounds = index.bounds();
+  std::minstd_rand random;
+  std::uniform_real_distribution<double> unit;
+  for (size_t i = 0; i < sample.size(); ++i) {
+    const size_t at = i * vertices.size() / sample.size();
+    const auto near = vertices.subspan(at, std::min<size_t>(8, vertices.size() - at));
+    sample[i] = (i % 2 == 0 ? bounds_of(near) : bounds).at(unit(random), unit(random));
+  }
+  std::vector<int32_t> ids(sample.size());
+  const double start = now();
+  locate_all(index.view(), sample, ids.data());
+  return (now() - start) / static_cast<double>(sample.size());
+}
+
+/// What a scan gains if a GPU decodes its LAZ.
+double decoding_gain(const ScanCost& cost) {
+  return cost.core_seconds / static_cast<double>(thread_count()) - cost.gpu_seconds - cost.gpu_delay;
+}
+
+/// What a scan gains if no core spends `seconds` on locating each point.
+double locating_gain(const ScanCost& cost, double seconds) {
+  const auto threads = static_cast<double>(thread_count());
+  // One file takes writes from one thread at a time, so the others locate meanwhile for free.
+  const double write = cost.all.compressed || !cost.writes_points ? 0 : kWriteSeconds;
+  const auto pace = [&](double locate) { return std::max(write, (2 * write + locate) / threads); };
+  const uint64_t points = cost.locates ? cost.all.points.value_or(0) : 0;
+  return static_cast<double>(points) * (pace(seconds) - pace(0));
+}
+
+}  // namespace
+
+void ScanCost::add_laz(const SourceInfo& source, double share, DeviceWork work) noexcept {
+  const bool columns = work == DeviceWork::columns;
+  LazCost cost = columns || work == DeviceWork::total ? kWholeRecords : kDecodeAndEncode;
+  if (source.layered && work != DeviceWork::keep) cost = kSomeLayers;
+  if (columns) cost = {cost.core, cost.gpu + kColumns.gpu, kColumns.gpu_delay};
+  const double count = static_cast<double>(source.points.value_or(0)) * share;
+  laz_points += source.points.value_or(0);
+  core_seconds += count * cost.core;
+  gpu_seconds += count * cost.gpu;
+  gpu_delay = std::max(gpu_delay, cost.gpu_delay);
+}
+
+void refuse_gpu(const GpuError& error) {
+  const std::string_view text = error.what();
+  if (text.find('\n') != std::string_view::npos) throw GpuError("{}", text);
+  throw GpuError("cannot use a GPU: {}\n  Use --backend cpu, or see `pinpoly doctor`.", text);
+}
+
+size_t memory_budget(const EngineOptions& options) {
+  if (options.memory != 0) return options.memory;
+  return std::min<uint64_t>(std::max<size_t>(thread_count(), 4) * (128 << 20),
+                            Limits::own().memory.value_or(UINT64_MAX) / 4);
+}
+
+size_t points_per_chunk(const EngineOptions& options, const SourceInfo& source) {
+  if (options.chunk_size != 0) return options.chunk_size;
+  const size_t point_bytes = source.bytes_per_record + sizeof(Point);
+  return std::clamp<size_t>(memory_budget(options) / thread_count() / point_bytes, 1, 50'000);
+}
+
+bool runs_under_wsl() {
+  utsname system{};
+  return uname(&system) == 0 && lower_case(system.release).find("microsoft") != std::string::npos;
+}
+
+TransferAdvice usual_transfer(const GpuInfo& gpu) {
+  if (gpu.integrated) return {Transfer::mapped, "the GPU shares the host's memory"};
+  if (gpu.copy_engines == 0) return {Transfer::copy_kernel, "the GPU has no copy engine"};
+  if (runs_under_wsl()) return {Transfer::copy_kernel, "Windows' driver often serialises copies"};
+  return {Transfer::memcpy, "copy engines fill the link and leave the multiprocessors free"};
+}
+
+void BackendChooser::open_gpus() {
+  if (gpus_.valid()) return;
+  gpus_ = std::async(std::launch::async, [this] {
+    std::vector<int> devices = options_->devices;
+    if (devices.empty()) {
+      devices.resize(callbacks_->count_gpus());
+      std::iota(devices.begin(), devices.end(), 0);
+    }
+    std::vector<std::future<std::unique_ptr<Gpu>>> opening(devices.size());
+    std::ranges::transform(devices, opening.begin(), [&](int number) {
+      return std::async(std::launch::async, callbacks_->open_gpu, number);
+    });
+    std::vector<std::unique_ptr<Gpu>> gpus(devices.size());
+    std::ranges::transform(opening, gpus.begin(), [](auto& gpu) { return gpu.get(); });
+    return gpus;
+  });
+}
+
+bool BackendChooser::try_gpus(const std::function<void()>& use) {
+  open_gpus();
+  try {
+    use();
+    return true;
+  } catch (const GpuError& error) {
+    if (options_->backend == BackendChoice::cuda) refuse_gpu(error);
+    callbacks_->explain(fmt::format("using the CPU: {}", error.what()));
+    return false;
+  }
+}
+
+void BackendChooser::anticipate(const ScanCost& cost) {
+  if (options_->backend == BackendChoice::cpu) return;
+  if (options_->backend == BackendChoice::cuda ||
+      std::max(locating_gain(cost, kSlowestCpuSeconds), decoding_gain(cost)) > kGpuStartSeconds) {
+    open_gpus();
+  } else if (cost.all.points) {
+    callbacks_->explain(
+        fmt::format("using the CPU: on {} and {}, a GPU would save less than it takes to start",
+                    counted(*cost.all.points, "point"), counted(thread_count(), "thread")));
+  } else {
+    callbacks_->explain("using the CPU: it keeps up with a pipe");
+  }
+}
+
+bool BackendChooser::gpu_should_decode(const ScanCost& cost) const {
+  if (cost.laz_points == 0 || options_->backend == BackendChoice::cpu) return false;
+  // Where most points are of other formats, the GPU does more good by locating all of them.
+  if (cost.laz_points < cost.all.points.value_or(0) / 8) return false;
+  if (options_->backend == BackendChoice::cuda) return true;
+  const double saved = decoding_gain(cost);
+  if (saved <= kGpuStartSeconds) return false;
+  callbacks_->explain(fmt::format("trying the GPU: decoding LAZ there would save about {:.2f} s", saved));
+  return true;
+}
+
+bool BackendChooser::gpu_should_locate(const ScanCost& cost, const PolygonIndex& index) const {
+  if (!cost.locates || !gpus_.valid()) return false;
+  if (options_->backend == BackendChoice::cuda) return true;
+  const double saved = locating_gain(cost, cpu_seconds_per_point(index));
+  const bool faster = saved > kGpuStartSeconds;
+  callbacks_->explain(fmt::format(
+      "{}: a GPU would save about {:.2f} s on this layer, and takes about {} s to start",
+      faster ? "trying the GPU" : "using the CPU", saved, kGpuStartSeconds));
+  return faster;
+}
+
+ChosenBackend BackendChooser::on_gpus(const PolygonIndex& index, Ring ring, size_t slot_bytes,
+                                      const Reduction* reduction, bool decodes) {
+  const EngineOptions& options = *options_;
+  const std::vector<std::unique_ptr<Gpu>>& gpus = gpus_.get();
+  const TransferAdvice advice = options.transfer
+                                    ? TransferAdvice{*options.transfer, "it was asked for"}
+                                    : usual_transfer(gpus.front()->info());
+  ring.slots = (slot_count(options, gpus.size() * options.streams, slot_bytes) + gpus.size() - 1) / gpus.size();
+  ChosenBackend chosen{ring.slots * gpus.size()};
+  GpuOptions own{advice.transfer, options.streams,
+                 options.chunk_size != 0 ? options.chunk_size : SIZE_MAX};
+  std::vector<std::unique_ptr<Backend>> backends;
+  std::vector<std::unique_ptr<ReducingBackend>> reducers;
+  std::string names;
+  for (const auto& gpu : gpus) {
+    names += (names.empty() ? "" : ", ") + gpu->info().name;
+    if (decodes) {
+      chosen.laz_devices.push_back(gpu->make_laz_device(index, reduction, own, *timeline_));
+    } else if (reduction != nullptr) {
+      reducers.push_back(gpu->make_reducer(index, ring, *reduction, own, *timeline_));
+    } else {
+      backends.push_back(gpu->make_backend(index, ring, own, *timeline_));
+    }
+    own.first_track += static_cast<int>(options.streams);
+  }
+  if (decodes) {
+    ring.slots = chosen.slots;
+    chosen.backend = make_cpu_backend(index, ring, *timeline_);
+  } else if (reduction != nullptr) {
+    auto all = std::make_unique<SeveralReducers>(std::move(reducers));
+    chosen.reducer = all.get();
+    chosen.backend = std::move(all);
+  } else {
+    chosen.backend = std::make_unique<SeveralDevices<Backend>>(std::move(backends));
+  }
+  transfer = advice.transfer;
+  device = names;
+  callbacks_->explain(fmt::format("using {} with {}: {}", device, name(advice.transfer), advice.reason));
+  return chosen;
+}
+
+ChosenBackend BackendChooser::choose(const ScanCost& cost, const PolygonIndex& index, Ring ring,
+                                     const Reduction* reduction) {
+  const size_t slot_bytes = ring.slot_bytes() + ring.capacity * cost.all.bytes_per_record;
+  const bool decodes = gpu_should_decode(cost);
+  ChosenBackend chosen;
+  if (!(decodes || gpu_should_locate(cost, index)) ||
+      !try_gpus([&] { chosen = on_gpus(index, ring, slot_bytes, reduction, decodes); })) {
+    chosen.slots = ring.slots = slot_count(*options_, 0, slot_bytes);
+    chosen.backend = make_cpu_backend(index, ring, *timeline_);
+  }
+  callbacks_->explain(fmt::format("{} share {} of {}", counted(thread_count(), "thread"),
+                                  counted(chosen.slots, "slot"), counted(ring.capacity, "point")));
+  return chosen;
+}
+
+terrain::Solver& BackendChooser::solver(double core_seconds) {
+  solver_seconds_ += core_seconds / static_cast<double>(thread_count());
+  const BackendChoice choice = options_->backend;
+  // A GPU that a scan has used costs nothing more to start.
+  const bool pays = transfer || solver_seconds_ >= 2 * kGpuStartSeconds;
+  if (choice == BackendChoice::cpu || (choice == BackendChoice::automatic && !pays) ||
+      std::exchange(solver_chosen_, true))
+    return *solver_;
+  try_gpus([&] {
+    Gpu& gpu = *gpus_.get().front();
+    solver_ = gpu.make_solver(true, *timeline_);
+    transfer = transfer.value_or(Transfer::memcpy);
+    if (device.empty()) device = gpu.info().name;
+    callbacks_->explain("solving on " + gpu.info().name);
+  });
+  return *solver_;
+}
+
+}  // namespace pinpoly

@@ -1,0 +1,131 @@
+// What a command implements: it declares its needs, and takes each chunk that `scan` gives it.
+#pragma once
+
+#include "io/formats/output.hpp"
+#include "match/pair_list.hpp"
+#include "pipeline/job.hpp"
+
+namespace pinpoly {
+
+namespace gpu_laz {
+struct FileParams;
+}
+
+/// What a consumer wants of a scan. Only this is read, decoded and sent over the bus.
+struct Needs {
+  enum class Unmatched : uint8_t {
+    dropped,  ///< Parts of an input that no polygon touches need not be read.
+    copied,   ///< Such parts are read, but need not be decoded.
+    decoded,
+  };
+  /// How much of a large layer is needed. The rest is not loaded.
+  enum class Layer : uint8_t { near_inputs, all_attributes, all_shapes };
+
+  /// `ChunkState::column(i)` holds field i of each point as a number.
+  std::vector<expr::FieldName> fields;
+  /// The field that is read as categories, if any. Its column holds `number_categories` of them.
+  std::optional<size_t> category_field;
+  /// Given the names of some categories, returns 0 and then a number for each. Thread-safe.
+  std::function<std::vector<uint32_t>(const std::vector<std::string>&)> number_categories;
+
+  bool polygons = true;  ///< Each point's polygon.
+  std::vector<std::string> attributes;  ///< Of the polygons. An empty name is ignored.
+  Layer layer = Layer::all_attributes;
+  Unmatched unmatched = Unmatched::decoded;
+  /// If false, the points that the filter leaves out are removed, so a point's index says nothing
+  /// about its record.
+  bool order = true;
+  bool one_crs = false;  ///< Inputs with different CRSs are refused.
+
+  /// Set if the consumer writes the points' records. Gives an input's output, or throws UsageError.
+  std::function<OutputChoice(const JobFile&)> output;
+  RowSelection rows = RowSelection::all;
+
+  /// The consumer's device version. A chunk that a GPU takes through it skips `consume`.
+  DeviceWork device_work = DeviceWork::columns;
+  const Reduction* reduction = nullptr;  ///< For DeviceWork::total.
+};
+
+/// An input while it is being read.
+struct OpenInput {
+  /// Opens the file and finds the needed fields. Throws if it does not suit the job.
+  OpenInput(Job& job, JobFile& own_file, const Needs& needs);
+
+  PointSource& source() const noexcept { return *records.source; }
+
+  JobFile* file;
+  double started = now();
+  OutputChoice output;  ///< If the needs have one.
+  OpenSource records;
+  SourceInfo info;  ///< Its CRS is that of `--points-crs`, if that is given.
+  expr::PointFilter filter;
+  std::vector<std::optional<size_t>> fields;  ///< The source's field for each of `Needs::fields`.
+  const grids::HeightModel::Mapping* to_terrain = nullptr;
+  const CrsMapping* mapping = nullptr;
+  std::optional<Box> header_bounds;  ///< If set, only the polygons near this box were loaded.
+  ScanCounts counts;
+
+  // A consumer that writes the points sets these in `begin`.
+  std::unique_ptr<Output> own_output;
+  PointSink* writer = nullptr;
+
+  // The scan's own state.
+  std::shared_ptr<gpu_laz::FileParams> on_gpu;
+  std::atomic<size_t> holds{1};  ///< Its chunks in the ring, and one more until its last is claimed.
+  std::atomic<bool> abandoned{false};
+  std::atomic<bool> contributed{false};  ///< The consumer has seen some of its points.
+};
+
+/// One chunk on its way through a scan.
+struct ChunkState : PointBatch {
+  std::shared_ptr<OpenInput> input;
+  std::unique_ptr<Chunk> chunk;
+  ScanCounts counts;  ///< The scan counts the points and matches, and the consumer counts the rows.
+  Slot slot{};
+  size_t column_stride = 0;
+
+  // For the consumer. They keep their memory from one chunk to the next.
+  PairList pairs;
+  std::vector<uint32_t> kept;
+  Buffer<double> scratch;
+  std::any state;
+
+  /// Lists in `kept` the points that have a polygon, or those that have none. Returns how many.
+  size_t keep_matched(bool matched) {
+    kept.resize(count + 1);
+    size_t size = 0;
+    for (uint32_t i = 0; i < count; ++i) {
+      kept[size] = i;
+      size += (ids[i] != kNoPolygon) == matched ? 1 : 0;
+    }
+    kept.resize(size);
+    return size;
+  }
+  double* column(size_t field) const noexcept { return slot.columns + field * column_stride; }
+};
+
+/// Takes the chunks of one scan. Only `start`, `place` and `finish` are never called concurrently.
+/// An error in `begin` or `end` fails that input alone. So does one in any step, if each input has
+/// an output of its own.
+class Consumer : public Interface {
+ public:
+  /// Called once, before any input. The matcher lives until `finish` returns.
+  virtual void start(const PolygonMatcher& /*matcher*/) {}
+  /// Called before an input's first chunk. Returns the points in a chunk, if the output's bytes
+  /// depend on where chunks end.
+  virtual std::optional<size_t> begin(OpenInput& /*input*/) { return std::nullopt; }
+
+  // Each chunk goes through these three steps. `place` is called in the order of the points.
+  virtual void consume(ChunkState& chunk) = 0;
+  virtual void place(ChunkState& /*chunk*/) {}
+  virtual void write(ChunkState& /*chunk*/) {}
+
+  /// Called after an input's last chunk, unless the input has failed.
+  virtual void end(OpenInput& /*input*/) {}
+  /// Called once, after a scan whose result stands.
+  virtual void finish(const ScanCounts& /*all*/) {}
+
+  Needs needs;  ///< Complete once the consumer is constructed.
+};
+
+}  // namespace pinpoly

@@ -1,0 +1,459 @@
+// A chunk keeps one slot of a fixed ring through all of its steps:
+//
+//     claim -> decode -> [ locate ] -> consume -> place -> write
+//     in order  parallel   CPU or GPU   parallel  in order  parallel
+//
+// A GPU may also decode LAZ chunks ahead of `claim`. Such a chunk arrives either as columns, which
+// replace decoding and locating, or finished, which replaces `consume` too.
+#include "pipeline/scan.hpp"
+
+#include <oneapi/tbb/concurrent_queue.h>
+#include <oneapi/tbb/parallel_pipeline.h>
+
+#include "match/near_inputs.hpp"
+#include "pipeline/input_queue.hpp"
+
+namespace pinpoly {
+namespace {
+
+/// While nothing has matched, the CPU decodes this many of a GPU's finished chunks again, for the
+/// sample of points that explains it.
+constexpr size_t kSampledGpuChunks = 10;
+
+Box extent_of(const PointBatch& batch) {
+  if (!batch.coding) return bounds_of({static_cast<const Point*>(batch.points), batch.count});
+  IntPoint least{INT32_MAX, INT32_MAX};
+  IntPoint most{INT32_MIN, INT32_MIN};
+  for (const IntPoint p : std::span(static_cast<const IntPoint*>(batch.points), batch.count)) {
+    least = {std::min(least.x, p.x), std::min(least.y, p.y)};
+    most = {std::max(most.x, p.x), std::max(most.y, p.y)};
+  }
+  const Scaling& scaling = *batch.coding;
+  return batch.count == 0 ? Box() : bounds_of(std::array{scaling(least), scaling(most)});
+}
+
+/// Moves the values whose flag is 1 to the front.
+template <class T>
+void compact(T* values, std::span<const uint8_t> flags) noexcept {
+  T* kept = values;
+  for (size_t i = 0; i < flags.size(); ++i) {
+    *kept = values[i];
+    kept += flags[i];
+  }
+}
+
+/// The part of a chunk's state that no consumer sees.
+struct SlotState : ChunkState {
+  const Format* format = nullptr;  ///< With `table`, it decides the type of `chunk`.
+  bool table = false;
+  std::unique_ptr<gpu_laz::GpuChunkResult> from_gpu;
+  bool dropped = false;  ///< Its input has failed, so every step skips it.
+  expr::Selection selection;
+  Categories categories;
+  Buffer<double> ground;  ///< The terrain's height under each point.
+
+  bool located() const noexcept { return from_gpu && input->on_gpu->task.locates; }
+  bool finished() const noexcept {
+    return from_gpu && input->on_gpu->task.device_work != DeviceWork::columns;
+  }
+};
+
+class Scan {
+ public:
+  Scan(Job& job, std::span<JobFile* const> files, const PolygonMatcher& matcher, Consumer& consumer)
+      : job_(job),
+        files_(files),
+        matcher_(matcher),
+        consumer_(consumer),
+        needs_(consumer.needs),
+        // The terrain and the nearest polygon are looked up on the host, between a device's steps.
+        device_work_(job.terrain || matcher.finds_nearest() ? DeviceWork::columns : needs_.device_work),
+        cost_(cost_of(files, needs_, device_work_, &matcher)),
+        ring_{.coding = Scaling{}, .columns = needs_.fields.size()},
+        inputs_(files.size(), [this](size_t number) { return open(number); }) {
+    for (JobFile* file : files) {
+      if (file->kept_open) file->capacity = begin(*file->kept_open);
+      ring_.capacity = std::max(ring_.capacity, file->capacity);
+      if (!matcher.mapping(file->info.crs).coding(file->info.coding)) ring_.coding.reset();
+    }
+    const Reduction* reduction = matcher.finds_nearest() ? nullptr : needs_.reduction;
+    engine_ = job.timed("backend", [&] { return job.backends.choose(cost_, matcher.index(), ring_, reduction); });
+    slots_.resize(engine_.slots);
+    for (size_t slot = 0; slot < slots_.size(); ++slot) free_slots_.push(slot);
+    lag_ = std::min(engine_.backend->lag(), slots_.size() - 1);
+    if (engine_.laz_devices.empty()) return;
+    const bool invert = needs_.unmatched != Needs::Unmatched::dropped;
+    inputs_.decode_on(engine_.laz_devices,
+                      {.job = {device_work_, matcher.index().view(), matcher.rules(), recipe(), invert},
+                       .polygons = matcher.layer().fids.size(),
+                       .inputs = files.size(),
+                       .points = cost_.laz_points,
+                       .output_per_input = job.per_input && needs_.output,
+                       .streams = job.settings.engine.streams,
+                       .batch_points = job.settings.engine.chunk_size,
+                       .memory = job.memory()},
+                      job);
+  }
+
+  ScanResult run() && {
+    constexpr auto kInOrder = tbb::filter_mode::serial_in_order;
+    constexpr auto kParallel = tbb::filter_mode::parallel;
+    auto front = tbb::make_filter<void, Token>(kInOrder, [&](auto& flow) { return next(flow); }) &
+                 step(kParallel, &Scan::decode);
+    // The CPU's backend needs no turn here, so its chunks stay on one thread until they are placed.
+    if (engine_.backend->lag() > 0)
+      front = front & tbb::make_filter<Token, Token>(kInOrder, [&](Token t) { return submit(t); });
+    tbb::parallel_pipeline(slots_.size() - lag_,
+                           front & step(kParallel, &Scan::consume) & step(kInOrder, &Scan::place) &
+                               step(kParallel, &Scan::write) &
+                               tbb::make_filter<Token, void>(kParallel, [](Token) {}));
+    if (engine_.reducer != nullptr) engine_.reducer->drain();
+    for (const auto& device : engine_.laz_devices) device->drain();
+    return {std::move(counts_), output_tainted_, out_of_bounds_};
+  }
+
+ private:
+  /// An empty token carries no chunk. It only pushes the last chunks out of `submit`.
+  using Token = std::optional<Work>;
+
+  tbb::filter<Token, Token> step(tbb::filter_mode mode, void (Scan::*method)(Work&, SlotState&)) {
+    return tbb::make_filter<Token, Token>(mode, [this, method](Token work) {
+      if (work) (this->*method)(*work, slots_[work->slot]);
+      return work;
+    });
+  }
+
+  stats::Recipe recipe() const noexcept {
+    return needs_.reduction != nullptr ? needs_.reduction->recipe : stats::Recipe{};
+  }
+
+  // Each input is opened, begun, and at last released.
+
+  std::shared_ptr<OpenInput> open(size_t number) {
+    JobFile& file = *files_[number];
+    try {
+      std::shared_ptr<OpenInput> input = std::move(file.kept_open);
+      if (!input) {
+        input = job_.timed("open", [&] { return std::make_shared<OpenInput>(job_, file, needs_); });
+        if (input->info.crs != file.info.crs ||
+            input->info.coding.has_value() != file.info.coding.has_value() ||
+            begin(*input) > ring_.capacity)
+          throw Error("{}: it changed while the job was running", input->info.name);
+      }
+      if (engine_.laz_devices.empty()) return input;
+      const CrsMapping& mapping = *input->mapping;
+      const bool locates = needs_.polygons && !mapping.moves_points();
+      input->on_gpu = std::make_shared<gpu_laz::FileParams>(
+          number, gpu_laz::FileParams::Wanted{input->records.source,
+                                              mapping.reads_points() ? DeviceWork::columns : device_work_,
+                                              locates ? &matcher_.index() : nullptr, &input->filter,
+                                              input->fields, recipe(), input->writer});
+      // A device version adds to the totals before the scan reaches the chunk.
+      input->contributed = input->on_gpu->task.device_work == DeviceWork::total ||
+                           input->on_gpu->task.device_work == DeviceWork::keep;
+      return input;
+    } catch (...) {
+      job_.fail(file);
+      return nullptr;
+    }
+  }
+
+  /// Returns the most points in one of the input's chunks.
+  size_t begin(OpenInput& input) {
+    input.mapping = &matcher_.mapping(input.info.crs);
+    if (matcher_.layer().left_out > 0)
+      input.header_bounds = header_bounds(input.file->info).value_or(Box{});
+    const size_t usual = points_per_chunk(job_.settings.engine, input.info);
+    ChunkPlan plan{.points = consumer_.begin(input).value_or(usual),
+                   .drops_unmatched = needs_.unmatched == Needs::Unmatched::dropped,
+                   .cache = job_.decoded_chunks.get()};
+    if (needs_.unmatched != Needs::Unmatched::decoded)
+      plan.may_match = matcher_.may_match(*input.mapping);
+    return input.source().plan(plan);
+  }
+
+  /// Returns whether the input was still being read.
+  static bool abandon(OpenInput& input) noexcept {
+    if (input.on_gpu) input.on_gpu->abandoned = true;
+    return !input.abandoned.exchange(true);
+  }
+
+  /// Runs a step, unless the input has failed. An error in the step fails the input.
+  template <class Step>
+  void guarded(OpenInput& input, Step step) {
+    try {
+      if (!input.abandoned) step();
+    } catch (...) {
+      if (abandon(input) || !job_.batch) job_.fail(*input.file);
+    }
+  }
+
+  /// An error in a consumer's step is the input's only if no other input shares the output.
+  template <class Step>
+  void consumer_step(SlotState& state, Step step) {
+    if (!state.dropped) job_.per_input || state.input->file->quiet ? guarded(*state.input, step) : step();
+  }
+
+  void release(std::shared_ptr<OpenInput> input) {
+    if (--input->holds > 0) return;
+    guarded(*input, [&] {
+      const bool keeps = needs_.output && needs_.unmatched != Needs::Unmatched::dropped;
+      input->counts.warn(input->info, keeps, job_.warnings_for(*input->file));
+      input->file->counts = input->counts;
+      input->file->seconds = now() - input->started;
+      consumer_.end(*input);
+    });
+    const std::scoped_lock lock(counts_mutex_);
+    if (!input->abandoned) counts_.add(input->counts);
+    output_tainted_ |= input->abandoned && input->contributed;
+  }
+
+  // The steps of a chunk, in their order.
+
+  Token next(tbb::flow_control& flow) {
+    if (empty_tokens_ == 0) {
+      Work work{.chunk = chunks_++};
+      if (!free_slots_.try_pop(work.slot)) throw std::logic_error("more chunks than slots");
+      const Stage stage(job_.timeline, "claim", work.chunk);
+      if (claim(slots_[work.slot])) return work;
+    }
+    if (empty_tokens_++ == lag_) flow.stop();
+    return std::nullopt;
+  }
+
+  bool claim(SlotState& state) {
+    while (!job_.stopping && !(out_of_bounds_ && !job_.per_input)) {
+      std::shared_ptr<OpenInput> input = inputs_.take();
+      if (!input) break;
+      bool claimed = false;
+      guarded(*input, [&] {
+        const OpenSource& from = input->records;
+        if (state.format != from.format || state.table != (from.table != nullptr))
+          state.chunk = from.source->make_chunk();
+        state.format = from.format;
+        state.table = from.table != nullptr;
+        state.chunk->view = from.table.get();
+        claimed = from.source->claim(*state.chunk);
+      });
+      if (!claimed) {
+        release(std::move(input));
+        continue;
+      }
+      state.from_gpu = input->on_gpu ? input->on_gpu->next_result() : nullptr;
+      ++input->holds;
+      inputs_.put_back(state.input = std::move(input));
+      return true;
+    }
+    return false;
+  }
+
+  void decode(Work& work, SlotState& state) {
+    const Stage stage(job_.timeline, "decode", work.chunk);
+    OpenInput& input = *state.input;
+    // Opening a small file costs about as much as reading it, and `claim` runs on one thread.
+    inputs_.open_ahead(slots_.size() / 2);
+    state.slot = engine_.backend->slot(work.slot);
+    state.column_stride = ring_.column_stride();
+    state.points = state.slot.points;
+    state.ids = state.slot.ids;
+    state.coding = input.info.coding;
+    state.count = state.chunk->points;
+    state.counts = {{state.count}, 1, 0, state.from_gpu ? 1U : 0U};
+    guarded(input, [&] { state.finished() ? read_gpu_counts(state) : read_points(state); });
+    state.dropped = input.abandoned;
+    if (state.dropped) return;
+    input.contributed = true;
+    work.count = needs_.polygons && !state.located() ? state.count : 0;
+    work.coding = state.coding;
+  }
+
+  /// Abandons the input and returns false if polygons that may hold the points were left out.
+  bool check_bounds(OpenInput& input, const Box& extent) {
+    const std::optional<Box>& bounds = input.header_bounds;
+    if (!bounds || (bounds->contains(extent.min) && bounds->contains(extent.max))) return true;
+    out_of_bounds_ = true;
+    abandon(input);
+    return false;
+  }
+
+  void read_gpu_counts(SlotState& state) {
+    const gpu_laz::MatchCounts& found = state.from_gpu->counts;
+    const Scaling scaling = state.coding.value_or(Scaling{});
+    ScanCounts& counts = state.counts;
+    counts.matched = found.matched;
+    counts.rows = found.kept;
+    counts.unchosen = found.unchosen;
+    counts.extent = bounds_of(std::array{scaling(found.least), scaling(found.most)});
+    if (found.heightless > 0) counts.faults[expr::PointFilter::kNoHeight] = found.heightless;
+    if (!check_bounds(*state.input, counts.extent) || any_matched_ || found.matched > 0 ||
+        gpu_chunks_sampled_++ >= kSampledGpuChunks)
+      return;
+    state.input->source().decode(*state.chunk, state.points);
+    counts.take_sample(state);
+  }
+
+  void read_points(SlotState& state) {
+    OpenInput& input = *state.input;
+    Chunk& chunk = *state.chunk;
+    ScanCounts& counts = state.counts;
+    state.from_gpu ? input.on_gpu->unpack(*state.from_gpu, chunk, state.slot, input.writer != nullptr)
+                   : input.source().decode(chunk, state.points);
+    counts.unusable = chunk.unusable;
+    counts.first_unusable_line = chunk.first_unusable_line;
+    state.flags = nullptr;
+    if (chunk.skipped) {
+      state.count = 0;
+      counts.chunks_skipped = 1;
+      counts.extent = *chunk.skipped;
+    }
+    const bool samples = needs_.polygons && !any_matched_;
+    if (state.count > 0 && (input.header_bounds || samples)) {
+      counts.extent = extent_of(state);
+      if (!check_bounds(input, counts.extent)) return;
+    }
+    if (samples) counts.take_sample(state);
+
+    state.ground.resize(job_.terrain ? state.count : 0);
+    if (job_.terrain) job_.terrain->sample(*input.to_terrain, state.points, state.coding, state.ground);
+    counts.crs = input.mapping->apply(state.points, state.count, state.coding);
+    state.coding = input.mapping->coding(state.coding);
+    if (state.count > 0) read_fields(state);
+  }
+
+  void read_fields(SlotState& state) const {
+    const OpenInput& input = *state.input;
+    expr::Selection& selection = state.selection;
+    input.filter.apply(*state.chunk, job_.terrain ? state.ground.data() : nullptr, selection,
+                       state.counts.faults);
+    Buffer<double>& heights = selection.values[expr::Filter::kHeight];
+    state.heights = heights.data();
+    state.counts.unchosen = selection.left_out;
+    for (size_t i = 0; i < input.fields.size(); ++i) {
+      const std::optional<size_t> field = input.fields[i];
+      if (field && needs_.category_field == i) {
+        state.categories.clear();
+        input.source().read_categories(*state.chunk, *field, state.categories);
+        const std::vector<uint32_t> numbers = needs_.number_categories(state.categories.names);
+        std::ranges::transform(state.categories.codes, state.column(i),
+                               [&](uint32_t code) { return numbers[code]; });
+      } else if (field) {
+        read_numbers(input.source(), *state.chunk, *field, state.column(i), state.counts.faults);
+      } else if (needs_.fields[i].kind == expr::FieldName::Kind::filtered_height) {
+        std::ranges::copy(heights, state.column(i));
+      }
+    }
+    if (selection.left_out == 0) return;
+    const Buffer<uint8_t>& flags = selection.flags;
+    if (needs_.order) return void(state.flags = flags.data());
+    // The points that are left out then need neither cross the bus nor be located.
+    state.coding ? compact(static_cast<IntPoint*>(state.points), flags)
+                 : compact(static_cast<Point*>(state.points), flags);
+    if (state.located()) compact(state.ids, flags);
+    if (!heights.empty()) compact(heights.data(), flags);
+    for (size_t i = 0; i < input.fields.size(); ++i) compact(state.column(i), flags);
+    state.count -= selection.left_out;
+  }
+
+  /// Starts a chunk on the backend, and passes on the chunk that was started `lag_` turns ago. That
+  /// one is usually done, so no thread idles while the GPU works, even if there is only one thread.
+  Token submit(Token work) {
+    if (work) {
+      const Stage stage(job_.timeline, "submit", work->chunk);
+      engine_.backend->start(*work);
+    }
+    submitted_.push_back(work);
+    if (submitted_.size() <= lag_) return std::nullopt;
+    const Token oldest = submitted_.front();
+    submitted_.pop_front();
+    return oldest;
+  }
+
+  void consume(Work& work, SlotState& state) {
+    if (engine_.backend->lag() == 0) engine_.backend->start(work);
+    engine_.backend->finish(work);
+    const Stage stage(job_.timeline, "encode", work.chunk);
+    consumer_step(state, [&] {
+      const auto totalled = engine_.reducer ? engine_.reducer->matched(work.slot) : std::nullopt;
+      state.counts.chunks_finished_on_gpu = totalled || state.finished() ? 1 : 0;
+      if (totalled) {
+        state.counts.matched = *totalled;
+      } else if (state.finished()) {
+        adopt(state);
+      } else {
+        if (needs_.polygons) state.counts.matched = matcher_.refine(*state.input->mapping, state);
+        consumer_.consume(state);
+      }
+      if (state.counts.matched > 0) any_matched_ = true;
+    });
+  }
+
+  /// Gives the consumer's writer, or its categories, what the device version has made.
+  void adopt(SlotState& state) const {
+    if (state.input->writer != nullptr) state.input->on_gpu->adopt(*state.from_gpu, *state.chunk);
+    std::vector<std::string> names;
+    for (uint32_t byte = 0; needs_.category_field && byte < 256; ++byte) {
+      if (state.from_gpu->counts.categories.has(byte)) names.push_back(std::to_string(byte));
+    }
+    if (!names.empty()) needs_.number_categories(names);
+  }
+
+  void place(Work& work, SlotState& state) {
+    const Stage stage(job_.timeline, "place", work.chunk);
+    consumer_step(state, [&] {
+      consumer_.place(state);
+      state.input->counts.add(state.counts);
+      placed_points_ += state.chunk->points;
+      const auto ratio = [](double part, double whole) { return std::optional(part / whole); };
+      const std::optional<uint64_t> points = cost_.all.points;
+      job_.callbacks.progress(placed_points_, files_.size() == 1 ? state.chunk->progress
+                                              : points ? ratio(placed_points_, *points + 1)
+                                                       : ratio(inputs_.started() - 1, files_.size()));
+    });
+  }
+
+  void write(Work& work, SlotState& state) {
+    const Stage stage(job_.timeline, "write", work.chunk);
+    consumer_step(state, [&] { consumer_.write(state); });
+    state.chunk->encoded.reset();
+    state.from_gpu.reset();
+    release(std::move(state.input));
+    free_slots_.push(work.slot);
+  }
+
+  Job& job_;
+  std::span<JobFile* const> files_;
+  const PolygonMatcher& matcher_;
+  Consumer& consumer_;
+  const Needs& needs_;
+  DeviceWork device_work_;
+  ScanCost cost_;
+  Ring ring_;
+  ChosenBackend engine_;
+  InputQueue inputs_;
+  std::vector<SlotState> slots_;
+  tbb::concurrent_queue<size_t> free_slots_;
+  size_t lag_ = 0;
+
+  // Each of these belongs to one serial step.
+  int64_t chunks_ = 0;
+  size_t empty_tokens_ = 0;
+  std::deque<Token> submitted_;
+  uint64_t placed_points_ = 0;
+
+  std::atomic<bool> any_matched_{false};
+  std::atomic<bool> out_of_bounds_{false};
+  std::atomic<size_t> gpu_chunks_sampled_{0};
+  std::mutex counts_mutex_;  ///< Guards the rest.
+  ScanCounts counts_;
+  bool output_tainted_ = false;
+};
+
+}  // namespace
+
+ScanResult scan(Job& job, std::span<JobFile* const> files, const PolygonMatcher& matcher,
+                Consumer& consumer) {
+  consumer.start(matcher);
+  return Scan(job, files, matcher, consumer).run();
+}
+
+}  // namespace pinpoly

@@ -1,0 +1,112 @@
+// Opens inputs, and learns enough of each to plan a scan.
+#include <oneapi/tbb/parallel_for.h>
+
+#include "gpu_laz/requests.hpp"
+#include "io/table/batch_source.hpp"
+#include "pipeline/scan.hpp"
+#include "support/threads.hpp"
+
+namespace pinpoly {
+namespace {
+
+/// The fraction of `part` that lies within `whole`.
+double share_within(const Box& part, const Box& whole) {
+  const Box both{{std::max(part.min.x, whole.min.x), std::max(part.min.y, whole.min.y)},
+                 {std::min(part.max.x, whole.max.x), std::min(part.max.y, whole.max.y)}};
+  const double share = both.width() * both.height() / (part.width() * part.height());
+  return both.empty() || !(share <= 1) ? 0 : share;
+}
+
+OpenSource open_source(Job& job, JobFile& file, const Needs& needs, const OutputChoice& output) {
+  if (job.batch && file.input->opens_once()) {
+    throw Error("{}: a pipe cannot be part of a batch\n  Save it to a file, or run it on its own.",
+                file.input->path());
+  }
+  const bool writes = needs.output != nullptr;
+  return file.input->open({&job.settings.read, &job.warnings_for(file), writes ? &output : nullptr,
+                           needs.rows, writes && job.merging});
+}
+
+void require_agreement(const OpenInput& input, const OpenInput& first, Warnings& warnings) {
+  const OpenSource& own = input.records;
+  if (own.merging && !(own.table && first.records.table) && own.format != first.records.format)
+    throw Unmergeable(input.info.name, first.info.name, "it is of another format");
+  if (!same_crs(input.info.crs, first.info.crs)) {
+    const auto crs = [](const SourceInfo& of) { return describe(optional_crs(of.crs, of.name), "none"); };
+    throw Unmergeable(input.info.name, first.info.name,
+                      fmt::format("its CRS is {}, not {}", crs(input.info), crs(first.info)));
+  }
+  if (own.merging) merge_into(own, first.records, warnings);
+}
+
+}  // namespace
+
+OpenInput::OpenInput(Job& job, JobFile& own_file, const Needs& needs)
+    : file(&own_file),
+      output(needs.output ? needs.output(own_file) : OutputChoice{}),
+      records(open_source(job, own_file, needs, output)),
+      info(source().info()),
+      filter(job.settings.filter, source()) {
+  Warnings& warnings = job.warnings_for(own_file);
+  if (needs.output) file->output = output.path;
+  if (!job.settings.read.crs.empty()) info.crs = job.settings.read.crs;
+  job.protected_files.add(records.files);
+  if (job.first && (records.merging || needs.one_crs)) require_agreement(*this, *job.first, warnings);
+  if (job.terrain)
+    to_terrain = &job.terrain->mapping(info.crs, job.batch ? "an input" : info.name, warnings);
+  for (const expr::FieldName& name : needs.fields)
+    fields.push_back(expr::bind(name, source(), job.settings.filter));
+}
+
+void survey(Job& job, std::vector<JobFile*>& files, const Needs& needs,
+            const std::function<void(JobFile&)>& check) {
+  const auto survey_one = [&](JobFile& file, bool keeps_open) {
+    if (job.stopping) return;
+    const Stage stage(job.timeline, "open");
+    try {
+      if (check) check(file);
+      if (file.status != JobFile::Status::pending) return;
+      const auto input = std::make_shared<OpenInput>(job, file, needs);
+      file.info = input->info;
+      file.gpu_can_decode = gpu_laz::can_decode(input->source());
+      if (keeps_open) {
+        job.first = file.kept_open = input;
+        return;
+      }
+      // No writer asks for longer chunks than a table's.
+      file.capacity = input->source().plan(
+          {std::max<size_t>(points_per_chunk(job.settings.engine, file.info), table::kBatchRows)});
+    } catch (...) {
+      job.fail(file);
+    }
+  };
+  // The first input of a shared output stays open: its header starts the output, and it may be a
+  // pipe.
+  size_t next = 0;
+  for (; !job.per_input && !job.first && next < files.size(); ++next) survey_one(*files[next], true);
+  // Opening a remote file is nearly all waiting, so many threads do that at once.
+  const bool remote = !files.empty() && is_remote(files.front()->input->path());
+  with_threads(remote ? 32 : thread_count(), [&] {
+    tbb::parallel_for(next, files.size(), [&](size_t i) { survey_one(*files[i], false); });
+  });
+  std::erase_if(files, [](const JobFile* file) { return file->status != JobFile::Status::pending; });
+}
+
+ScanCost cost_of(std::span<JobFile* const> files, const Needs& needs, DeviceWork work, const PolygonMatcher* matcher) {
+  ScanCost cost{.all = {.points = 0}, .locates = needs.polygons, .writes_points = needs.output != nullptr};
+  for (const JobFile* file : files) {
+    const SourceInfo& info = file->info;
+    cost.all.add(info);
+    if (!file->gpu_can_decode) continue;
+    // Until the polygons are loaded, an input with an index may turn out to need no decoding.
+    double share = 1;
+    if (info.indexed && needs.unmatched != Needs::Unmatched::decoded) {
+      const Box bounds = info.claimed_bounds.value_or(Box{});
+      share = matcher != nullptr ? share_within(bounds, matcher->index().bounds()) : 0;
+    }
+    cost.add_laz(info, share, work);
+  }
+  return cost;
+}
+
+}  // namespace pinpoly

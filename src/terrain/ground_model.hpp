@@ -1,0 +1,46 @@
+#pragma once
+
+#include <set>
+
+#include "support/timeline.hpp"
+#include "terrain/filling.hpp"
+#include "terrain/frame.hpp"
+
+namespace pinpoly::grids {
+
+/// The ground under all lidar of one CRS.
+///
+/// The cloth is simulated on tiles of a fixed size and place, each with a margin. So the result does not
+/// depend on how the points are divided into files, nor on the memory.
+class GroundModel {
+ public:
+  static constexpr int64_t kTile = 1024;
+
+  GroundModel(const Frame& frame, const terrain::ClothSettings& settings, size_t budget);
+
+  /// The cells whose points can change the ground within a box.
+  Window reach_of(const Box& box) const;
+  const Frame& frame() const noexcept { return frame_; }
+
+  /// Thread-safe. NaN heights are passed over.
+  void add(std::span<const IntPoint> points, const Scaling& scaling, const double* heights,
+           const std::string& name);
+  /// Only the tiles that have points by now will be solved. Later points serve as their margins.
+  void choose_tiles();
+  terrain::Progress solve(const SolverFor& solver_for, Timeline& timeline);
+  /// Calls `found` with the index of each ground point. Thread-safe.
+  void for_each_ground_point(std::span<const IntPoint> points, const Scaling& scaling,
+                             const double* heights, const std::function<void(size_t)>& found);
+
+ private:
+  Window cells_in_use(Spot tile);
+
+  Frame frame_;
+  terrain::ClothSettings settings_;
+  std::atomic<uint64_t> points_{0};
+  Grid<float> lowest_;
+  Grid<terrain::GroundCell> ground_;
+  std::set<Spot> tiles_;
+};
+
+}  // namespace pinpoly::grids
