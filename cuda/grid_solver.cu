@@ -86,11 +86,7 @@ class GpuMachine {
   }
   template <class Rule, class Value>
   void stride(const Rule& rule, terrain::Sheet<GpuMachine, Value>& sheet, uint32_t round) {
-    for (int i = 1; !fused_ && i <= terrain::kStride; ++i) {
-      step(rule, sheet.now, sheet.earlier, i == terrain::kStride ? round : 0);
-      std::swap(sheet.now, sheet.earlier);
-    }
-    if (!fused_) return;
+    if (!fused_) return terrain::stride_by_steps(*this, rule, sheet, round);
     launch<terrain::kStride>(rule,
                              StencilPlanes<Value>{sheet.now, sheet.earlier.cells,
                                                   sheet.spare_now.cells, sheet.spare_earlier.cells},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -96,9 +97,7 @@ inline Box bounds_of(std::span<const Point> points) noexcept {
 }
 
 PINPOLY_HOST_DEVICE inline uint64_t bits_of(double value) noexcept {
-  uint64_t bits = 0;
-  memcpy(&bits, &value, sizeof bits);
-  return bits;
+  return std::bit_cast<uint64_t>(value);
 }
 
 }  // namespace pinpoly

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 namespace pinpoly {
 namespace {
@@ -9,17 +10,9 @@ namespace {
 /// The least int32 that satisfies a rising predicate, or 2^31 if none does.
 template <class Predicate>
 int64_t first_integer(Predicate holds) {
-  int64_t low = INT32_MIN;
-  int64_t high = int64_t{INT32_MAX} + 1;
-  while (low < high) {
-    const int64_t middle = low + (high - low) / 2;
-    if (holds(static_cast<int32_t>(middle))) {
-      high = middle;
-    } else {
-      low = middle + 1;
-    }
-  }
-  return low;
+  const auto all = std::views::iota(int64_t{INT32_MIN}, int64_t{INT32_MAX} + 1);
+  const auto fails = [&](int64_t i) { return !holds(static_cast<int32_t>(i)); };
+  return *std::ranges::partition_point(all, fails);
 }
 
 IntegerAxis integer_axis(AxisScale scale, double min, double max, double origin, double per_unit) {

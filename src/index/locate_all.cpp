@@ -203,9 +203,11 @@ void locate_all(const IndexView& index, std::span<const Point> points, int32_t* 
   HWY_DYNAMIC_DISPATCH(locate_doubles)(index, points, ids);
 }
 
-void locate_all(const IndexView& index, const IntegerReader& reader,
-                std::span<const IntPoint> points, int32_t* ids) {
-  HWY_DYNAMIC_DISPATCH(locate_integers)(index, reader, points, ids);
+void locate_all(const PolygonIndex& index, const PointCoding& coding, const void* points,
+                size_t count, int32_t* ids) {
+  if (!coding) return locate_all(index.view(), {static_cast<const Point*>(points), count}, ids);
+  const std::span integers(static_cast<const IntPoint*>(points), count);
+  HWY_DYNAMIC_DISPATCH(locate_integers)(index.view(), index.integer_reader(*coding), integers, ids);
 }
 
 }  // namespace pinpoly

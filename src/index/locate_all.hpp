@@ -9,14 +9,7 @@
 namespace pinpoly {
 
 void locate_all(const IndexView& index, std::span<const Point> points, int32_t* ids);
-void locate_all(const IndexView& index, const IntegerReader& reader,
-                std::span<const IntPoint> points, int32_t* ids);
-
-inline void locate_all(const PolygonIndex& index, const PointCoding& coding, const void* points,
-                       size_t count, int32_t* ids) {
-  if (!coding) return locate_all(index.view(), {static_cast<const Point*>(points), count}, ids);
-  locate_all(index.view(), index.integer_reader(*coding),
-             {static_cast<const IntPoint*>(points), count}, ids);
-}
+void locate_all(const PolygonIndex& index, const PointCoding& coding, const void* points,
+                size_t count, int32_t* ids);
 
 }  // namespace pinpoly

@@ -10,9 +10,8 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <exception>
 #include <memory>
-#include <new>
-#include <stdexcept>
 
 #include "index/budget.hpp"
 #include "index/cell.hpp"

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-
 #include <numeric>
 
 #include "picture/palette.hpp"

@@ -21,15 +21,14 @@ Box without_strays(const Map& map) {
   constexpr double kFar = 1e150;
   const Box all = bounds_within(map, {{-kFar, -kFar}, {kFar, kFar}});
   if (all.empty()) return all;
+  const auto x = [](const Spot& spot) { return spot.corner.x; };
+  const auto y = [](const Spot& spot) { return spot.corner.y; };
   const auto corner = [&](double share) {
-    return Point{quantile(
-                     map.spots, [](const Spot& s) { return s.corner.x; }, share),
-                 quantile(map.spots, [](const Spot& s) { return s.corner.y; }, share)};
+    return Point{quantile(map.spots, x, share), quantile(map.spots, y, share)};
   };
   const Box core{corner(0.05), corner(0.95)};
   const double reach = 2 * std::max(core.width(), core.height());
-  const Box near = bounds_within(
-      map, {{core.min.x - reach, core.min.y - reach}, {core.max.x + reach, core.max.y + reach}});
+  const Box near = bounds_within(map, core.widened(reach));
   const auto size = [](const Box& box) { return std::max(box.width(), box.height()); };
   return reach > 0 && 3 * size(near) < size(all) ? near : all;
 }
@@ -63,14 +62,6 @@ std::vector<Pixel> resample(const Map& map, const View& view, double least_side)
     }
   }
   return pixels;
-}
-
-std::vector<float> occupied(const std::vector<Pixel>& pixels) {
-  std::vector<float> counts;
-  for (const Pixel& pixel : pixels) {
-    if (pixel.count > 0) counts.push_back(pixel.count);
-  }
-  return counts;
 }
 
 }  // namespace
@@ -122,7 +113,10 @@ void shade(const Map& map, const View& view, Canvas& canvas, int x, int y) {
   const double room =
       static_cast<double>(pixels.size()) / static_cast<double>(map.spots.size() + 1);
   if (room > 3) pixels = resample(map, view, std::min(1 + std::log10(room), 5.0));
-  std::vector<float> counts = occupied(pixels);
+  std::vector<float> counts;
+  for (const Pixel& pixel : pixels) {
+    if (pixel.count > 0) counts.push_back(pixel.count);
+  }
   if (counts.empty()) return;
   const auto dense = counts.begin() + std::ssize(counts) * 9 / 10;
   std::ranges::nth_element(counts, dense);

@@ -11,15 +11,14 @@ namespace {
 template <class Entry>
 class Scratch {
  public:
+  /// Returns the key's entry, which is all zeros if it is new.
   Entry& find(Key key, Ledger& ledger) {
     if (used_ > kSize / 2) drain(ledger);
     if (entries_.empty()) entries_.resize(kSize);
     Entry* entry = TableView<Entry>{entries_.data(), kSize}.template find<Exclusive>(key);
-    if (entry == nullptr) {
-      drain(ledger);
-      return find(key, ledger);
-    }
-    return *entry;
+    if (entry != nullptr) return *entry;
+    drain(ledger);
+    return find(key, ledger);
   }
   void count_new(bool fresh) noexcept { used_ += fresh ? 1 : 0; }
 

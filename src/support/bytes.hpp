@@ -19,15 +19,7 @@ static_assert(std::endian::native == std::endian::little);
 template <class T>
 struct UninitializedAllocator : std::allocator<T> {
   template <class U>
-  struct rebind {  // NOLINT(readability-identifier-naming): the standard's name
-    using other = UninitializedAllocator<U>;
-  };
-  template <class U>
   void construct(U* /*unused*/) noexcept {}
-  template <class U, class V>
-  void construct(U* place, V&& value) {
-    std::construct_at(place, std::forward<V>(value));
-  }
 };
 
 template <class T>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 
 namespace pinpoly {
 
@@ -11,21 +12,19 @@ class Pages {
   Pages() = default;
   /// Throws std::bad_alloc.
   explicit Pages(size_t bytes);
-  Pages(Pages&& other) noexcept;
-  Pages& operator=(Pages&& other) noexcept;
-  Pages(const Pages&) = delete;
-  Pages& operator=(const Pages&) = delete;
-  ~Pages();
 
   template <class T>
   T* as() const noexcept {
-    return static_cast<T*>(data_);
+    return static_cast<T*>(data_.get());
   }
-  size_t size() const noexcept { return size_; }
+  size_t size() const noexcept { return data_ ? data_.get_deleter().size : 0; }
 
  private:
-  void* data_ = nullptr;
-  size_t size_ = 0;
+  struct Unmap {
+    size_t size;
+    void operator()(void* data) const noexcept;
+  };
+  std::unique_ptr<void, Unmap> data_;
 };
 
 }  // namespace pinpoly

@@ -1,6 +1,7 @@
 #include "terrain/blocks.hpp"
 
 #include <filesystem>
+#include <ranges>
 
 namespace pinpoly::grids {
 
@@ -53,10 +54,8 @@ void Blocks::put_away(Entry& entry) {
 
 std::vector<Spot> Blocks::keys() const {
   const std::scoped_lock lock(mutex_);
-  std::vector<Spot> all;
-  all.reserve(entries_.size());
-  for (const auto& entry : entries_) all.push_back(entry.first);
-  return all;
+  const auto all = std::views::keys(entries_);
+  return {all.begin(), all.end()};
 }
 
 bool Blocks::has(Spot key) const {

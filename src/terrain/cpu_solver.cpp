@@ -88,10 +88,7 @@ class CpuMachine {
   }
   template <class Rule, class Value>
   void stride(const Rule& rule, Sheet<CpuMachine, Value>& sheet, uint32_t round) {
-    for (int i = 1; i <= kStride; ++i) {
-      step(rule, sheet.now, sheet.earlier, i == kStride ? round : 0);
-      std::swap(sheet.now, sheet.earlier);
-    }
+    stride_by_steps(*this, rule, sheet, round);
   }
 
   uint32_t begin_round() noexcept { return ++rounds_; }

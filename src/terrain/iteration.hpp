@@ -35,6 +35,16 @@ struct Sheet {
   Owned spare_earlier;
 };
 
+/// Implements `stride` with one `step` at a time.
+template <class Machine, class Rule, class Value>
+void stride_by_steps(Machine& machine, const Rule& rule, Sheet<Machine, Value>& sheet,
+                     uint32_t round) {
+  for (int i = 1; i <= kStride; ++i) {
+    machine.step(rule, sheet.now, sheet.earlier, i == kStride ? round : 0);
+    std::swap(sheet.now, sheet.earlier);
+  }
+}
+
 /// Asks whether a round moved anything only once the next is queued, so that a GPU never waits for
 /// the answer. A CPU takes that extra round too, and so ends on the same step.
 template <class Machine, class Round>

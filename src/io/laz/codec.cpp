@@ -179,9 +179,7 @@ struct Decoder::State {
   const laszip_point& next() const {
     if (laszip_read_point(handle.get()) != 0) {
       buffer.rethrow_failure();
-      throw Damage(
-          "its bytes do not decode to all its points, so it is corrupt or the point count is "
-          "wrong");
+      require_sound(Verdict::too_short);
     }
     return handle.point();
   }

@@ -6,9 +6,9 @@ namespace pinpoly::laz {
 
 std::pair<uint64_t, uint32_t> LayeredChunk::measure(ByteView head,
                                                     const RecordLayout& layout) noexcept {
-  const size_t end = layout.layered_head_size();
-  uint64_t size = end;
-  for (size_t at = layout.size + 4; at < end; at += 4) size += load<uint32_t>(&head[at]);
+  uint64_t size = layout.layered_head_size();
+  for (size_t layer = 0; layer < layout.layers(); ++layer)
+    size += load<uint32_t>(&head[layout.layer_size_offset(layer)]);
   return {size, load<uint32_t>(&head[layout.size])};
 }
 
@@ -19,8 +19,8 @@ LayeredChunk LayeredChunk::parse(ByteView bytes, const RecordLayout& layout) {
   }
   LayeredChunk chunk{bytes.first(layout.size), load<uint32_t>(&bytes[layout.size])};
   ByteView rest = bytes.subspan(head);
-  for (size_t at = layout.size + 4; at < head; at += 4) {
-    chunk.layers.push_back(rest.first(load<uint32_t>(&bytes[at])));
+  for (size_t layer = 0; layer < layout.layers(); ++layer) {
+    chunk.layers.push_back(rest.first(load<uint32_t>(&bytes[layout.layer_size_offset(layer)])));
     rest = rest.subspan(chunk.layers.back().size());
   }
   return chunk;

@@ -49,7 +49,7 @@ struct RecordLayout {
 
   constexpr size_t extra_bytes() const noexcept { return size - format.size; }
 
-  // A layered chunk starts with its first record, its point count, and the size of each layer.
+  // The head of a layered chunk: see layers.hpp.
   constexpr size_t layers() const noexcept {
     constexpr size_t kInEveryFormat = 9;
     return kInEveryFormat + (format.colour != 0 ? 1 : 0) + (format.infrared != 0 ? 1 : 0) +

@@ -45,11 +45,10 @@ void screen_chunk(ByteView chunk, const RecordLayout& layout) {
 
 void check_layer_ends(ByteView chunk, size_t layer, const Scheme& scheme,
                       const RecordLayout& layout) {
-  constexpr size_t kSpare = 8;  // More than any encoder pads a stream with.
   LayeredChunk parts = LayeredChunk::parse(chunk, layout);
   ByteView& bytes = parts.layers[layer];
-  if (bytes.size() <= 2 * kSpare) return;
-  bytes = bytes.first(bytes.size() - kSpare);
+  if (bytes.size() <= size_t{2} * kSpareInLayer) return;
+  bytes = bytes.first(bytes.size() - kSpareInLayer);
   Bytes shortened;
   parts.write(shortened);
   const Fields fields{false, false, layer == LayeredChunk::kHeightLayer, false};
