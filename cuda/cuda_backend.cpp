@@ -27,14 +27,14 @@ CudaBackend::CudaBackend(const GpuInfo& gpu, const PolygonIndex& index, const Ri
       slots_(ring.bytes()),
       finished_(ring.slots),
       clock_(timeline, ring.slots),
-      lanes_(options.streams) {
+      streams_(options.streams) {
   const size_t most = std::min(ring.capacity, options.chunk_size);
   int number = options.first_track;
-  for (Lane& lane : lanes_) {
-    lane.number = number++;
+  for (StreamState& state : streams_) {
+    state.number = number++;
     if (options.transfer == Transfer::mapped) continue;
-    lane.points = DeviceBuffer(most * bytes_per_point(ring.coding) + 16, "a stream's points");
-    lane.ids = DeviceBuffer(most * sizeof(int32_t) + 16, "a stream's ids");
+    state.points = DeviceBuffer(most * bytes_per_point(ring.coding) + 16, "a stream's points");
+    state.ids = DeviceBuffer(most * sizeof(int32_t) + 16, "a stream's ids");
   }
 }
 
@@ -45,14 +45,14 @@ Slot CudaBackend::slot(size_t slot) const noexcept {
 void CudaBackend::start(const Work& work) {
   const std::scoped_lock lock(mutex_);
   select_device(device_);
-  const Lane& lane = lanes_[turn_++ % lanes_.size()];
+  const StreamState& state = streams_[next_stream_++ % streams_.size()];
   const size_t point_size = bytes_per_point(work.coding);
   uint8_t* ring = options_.transfer == Transfer::memcpy ? slots_.host() : slots_.mapped();
   const Slot whole = Slot::within(ring, ring_, work.slot);
   for (size_t first = 0; first < work.count;) {
     const size_t count = std::min(work.count - first, options_.chunk_size);
     const Slot host{static_cast<uint8_t*>(whole.points) + first * point_size, whole.ids + first};
-    const Piece piece{&lane, work, host, count};
+    const Piece piece{&state, work, host, count};
     if (options_.transfer == Transfer::mapped) {
       classify_in_place(piece);
     } else {
@@ -67,7 +67,8 @@ void CudaBackend::finish(const Work& work) {
   {
     const std::scoped_lock lock(mutex_);
     select_device(device_);
-    if (held_ && held_->work.slot == work.slot) download_held();  // No upload has followed it.
+    if (pending_ && pending_->work.slot == work.slot)
+      download_pending();  // No upload has followed it.
   }
   finished_[work.slot].wait();
   clock_.collect(work.slot);
@@ -76,11 +77,11 @@ void CudaBackend::finish(const Work& work) {
 template <class Operation>
 void CudaBackend::queue(const char* stage, const Piece& piece, Operation operation) {
   const ProfilerRange range(stage);
-  clock_.time(stage, piece.work, piece.lane->stream, piece.lane->number, operation);
+  clock_.time(stage, piece.work, piece.state->stream, piece.state->number, operation);
 }
 
 void CudaBackend::classify_in_place(const Piece& piece) {
-  const Stream& stream = piece.lane->stream;
+  const Stream& stream = piece.state->stream;
   const Launch launch{stream.get(), locate_blocks(options_.transfer, multiprocessors_)};
   queue("kernel", piece,
         [&] { index_.locate(launch, piece.host, piece.count, piece.work.coding); });
@@ -88,37 +89,37 @@ void CudaBackend::classify_in_place(const Piece& piece) {
 }
 
 void CudaBackend::upload_and_classify(const Piece& piece) {
-  const Lane& lane = *piece.lane;
-  const Slot device{aligned_like(lane.points, piece.host.points),
-                    aligned_like(lane.ids, piece.host.ids)};
+  const StreamState& state = *piece.state;
+  const Slot device{aligned_like(state.points, piece.host.points),
+                    aligned_like(state.ids, piece.host.ids)};
   // Uploads take turns. Side by side they would share the bus and all end late together, with
   // the kernels idle until then.
-  lane.stream.wait_for(uploaded_);
+  state.stream.wait_for(uploaded_);
   queue("upload", piece, [&] {
-    copy(options_.transfer, lane.stream, device.points, piece.host.points,
+    copy(options_.transfer, state.stream, device.points, piece.host.points,
          piece.count * bytes_per_point(piece.work.coding), cudaMemcpyHostToDevice);
   });
-  lane.stream.record(uploaded_);
+  state.stream.record(uploaded_);
 
   // The chunk before goes down while this one is classified and the next comes up. With two
   // streams the next would queue behind that download, so there it must not wait.
-  if (held_ && lanes_.size() > 2) held_->lane->stream.wait_for(uploaded_);
-  download_held();
-  const Launch launch{lane.stream.get(), locate_blocks(options_.transfer, multiprocessors_)};
+  if (pending_ && streams_.size() > 2) pending_->state->stream.wait_for(uploaded_);
+  download_pending();
+  const Launch launch{state.stream.get(), locate_blocks(options_.transfer, multiprocessors_)};
   queue("kernel", piece, [&] { index_.locate(launch, device, piece.count, piece.work.coding); });
-  held_ = piece;
+  pending_ = piece;
 }
 
-void CudaBackend::download_held() {
-  if (!held_) return;
-  const Piece piece = *held_;
-  const Lane& lane = *piece.lane;
-  held_.reset();
+void CudaBackend::download_pending() {
+  if (!pending_) return;
+  const Piece piece = *pending_;
+  const StreamState& state = *piece.state;
+  pending_.reset();
   queue("download", piece, [&] {
-    copy(options_.transfer, lane.stream, piece.host.ids, aligned_like(lane.ids, piece.host.ids),
+    copy(options_.transfer, state.stream, piece.host.ids, aligned_like(state.ids, piece.host.ids),
          piece.count * sizeof(int32_t), cudaMemcpyDeviceToHost);
   });
-  lane.stream.record(finished_[piece.work.slot]);
+  state.stream.record(finished_[piece.work.slot]);
 }
 
 }  // namespace pinpoly::cuda

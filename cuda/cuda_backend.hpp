@@ -31,14 +31,14 @@ class CudaBackend final : public Backend {
               const GpuOptions& options, Timeline& timeline);
 
   Slot slot(size_t slot) const noexcept override;
-  size_t lag() const noexcept override { return lanes_.size(); }
+  size_t lag() const noexcept override { return streams_.size(); }
   void start(const Work& work) override;
   void finish(const Work& work) override;
 
  private:
   /// A stream and its device memory. A stream runs in order, so it can reuse that memory for
   /// every chunk with no further synchronisation.
-  struct Lane {
+  struct StreamState {
     int number;
     DeviceBuffer points;
     DeviceBuffer ids;
@@ -47,7 +47,7 @@ class CudaBackend final : public Backend {
 
   /// The points of a slot that travel together: all of them, unless they exceed the chunk size.
   struct Piece {
-    const Lane* lane;
+    const StreamState* state;
     Work work;
     Slot host;
     size_t count;
@@ -58,7 +58,7 @@ class CudaBackend final : public Backend {
   void queue(const char* stage, const Piece& piece, Operation operation);
   void classify_in_place(const Piece& piece);
   void upload_and_classify(const Piece& piece);
-  void download_held();
+  void download_pending();
 
   Ring ring_;
   GpuOptions options_;
@@ -71,9 +71,9 @@ class CudaBackend final : public Backend {
   Event uploaded_;               ///< The end of the latest upload, on whichever stream.
   StreamClock clock_;
   std::mutex mutex_;  ///< Held while work is queued.
-  size_t turn_ = 0;
-  std::optional<Piece> held_;  ///< Its kernel is queued, and its download is not.
-  std::vector<Lane> lanes_;    ///< Last, so that the streams drain before anything is freed.
+  size_t next_stream_ = 0;
+  std::optional<Piece> pending_;      ///< Its kernel is queued, and its download is not.
+  std::vector<StreamState> streams_;  ///< Last, so that the streams drain before anything is freed.
 };
 
 }  // namespace pinpoly::cuda

@@ -20,10 +20,10 @@ CudaReducer::CudaReducer(const GpuInfo& gpu, const PolygonIndex& index, const Ri
       finished_(ring.slots),
       clock_(timeline, ring.slots),
       drains_at_start_(ring.slots),
-      lanes_(options.streams) {
-  for (Lane& lane : lanes_) {
-    lane.slot = DeviceBuffer(ring.slot_bytes(), "a stream's points");
-    lane.status = DeviceBuffer(sizeof(ReduceStatus), "a stream's status");
+      streams_(options.streams) {
+  for (StreamState& state : streams_) {
+    state.slot = DeviceBuffer(ring.slot_bytes(), "a stream's points");
+    state.status = DeviceBuffer(sizeof(ReduceStatus), "a stream's status");
   }
 }
 
@@ -34,35 +34,35 @@ const ReduceStatus& CudaReducer::status(size_t slot) const noexcept {
 void CudaReducer::start(const Work& work) {
   const std::scoped_lock lock(mutex_);
   select_device(device_);
-  const auto number = static_cast<int>(turn_++ % lanes_.size());
-  const Lane& lane = lanes_[number];
+  const auto number = static_cast<int>(next_stream_++ % streams_.size());
+  const StreamState& state = streams_[number];
   drains_at_start_[work.slot] = drains_;
   const auto queue = [&](const char* stage, auto operation) {
     const ProfilerRange range(stage);
-    clock_.time(stage, work, lane.stream, first_track_ + number, operation);
+    clock_.time(stage, work, state.stream, first_track_ + number, operation);
   };
 
   uint8_t* ring = transfer_ == Transfer::memcpy ? slots_.host() : slots_.mapped();
   const Slot host = Slot::within(ring, ring_, work.slot);
-  Slot device = Slot::within(lane.slot.as<uint8_t>(), ring_, 0);
+  Slot device = Slot::within(state.slot.as<uint8_t>(), ring_, 0);
   if (transfer_ == Transfer::mapped) {
     device = {host.points, device.ids, host.columns};
   } else {
     // The columns follow the points, so one copy takes all.
     queue("upload", [&] {
-      copy(transfer_, lane.stream, device.points, host.points, ring_.input_bytes(work.count),
+      copy(transfer_, state.stream, device.points, host.points, ring_.input_bytes(work.count),
            cudaMemcpyHostToDevice);
     });
   }
-  const Launch launch{lane.stream.get(), locate_blocks(transfer_, multiprocessors_)};
+  const Launch launch{state.stream.get(), locate_blocks(transfer_, multiprocessors_)};
   queue("kernel", [&] {
     index_.locate(launch, device, work.count, work.coding);
     totals_.add(launch, index_, device, ring_.column_stride(), work,
-                lane.status.as<ReduceStatus>());
+                state.status.as<ReduceStatus>());
   });
-  lane.stream.copy(const_cast<ReduceStatus*>(&status(work.slot)), lane.status.as<void>(),
-                   sizeof(ReduceStatus), cudaMemcpyDeviceToHost);
-  lane.stream.record(finished_[work.slot]);
+  state.stream.copy(const_cast<ReduceStatus*>(&status(work.slot)), state.status.as<void>(),
+                    sizeof(ReduceStatus), cudaMemcpyDeviceToHost);
+  state.stream.record(finished_[work.slot]);
 }
 
 void CudaReducer::finish(const Work& work) {
@@ -83,7 +83,7 @@ std::optional<size_t> CudaReducer::matched(size_t slot) const noexcept {
 
 void CudaReducer::drain() {
   select_device(device_);
-  for (const Lane& lane : lanes_) lane.stream.wait();
+  for (const StreamState& state : streams_) state.stream.wait();
   totals_.drain();
   ++drains_;
 }

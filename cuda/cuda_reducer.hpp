@@ -18,14 +18,14 @@ class CudaReducer final : public ReducingBackend {
   Slot slot(size_t slot) const noexcept override {
     return Slot::within(slots_.host(), ring_, slot);
   }
-  size_t lag() const noexcept override { return lanes_.size(); }
+  size_t lag() const noexcept override { return streams_.size(); }
   void start(const Work& work) override;
   void finish(const Work& work) override;
   std::optional<size_t> matched(size_t slot) const noexcept override;
   void drain() override;
 
  private:
-  struct Lane {
+  struct StreamState {
     DeviceBuffer slot;
     DeviceBuffer status;
     Stream stream;
@@ -46,10 +46,10 @@ class CudaReducer final : public ReducingBackend {
   std::vector<Event> finished_;
   StreamClock clock_;
   std::mutex mutex_;  ///< Held while work is queued, or the tables are emptied.
-  size_t turn_ = 0;
+  size_t next_stream_ = 0;
   size_t drains_ = 0;
   std::vector<size_t> drains_at_start_;  ///< For each slot.
-  std::vector<Lane> lanes_;
+  std::vector<StreamState> streams_;
 };
 
 }  // namespace pinpoly::cuda

@@ -10,14 +10,16 @@
 namespace pinpoly::cuda {
 namespace {
 
-constexpr size_t kWindowBytes = size_t{16} << 20;
+constexpr size_t kStagingBytes = size_t{16} << 20;
 constexpr uint32_t kBins = 1U << 23;
 
 /// Room for a few buckets of every series, so that most jobs empty the table only at their end.
 uint32_t cell_count(const Reduction& reduction) {
-  const stats::Recipe recipe = reduction.recipe;
-  const size_t series = reduction.polygons * recipe.series() * (recipe.categories ? 4 : 1);
-  return std::bit_ceil(std::clamp<size_t>(series * (recipe.values > 0 ? 6 : 2), 1 << 16, 1 << 24));
+  const stats::Aggregation aggregation = reduction.aggregation;
+  const size_t series =
+      reduction.polygons * aggregation.series() * (aggregation.categories ? 4 : 1);
+  return std::bit_ceil(
+      std::clamp<size_t>(series * (aggregation.values > 0 ? 6 : 2), 1 << 16, 1 << 24));
 }
 
 template <class Entry>
@@ -30,7 +32,7 @@ stats::TableView<Entry> make_table(DeviceBuffer& memory, uint32_t size, const St
 }  // namespace
 
 DeviceTotals::DeviceTotals(const Reduction& reduction)
-    : reduction_(reduction), window_(kWindowBytes) {
+    : reduction_(reduction), staging_(kStagingBytes) {
   if (reduction.rules.ranges != nullptr) {
     const size_t bytes = reduction.polygons * sizeof(HeightRange);
     ranges_ = DeviceBuffer(bytes, "the polygons' heights");
@@ -38,7 +40,8 @@ DeviceTotals::DeviceTotals(const Reduction& reduction)
     reduction_.rules.ranges = ranges_.as<HeightRange>();
   }
   tables_.cells = make_table<stats::Cell>(cells_, cell_count(reduction), stream_);
-  if (reduction.recipe.percentiles) tables_.bins = make_table<stats::Bin>(bins_, kBins, stream_);
+  if (reduction.aggregation.percentiles)
+    tables_.bins = make_table<stats::Bin>(bins_, kBins, stream_);
   stream_.wait();
 }
 
@@ -51,16 +54,16 @@ void DeviceTotals::add(Launch launch, const DeviceIndex& index, Slot slot, size_
 
 template <class Entry>
 void DeviceTotals::drain(stats::TableView<Entry> table) const {
-  const std::span window(reinterpret_cast<Entry*>(window_.host()), kWindowBytes / sizeof(Entry));
-  for (size_t first = 0; first < table.size; first += window.size()) {
-    const auto part = window.first(std::min(window.size(), table.size - first));
+  const std::span staging(reinterpret_cast<Entry*>(staging_.host()), kStagingBytes / sizeof(Entry));
+  for (size_t first = 0; first < table.size; first += staging.size()) {
+    const auto part = staging.first(std::min(staging.size(), table.size - first));
     stream_.copy(part.data(), table.entries + first, part.size_bytes(), cudaMemcpyDeviceToHost);
     stream_.clear(table.entries + first, part.size_bytes());
     stream_.wait();
     // The caller may hold a lock, so its thread must not pick up other work while it waits.
     tbb::this_task_arena::isolate([&] {
       tbb::parallel_for(tbb::blocked_range<size_t>(0, part.size(), 4096), [&](const auto& some) {
-        reduction_.ledger->add(part.subspan(some.begin(), some.size()));
+        reduction_.accumulator->add(part.subspan(some.begin(), some.size()));
       });
     });
   }

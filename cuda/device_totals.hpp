@@ -13,7 +13,7 @@ class DeviceTotals {
   /// Queues the addition of located points. `slot` and `status` hold device or mapped addresses.
   void add(Launch launch, const DeviceIndex& index, Slot slot, size_t stride, const Work& work,
            ReduceStatus* status) const;
-  /// Moves everything to the ledger. No stream may be adding meanwhile.
+  /// Moves everything to the accumulator. No stream may be adding meanwhile.
   void drain() const;
 
  private:
@@ -25,7 +25,7 @@ class DeviceTotals {
   DeviceBuffer cells_;
   DeviceBuffer bins_;
   Tables tables_;
-  PinnedBuffer window_;  ///< Tables come down through this, a part at a time.
+  PinnedBuffer staging_;  ///< Tables come down through this, a part at a time.
   Stream stream_;
 };
 

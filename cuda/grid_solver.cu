@@ -22,7 +22,7 @@ dim3 blocks_over(Size size, int width, int height) {
   return dim3((size.width + width - 1) / width, (size.height + height - 1) / height);
 }
 
-class GpuMachine {
+class GpuExecutor {
  public:
   struct Release {
     cudaStream_t stream;
@@ -33,7 +33,7 @@ class GpuMachine {
     std::unique_ptr<void, Release> memory;
   };
 
-  GpuMachine(int device, bool fused, Timeline& timeline)
+  GpuExecutor(int device, bool fused, Timeline& timeline)
       : fused_(fused),
         clock_(timeline, 1),
         on_host_(2 * sizeof(uint32_t)),
@@ -85,14 +85,15 @@ class GpuMachine {
     launch<1>(rule, StencilPlanes<Value>{from, onto.cells, onto.cells}, round);
   }
   template <class Rule, class Value>
-  void stride(const Rule& rule, terrain::Sheet<GpuMachine, Value>& sheet, uint32_t round) {
-    if (!fused_) return terrain::stride_by_steps(*this, rule, sheet, round);
-    launch<terrain::kStride>(rule,
-                             StencilPlanes<Value>{sheet.now, sheet.earlier.cells,
-                                                  sheet.spare_now.cells, sheet.spare_earlier.cells},
-                             round);
-    std::swap(sheet.now, sheet.spare_now);
-    std::swap(sheet.earlier, sheet.spare_earlier);
+  void stride(const Rule& rule, terrain::StepBuffers<GpuExecutor, Value>& buffers, uint32_t round) {
+    if (!fused_) return terrain::stride_by_steps(*this, rule, buffers, round);
+    launch<terrain::kStride>(
+        rule,
+        StencilPlanes<Value>{buffers.now, buffers.earlier.cells, buffers.spare_now.cells,
+                             buffers.spare_earlier.cells},
+        round);
+    std::swap(buffers.now, buffers.spare_now);
+    std::swap(buffers.earlier, buffers.spare_earlier);
   }
 
   // A flag holds the number of the last round in which a cell moved, so nobody has to reset it. Two
@@ -113,13 +114,13 @@ class GpuMachine {
 
   template <int Steps, class Rule, class Value>
   void launch(const Rule& rule, StencilPlanes<Value> planes, uint32_t round) {
-    const Watch watch{round, on_device_.as<uint32_t>() + round % 2,
-                      reinterpret_cast<uint32_t*>(on_host_.mapped()) + round % 2};
+    const MovedFlag flag{round, on_device_.as<uint32_t>() + round % 2,
+                         reinterpret_cast<uint32_t*>(on_host_.mapped()) + round % 2};
     const dim3 blocks =
         blocks_over(planes.now.size, kTileWidth - 2 * Steps, kTileHeight - 2 * Steps);
     queue("stencil", [&] {
       stencil_kernel<Steps><<<blocks, dim3(kTileWidth, kTileHeight / kColumn), 0, stream_.get()>>>(
-          rule, planes, watch);
+          rule, planes, flag);
     });
   }
 
@@ -135,21 +136,21 @@ class GpuMachine {
 class GridSolver final : public terrain::Solver {
  public:
   GridSolver(int device, bool fused, Timeline& timeline)
-      : device_(device), machine_(device, fused, timeline) {}
+      : device_(device), executor_(device, fused, timeline) {}
 
   terrain::Progress drape(const terrain::ClothSettings& settings, Plane<float> lowest,
                           Plane<terrain::GroundCell> ground) override {
     select_device(device_);
-    return terrain::Draping(machine_, settings, lowest).run(ground);
+    return terrain::Draping(executor_, settings, lowest).run(ground);
   }
   terrain::Progress relax(const terrain::RedBlack& grid) override {
     select_device(device_);
-    return terrain::relax(machine_, grid);
+    return terrain::relax(executor_, grid);
   }
 
  private:
   int device_;
-  GpuMachine machine_;
+  GpuExecutor executor_;
 };
 
 }  // namespace

@@ -38,7 +38,7 @@ struct ReduceStatus {
 };
 
 /// Adds located points to the tables, all or none. `status` is device memory.
-cudaError_t launch_reduce(Launch launch, const IndexView& index, const stats::Located& points,
+cudaError_t launch_reduce(Launch launch, const IndexView& index, const stats::LocatedPoints& points,
                           size_t count, const Tables& tables, ReduceStatus* status);
 
 /// CUDA loads a kernel at its first launch, and that can stall every stream. This loads them now.

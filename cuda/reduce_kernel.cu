@@ -12,8 +12,8 @@ constexpr int kThreads = 64;
 constexpr size_t kRun = 16;
 
 template <class Totals>
-__device__ uint32_t reduce_runs(const IndexView& index, const stats::Located& in, size_t count,
-                                Totals& totals) {
+__device__ uint32_t reduce_runs(const IndexView& index, const stats::LocatedPoints& in,
+                                size_t count, Totals& totals) {
   const size_t step = size_t{gridDim.x} * kThreads * kRun;
   uint32_t matched = 0;
   for (size_t i = (size_t{blockIdx.x} * kThreads + threadIdx.x) * kRun; i < count; i += step)
@@ -22,18 +22,20 @@ __device__ uint32_t reduce_runs(const IndexView& index, const stats::Located& in
 }
 
 __global__ void __launch_bounds__(kThreads)
-    claim_kernel(const __grid_constant__ IndexView index, const __grid_constant__ stats::Located in,
-                 size_t count, const __grid_constant__ Tables tables, ReduceStatus* status) {
-  Claiming totals{tables};
+    claim_kernel(const __grid_constant__ IndexView index,
+                 const __grid_constant__ stats::LocatedPoints in, size_t count,
+                 const __grid_constant__ Tables tables, ReduceStatus* status) {
+  KeyInserter totals{tables};
   reduce_runs(index, in, count, totals);
   if (totals.full) status->full = 1;
 }
 
 __global__ void __launch_bounds__(kThreads)
-    add_kernel(const __grid_constant__ IndexView index, const __grid_constant__ stats::Located in,
-               size_t count, const __grid_constant__ Tables tables, ReduceStatus* status) {
+    add_kernel(const __grid_constant__ IndexView index,
+               const __grid_constant__ stats::LocatedPoints in, size_t count,
+               const __grid_constant__ Tables tables, ReduceStatus* status) {
   if (status->full != 0) return;
-  Adding totals{tables};
+  ValueAdder totals{tables};
   uint32_t matched = reduce_runs(index, in, count, totals);
   for (int lanes = 16; lanes > 0; lanes /= 2) matched += __shfl_down_sync(~0U, matched, lanes);
   if (threadIdx.x % 32 == 0 && matched > 0) atomicAdd(&status->matched, matched);
@@ -41,7 +43,7 @@ __global__ void __launch_bounds__(kThreads)
 
 }  // namespace
 
-cudaError_t launch_reduce(Launch launch, const IndexView& index, const stats::Located& points,
+cudaError_t launch_reduce(Launch launch, const IndexView& index, const stats::LocatedPoints& points,
                           size_t count, const Tables& tables, ReduceStatus* status) {
   const auto blocks = std::min<size_t>(count / (kThreads * kRun) + 1, launch.max_blocks);
   const cudaError_t cleared = cudaMemsetAsync(status, 0, sizeof *status, launch.stream);

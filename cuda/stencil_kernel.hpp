@@ -17,7 +17,7 @@ constexpr int kColumn = 8;
 constexpr int kStencilThreads = kTileWidth * kTileHeight / kColumn;
 
 /// How a kernel tells the host that a cell has moved.
-struct Watch {
+struct MovedFlag {
   uint32_t round = 0;  ///< Zero if nobody asks.
   uint32_t* on_device = nullptr;
   uint32_t* on_host = nullptr;  ///< Mapped.
@@ -40,7 +40,7 @@ struct StencilPlanes {
 
 template <int Steps, class Rule, class Value>
 __global__ void __launch_bounds__(kStencilThreads)
-    stencil_kernel(const Rule rule, const StencilPlanes<Value> planes, const Watch watch) {
+    stencil_kernel(const Rule rule, const StencilPlanes<Value> planes, const MovedFlag flag) {
   // Steps write to the two in turn, so that each needs only one barrier.
   __shared__ Value tiles[Steps > 1 ? 2 : 1][kTileHeight][kTileWidth];
   const terrain::Size size = planes.now.size;
@@ -56,13 +56,13 @@ __global__ void __launch_bounds__(kStencilThreads)
 
   Value now[kColumn] = {};
   Value earlier[kColumn] = {};
-  typename Rule::Given given[kColumn] = {};
+  typename Rule::Input input[kColumn] = {};
 #pragma unroll
   for (int i = 0; i < kColumn; ++i) {
     if (within(i, 0)) now[i] = planes.now.cells[place(i)];
     if (!within(i, 1)) continue;
     earlier[i] = planes.earlier[place(i)];
-    given[i] = rule.given(x, y + i);
+    input[i] = rule.input(x, y + i);
   }
 
   const int left = u > 0 && x > 0 ? u - 1 : u;
@@ -80,12 +80,12 @@ __global__ void __launch_bounds__(kStencilThreads)
     for (int i = 0; i < kColumn; ++i) {
       const Value centre = now[i];
       const Value after = i + 1 < kColumn ? now[i + 1] : beyond;
-      now[i] = rule.next(given[i],
+      now[i] = rule.next(input[i],
                          {centre, tile[top + i][left], tile[top + i][right],
                           y + i > 0 ? before : centre, y + i + 1 < size.height ? after : centre},
                          earlier[i]);
       if (step == Steps - 1)
-        moved |= within(i, Steps) && rule.moved(given[i], centre, earlier[i], now[i]);
+        moved |= within(i, Steps) && rule.moved(input[i], centre, earlier[i], now[i]);
       before = earlier[i] = centre;
     }
   }
@@ -96,7 +96,7 @@ __global__ void __launch_bounds__(kStencilThreads)
     planes.next[place(i)] = now[i];
     if (Steps > 1) planes.before_next[place(i)] = earlier[i];
   }
-  watch.report(moved);
+  flag.report(moved);
 }
 
 }  // namespace pinpoly::cuda

@@ -20,32 +20,32 @@ class StreamClock {
   void time(std::string_view stage, const Work& work, const Stream& stream, int track,
             Enqueue enqueue) {
     if (!timeline_->keeps_intervals()) return enqueue();
-    Lap& lap = next_lap(work.slot);
-    lap.interval = {.stage = stage, .on_gpu = true, .track = track, .chunk = work.chunk};
-    stream.record(lap.begin);
+    Timer& timer = next_timer(work.slot);
+    timer.interval = {.stage = stage, .on_gpu = true, .track = track, .chunk = work.chunk};
+    stream.record(timer.begin);
     enqueue();
-    stream.record(lap.end);
+    stream.record(timer.end);
   }
 
   /// Call once the slot's work has finished.
   void collect(size_t slot);
 
  private:
-  struct Lap {
+  struct Timer {
     Interval interval;
     Event begin{Event::Kind::timed};
     Event end{Event::Kind::timed};
   };
   /// Events are kept, and used again when the slot is.
-  struct SlotLaps {
-    std::vector<Lap> laps;
+  struct SlotTimers {
+    std::vector<Timer> timers;
     size_t used = 0;
   };
 
-  Lap& next_lap(size_t slot);
+  Timer& next_timer(size_t slot);
 
   Timeline* timeline_;
-  std::vector<SlotLaps> slots_;
+  std::vector<SlotTimers> slots_;
   Event origin_{Event::Kind::timed};
   double origin_time_ = 0;  ///< When the host saw `origin_` reached.
 };

@@ -15,7 +15,7 @@ struct Atomic {
   __device__ static uint64_t add(uint64_t& word, uint64_t value) {
     return atomicAdd(reinterpret_cast<Word*>(&word), value);
   }
-  __device__ static void raise(uint64_t& word, uint64_t value) {
+  __device__ static void update_max(uint64_t& word, uint64_t value) {
     if (value != 0) atomicMax(reinterpret_cast<Word*>(&word), value);
   }
   /// A key never changes once set, so a plain look spares most threads the atomic.
@@ -26,7 +26,7 @@ struct Atomic {
   }
 };
 
-struct Claiming {
+struct KeyInserter {
   const Tables& tables;
   bool full = false;
 
@@ -38,7 +38,7 @@ struct Claiming {
   }
 };
 
-struct Adding {
+struct ValueAdder {
   const Tables& tables;
 
   __device__ void add(const stats::Cell& cell) {

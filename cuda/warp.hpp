@@ -43,18 +43,18 @@ struct Warp {
     sync();
     return own;
   }
-  __device__ static uint64_t take(uint64_t& counter, uint64_t amount) {
+  __device__ static uint64_t fetch_add(uint64_t& counter, uint64_t amount) {
     auto* word = reinterpret_cast<unsigned long long*>(&counter);
     return __shfl_sync(kAll, lane() == 0 ? atomicAdd(word, amount) : 0, 0);
   }
 
   /// An atomic whose result is not used goes to the L2 cache and is not waited for. So the counts
-  /// of a large model take no room in the L1 cache, for which 32 warps compete.
+  /// of a large model take no space in the L1 cache, for which 32 warps compete.
   __device__ static void increment(uint16_t* counts, uint32_t i) {
     if (lane() == 0) atomicAdd(reinterpret_cast<uint32_t*>(counts) + i / 2, 1U << (i % 2 * 16));
   }
   /// For what is not read again soon, and so should leave the caches first.
-  __device__ static void write_away(uint8_t* at, uint8_t byte) { __stcs(at, byte); }
+  __device__ static void store_streaming(uint8_t* at, uint8_t byte) { __stcs(at, byte); }
 
   /// A GPU has no integer division. Each lane multiplies its own candidate instead.
   struct Quotient {

@@ -6,12 +6,12 @@
 /// For rare paths: keeps their code and registers out of the caller.
 #define PINPOLY_COLD __noinline__
 /// The same, for a path that some jobs take all the time.
-#define PINPOLY_APART __noinline__
+#define PINPOLY_NOINLINE __noinline__
 /// For the steps of an inner loop, whose state must stay in registers.
 #define PINPOLY_INLINE __host__ __device__ __forceinline__
 #else
 #define PINPOLY_HOST_DEVICE
 #define PINPOLY_COLD __attribute__((noinline, cold))
-#define PINPOLY_APART __attribute__((noinline))
+#define PINPOLY_NOINLINE __attribute__((noinline))
 #define PINPOLY_INLINE __attribute__((always_inline)) inline
 #endif

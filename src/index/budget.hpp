@@ -33,7 +33,7 @@ struct Division {
 };
 
 /// The edges in a cell.
-struct Crowd {
+struct EdgeLoad {
   double edges;
   double length;  ///< See `length_within`.
   /// The fractions of the cell's width and height that its table will cover.
@@ -61,10 +61,10 @@ struct TableRule {
 constexpr double kPointsPerCell = 8;
 
 /// Returns the depth of the finest table that is worth building and fits, or 0 if none is.
-inline uint32_t table_depth(const Crowd& crowd, Budget budget, const TableRule& rule) noexcept {
+inline uint32_t table_depth(const EdgeLoad& load, Budget budget, const TableRule& rule) noexcept {
   uint32_t depth = 0;
   for (; depth < rule.max_depth; ++depth) {
-    const Division next = crowd.divided(depth + 1);
+    const Division next = load.divided(depth + 1);
     const double most_cells = std::min(
         {rule.max_cells, budget.points / kPointsPerCell, rule.cells_per_edge * next.edges});
     if (next.cells > most_cells || next.bytes() > budget.bytes) break;

@@ -81,10 +81,10 @@ Cell whole_layer(const PolygonSet& polygons, std::span<const int32_t> order,
 void Splitter::split(const IndexView& index, const Cell& cell) {
   const QuarterTest quarters(index.lattice, cell.square);
   cell_ = &cell;
-  all_holders_ = index.all_holders;
+  keep_overlaps_ = index.keep_overlaps;
   centre_ = quarters.centre();
   reached_.resize(cell.edges.size());
-  const auto look_at = [&](size_t begin, size_t end) {
+  const auto test_edges = [&](size_t begin, size_t end) {
     for (size_t i = begin; i < end; ++i) {
       const Point* edge = index.vertices + cell.edges[i];
       const bool crossed = path_crosses(edge[0], edge[1], cell.anchor, centre_);
@@ -92,10 +92,10 @@ void Splitter::split(const IndexView& index, const Cell& cell) {
     }
   };
   if (cell.edges.size() < kParallelEdges) {
-    look_at(0, cell.edges.size());
+    test_edges(0, cell.edges.size());
   } else {
     tbb::parallel_for(tbb::blocked_range<size_t>(0, cell.edges.size(), kParallelEdges / 4),
-                      [&](const auto& range) { look_at(range.begin(), range.end()); });
+                      [&](const auto& range) { test_edges(range.begin(), range.end()); });
   }
 
   holds_centre_.resize(cell.runs.size());
@@ -123,7 +123,7 @@ void Splitter::quarter(uint32_t q, Cell& out) const {
     }
     const bool holds = holds_centre_[r] != 0;
     if (kept > before || holds) out.runs.push_back({cell.runs[r].polygon, kept, holds});
-    if (kept == before && holds && !all_holders_) break;
+    if (kept == before && holds && !keep_overlaps_) break;
   }
   out.edges.resize(kept);
 }

@@ -59,7 +59,7 @@ class Splitter {
 
  private:
   const Cell* cell_ = nullptr;
-  bool all_holders_ = false;
+  bool keep_overlaps_ = false;
   Point centre_{};
   Bytes reached_;       ///< For each edge, a bit for each quarter that it may touch.
   Bytes holds_centre_;  ///< For each run.

@@ -54,10 +54,11 @@ Lattice Lattice::covering(const Box& bounds) noexcept {
 
 IntegerReader IntegerReader::make(const Lattice& lattice, const Box& bounds,
                                   const Scaling& scaling) noexcept {
-  const auto tame = [&](AxisScale axis) {
+  const auto well_scaled = [&](AxisScale axis) {
     return axis.scale > 0 && std::abs(axis.offset) * lattice.per_unit <= 0x1p50;
   };
-  IntegerReader reader{.scaling = scaling, .fixed_point = tame(scaling.x) && tame(scaling.y)};
+  IntegerReader reader{.scaling = scaling,
+                       .fixed_point = well_scaled(scaling.x) && well_scaled(scaling.y)};
   if (reader.fixed_point) {
     const Point origin = lattice.origin;
     reader.x = integer_axis(scaling.x, bounds.min.x, bounds.max.x, origin.x, lattice.per_unit);

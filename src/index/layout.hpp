@@ -14,7 +14,7 @@ namespace pinpoly {
 
 /// The answer for a point that no polygon holds. Other answers are positions in the PolygonSet.
 constexpr int32_t kNoPolygon = -1;
-/// The answer of an index with `all_holders` for a point that more than one polygon holds.
+/// The answer of an index with `keep_overlaps` for a point that more than one polygon holds.
 constexpr int32_t kSeveralPolygons = -3;
 
 /// An entry of kNoPolygon or more is an answer. Otherwise its top bits are 10 for a leaf, with a
@@ -47,7 +47,7 @@ namespace steps {
 constexpr uint32_t kBits = 14;
 /// A site farther than this from a rounded edge is on the same side of it as its point is of the
 /// true edge.
-constexpr int32_t kDoubt = 3;
+constexpr int32_t kMaxError = 3;
 /// A cell lists every edge that comes this close.
 constexpr int32_t kPadding = 8;
 /// The cell's corner, in the stored coordinates, which must not be negative.
@@ -74,7 +74,7 @@ struct alignas(8) LeafWord {
   /// The part holds the leaf's anchor.
   static constexpr uint32_t kHoldsAnchor = 2;
   /// The edges are so dense that kToggle could not be set: only the exact scan may answer.
-  static constexpr uint32_t kAlwaysInDoubt = 4;
+  static constexpr uint32_t kAlwaysUncertain = 4;
   static constexpr uint32_t kEndOfLeaf = 8;
 };
 
@@ -89,7 +89,7 @@ struct IndexView {
   uint32_t root_cell_bits;   ///< A root cell has 2^root_cell_bits units a side.
   uint32_t leaf_align_bits;  ///< A leaf starts at word `place << leaf_align_bits`.
   Boundary boundary;
-  bool all_holders;  ///< Leaves list the polygons that others hide, too.
+  bool keep_overlaps;  ///< Leaves list the polygons that others hide, too.
 };
 
 }  // namespace pinpoly

@@ -76,7 +76,7 @@ uint32_t toggle_flag(const IndexView& index, const Cell& cell, bool holds_anchor
                     square.corner.v + (probe.v >> (32 - square.size_bits))};
     RoundedScan scan(site, square.size_bits);
     for (const LeafWord word : words) scan.add(word);
-    if (scan.in_doubt != 0) continue;
+    if (scan.uncertain != 0) continue;
 
     const Point point = index.lattice.point(site.u, site.v);
     bool inside = holds_anchor;
@@ -86,7 +86,7 @@ uint32_t toggle_flag(const IndexView& index, const Cell& cell, bool holds_anchor
     }
     return inside != (scan.toggles != 0) ? LeafWord::kToggle : 0;
   }
-  return LeafWord::kAlwaysInDoubt;
+  return LeafWord::kAlwaysUncertain;
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ inline size_t most_leaf_words(const Cell& cell) noexcept {
   return cell.edges.size() + cell.runs.size();
 }
 
-/// Writes the leaf and returns its length. Both arrays need room for `most_leaf_words`.
+/// Writes the leaf and returns its length. Both arrays need space for `most_leaf_words`.
 size_t write_leaf(const IndexView& index, const Cell& cell, LeafWord* words, uint32_t* word_edges);
 
 /// The edges' total length within the cell, along x plus along y, in cell sides. A table with n

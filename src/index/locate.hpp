@@ -45,14 +45,14 @@ PINPOLY_HOST_DEVICE inline Point anchor(const Lattice& lattice, Site site,
 /// Counts crossings for one site against rounded edges, in 32-bit integers.
 ///
 /// Sliding the rounded edges back to the true ones, and the site to its point, moves nothing by
-/// more than steps::kDoubt. So unless `in_doubt`, no edge passes over the point on the way, and
+/// more than steps::kMaxError. So unless `uncertain`, no edge passes over the point on the way, and
 /// the rounded polygon gives the true answer.
 struct RoundedScan {
   int32_t x;
   int32_t y;
   int32_t right;  ///< The cell's right border.
   uint32_t toggles = 0;
-  uint32_t in_doubt = 0;
+  uint32_t uncertain = 0;
 
   PINPOLY_HOST_DEVICE RoundedScan(Site site, uint32_t size_bits) noexcept
       : x(to_steps(site.u, size_bits)),
@@ -74,9 +74,9 @@ struct RoundedScan {
     // only on which of its loose ends lie above the ray.
     toggles ^= ((a_above ^ b_above) & bit(side > 0)) ^ (a_above & bit(ax >= right)) ^
                (b_above & bit(bx >= right));
-    const int32_t band = steps::kDoubt * ((dx < 0 ? -dx : dx) + dy);
-    in_doubt |=
-        within(side + band, 2 * band) & within(y - ay + steps::kDoubt, dy + 2 * steps::kDoubt);
+    const int32_t band = steps::kMaxError * ((dx < 0 ? -dx : dx) + dy);
+    uncertain |= within(side + band, 2 * band) &
+                 within(y - ay + steps::kMaxError, dy + 2 * steps::kMaxError);
   }
 
  private:
@@ -91,7 +91,7 @@ struct RoundedScan {
 };
 
 /// What `scan_rounded` returns when it cannot be sure.
-constexpr int32_t kInDoubt = -2;
+constexpr int32_t kUncertain = -2;
 
 PINPOLY_HOST_DEVICE inline int32_t scan_rounded(const IndexView& index, Cursor leaf,
                                                 Site site) noexcept {
@@ -104,7 +104,7 @@ PINPOLY_HOST_DEVICE inline int32_t scan_rounded(const IndexView& index, Cursor l
       scan.add(word);
       continue;
     }
-    if ((scan.in_doubt | (word.high & LeafWord::kAlwaysInDoubt)) != 0) return kInDoubt;
+    if ((scan.uncertain | (word.high & LeafWord::kAlwaysUncertain)) != 0) return kUncertain;
     if (((scan.toggles ^ word.high) & LeafWord::kToggle) != 0)
       return static_cast<int32_t>(word.low);
     if ((word.high & LeafWord::kEndOfLeaf) != 0) return kNoPolygon;
@@ -130,8 +130,8 @@ PINPOLY_HOST_DEVICE PINPOLY_COLD inline bool holds_exactly(const IndexView& inde
 /// Gives `visit` each polygon of a leaf that holds the point, once and in order of precedence,
 /// until it returns false. The answers are exact.
 template <class Visit>
-PINPOLY_HOST_DEVICE void visit_holders(const IndexView& index, Cursor leaf, Site site, Point p,
-                                       Visit visit) {
+PINPOLY_HOST_DEVICE void visit_containing(const IndexView& index, Cursor leaf, Site site, Point p,
+                                          Visit visit) {
   RoundedScan scan(site, leaf.size_bits);
   int32_t latest = kNoPolygon;  // A polygon's parts follow each other.
   for (size_t run = first_word(index, leaf), i = run;; ++i) {
@@ -141,7 +141,7 @@ PINPOLY_HOST_DEVICE void visit_holders(const IndexView& index, Cursor leaf, Site
       continue;
     }
     const bool holds =
-        (scan.in_doubt | (word.high & LeafWord::kAlwaysInDoubt)) != 0
+        (scan.uncertain | (word.high & LeafWord::kAlwaysUncertain)) != 0
             ? holds_exactly(index, run, anchor(index.lattice, site, leaf.size_bits), p)
             : ((scan.toggles ^ word.high) & LeafWord::kToggle) != 0;
     if (holds && static_cast<int32_t>(word.low) != latest) {
@@ -149,18 +149,18 @@ PINPOLY_HOST_DEVICE void visit_holders(const IndexView& index, Cursor leaf, Site
       if (!visit(latest)) return;
     }
     if ((word.high & LeafWord::kEndOfLeaf) != 0) return;
-    scan.toggles = scan.in_doubt = 0;
+    scan.toggles = scan.uncertain = 0;
     run = i + 1;
   }
 }
 
 /// What `scan_rounded` leaves open: a point in doubt, or whether a second polygon holds it.
-PINPOLY_HOST_DEVICE PINPOLY_APART inline int32_t scan_fully(const IndexView& index, Cursor leaf,
-                                                            Site site, Point p) noexcept {
+PINPOLY_HOST_DEVICE PINPOLY_NOINLINE inline int32_t scan_fully(const IndexView& index, Cursor leaf,
+                                                               Site site, Point p) noexcept {
   int32_t answer = kNoPolygon;
-  visit_holders(index, leaf, site, p, [&](int32_t polygon) {
+  visit_containing(index, leaf, site, p, [&](int32_t polygon) {
     answer = answer == kNoPolygon ? polygon : kSeveralPolygons;
-    return index.all_holders && answer != kSeveralPolygons;
+    return index.keep_overlaps && answer != kSeveralPolygons;
   });
   return answer;
 }
@@ -168,8 +168,8 @@ PINPOLY_HOST_DEVICE PINPOLY_APART inline int32_t scan_fully(const IndexView& ind
 template <class Reader>
 PINPOLY_HOST_DEVICE int32_t scan_leaf(const IndexView& index, const Reader& reader, Cursor leaf,
                                       Site site, const typename Reader::Input& point) noexcept {
-  const int32_t answer = index.all_holders ? kInDoubt : scan_rounded(index, leaf, site);
-  return answer != kInDoubt ? answer : scan_fully(index, leaf, site, reader.exact(point));
+  const int32_t answer = index.keep_overlaps ? kUncertain : scan_rounded(index, leaf, site);
+  return answer != kUncertain ? answer : scan_fully(index, leaf, site, reader.exact(point));
 }
 
 /// The cell without a table that holds the site.

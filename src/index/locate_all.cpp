@@ -27,7 +27,7 @@ using Units = hn::Vec<U32>;
 /// Small enough that a block's sites, and the leaves prefetched for it, stay in the first caches.
 constexpr size_t kBlock = 512;
 /// How many leaves ahead to prefetch: enough to cover a trip to memory.
-constexpr size_t kLeafLead = 12;
+constexpr size_t kPrefetchDistance = 12;
 
 #if HWY_TARGET != HWY_SCALAR
 /// DoubleReader::site along one axis, for two vectors of coordinates. What is off the lattice
@@ -152,14 +152,14 @@ HWY_INLINE void locate_block(const IndexView& index, const Reader& reader,
     }
   }
 
-  for (size_t k = 0; k < leaf_count + kLeafLead; ++k) {
+  for (size_t k = 0; k < leaf_count + kPrefetchDistance; ++k) {
     if (k < leaf_count) {
       const LeafWord* words = index.words + first_word(index, cursor(leaves[k]));
       __builtin_prefetch(words);
       __builtin_prefetch(words + 7);
     }
-    if (k >= kLeafLead) {
-      const uint32_t i = leaves[k - kLeafLead];
+    if (k >= kPrefetchDistance) {
+      const uint32_t i = leaves[k - kPrefetchDistance];
       ids[i] = scan_leaf(index, reader, cursor(i), rest.site(i), points[i]);
     }
   }

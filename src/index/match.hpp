@@ -12,8 +12,8 @@ struct HeightRange {
 };
 
 struct MatchRules {
-  /// One for each polygon, or null. With these the index needs `all_holders`, since a polygon that
-  /// refuses a point leaves it to the one below.
+  /// One for each polygon, or null. With these the index needs `keep_overlaps`, since a polygon
+  /// that refuses a point leaves it to the one below.
   const HeightRange* ranges = nullptr;
   /// Every polygon counts, and not only the first.
   bool every = false;
@@ -33,7 +33,7 @@ PINPOLY_HOST_DEVICE void for_each_match(const IndexView& index, MatchRules rules
   const Point p = position();
   Site site{};
   DoubleReader::site(index.lattice, p, site);
-  visit_holders(index, finest_cell(index, site), site, p, [&](int32_t polygon) {
+  visit_containing(index, finest_cell(index, site), site, p, [&](int32_t polygon) {
     if (!rules.admits(polygon, height)) return true;
     visit(polygon);
     return rules.every;

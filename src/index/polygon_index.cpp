@@ -158,23 +158,23 @@ class Builder {
     const detail::TableRule rule{std::min(entry::kMaxTableDepth, square.size_bits - kMinCellBits),
                                  Box::kFar, kCellsPerEdge};
     // Any edge is likely to span some of the cell. Ask with a guess before measuring.
-    detail::Crowd crowd{.edges = static_cast<double>(cell.edges.size()), .length = 1};
-    if (index_.all_holders) {
+    detail::EdgeLoad load{.edges = static_cast<double>(cell.edges.size()), .length = 1};
+    if (index_.keep_overlaps) {
       const auto covers = std::ranges::count(cell.runs, true, &detail::Run::holds_anchor);
-      crowd.hidden = std::max(static_cast<double>(covers) - 1, 0.0);
+      load.hidden = std::max(static_cast<double>(covers) - 1, 0.0);
     }
-    if (cell.edges.size() <= kShortLeaf || table_depth(crowd, budget, rule) == 0) {
+    if (cell.edges.size() <= kShortLeaf || table_depth(load, budget, rule) == 0) {
       return leaf(cell, work);
     }
-    crowd.length = detail::length_within(index_, cell);
-    const uint32_t depth = table_depth(crowd, budget, rule);
+    load.length = detail::length_within(index_, cell);
+    const uint32_t depth = table_depth(load, budget, rule);
     if (depth == 0) return leaf(cell, work);
 
     const uint32_t side = 1U << depth;
     const size_t start = entry_arena_->reserve(*work.entry_block, size_t{side} * side);
     entry_arena_->take(*work.entry_block, size_t{side} * side);
     fill({entries_ + start, square.corner, side, side, square.size_bits - depth, budget,
-          crowd.divided(depth)},
+          load.divided(depth)},
          cell, work);
     return entry::table(static_cast<uint32_t>(start), depth);
   }
@@ -215,19 +215,19 @@ Table root_table(const IndexView& index, const Cell& layer, double hidden,
                  const IndexOptions& options) {
   const auto edges = static_cast<double>(layer.edges.size());
   const Site size = index.lattice.size;
-  const detail::Crowd crowd{edges, detail::length_within(index, layer), size.u * 0x1p-32,
-                            size.v * 0x1p-32, hidden};
+  const detail::EdgeLoad load{edges, detail::length_within(index, layer), size.u * 0x1p-32,
+                              size.v * 0x1p-32, hidden};
   const Budget budget{options.bytes > 0 ? options.bytes : default_bytes(edges),
                       options.points < kLargeJob ? options.points : IndexOptions().points};
   const double max_cells = std::clamp(edges, kRootCells, entry::kMaxTablePlace * 2.0);
   const uint32_t depth =
-      std::max(1U, table_depth(crowd, budget, {20, max_cells, kRootCellsPerEdge}));
+      std::max(1U, table_depth(load, budget, {20, max_cells, kRootCellsPerEdge}));
   const uint32_t bits = 32 - depth;
   return {.columns = ((size.u - 1) >> bits) + 1,
           .rows = ((size.v - 1) >> bits) + 1,
           .cell_bits = bits,
           .budget = budget,
-          .division = crowd.divided(depth)};
+          .division = load.divided(depth)};
 }
 
 /// Whether every cell of a table that the sites from `low` to `high` reach holds no polygon.
@@ -260,9 +260,9 @@ PolygonIndex::PolygonIndex(const PolygonSet& polygons, std::span<const int32_t> 
   view_.lattice = Lattice::covering(bounds_);
   view_.vertices = polygons.vertices.data();
   view_.boundary = options.boundary;
-  view_.all_holders = options.all_holders;
+  view_.keep_overlaps = options.keep_overlaps;
   const Cell layer = detail::whole_layer(polygons, order, view_.lattice);
-  const double hidden = options.all_holders ? hidden_depth(polygons, view_.lattice) : 0;
+  const double hidden = options.keep_overlaps ? hidden_depth(polygons, view_.lattice) : 0;
   Table root = root_table(view_, layer, hidden, options);
   view_.root_columns = root.columns;
   view_.root_cell_bits = root.cell_bits;
@@ -271,15 +271,15 @@ PolygonIndex::PolygonIndex(const PolygonSet& polygons, std::span<const int32_t> 
   // The budget is an estimate. Untouched pages cost nothing, so reserve well above it.
   const size_t blocks = Arena::kBlock * tbb::this_task_arena::max_concurrency();
   constexpr size_t kMostEntries = size_t{entry::kMaxTablePlace} * 4;
-  for (size_t room = static_cast<size_t>(root.budget.bytes / 4) + blocks;; room *= 4) {
+  for (size_t capacity = static_cast<size_t>(root.budget.bytes / 4) + blocks;; capacity *= 4) {
     view_.leaf_align_bits = options.leaf_align_bits;
-    while ((room >> view_.leaf_align_bits) > entry::kMaxLeafPlace) ++view_.leaf_align_bits;
-    const size_t entry_room = std::min(root_size + room, kMostEntries);
-    entries_ = Pages(entry_room * sizeof(int32_t));
-    words_ = Pages(room * sizeof(LeafWord));
-    word_edges_ = Pages(room * sizeof(uint32_t));
-    Arena entry_arena(root_size, entry_room, 4);
-    Arena word_arena(0, room, size_t{1} << view_.leaf_align_bits);
+    while ((capacity >> view_.leaf_align_bits) > entry::kMaxLeafPlace) ++view_.leaf_align_bits;
+    const size_t entry_capacity = std::min(root_size + capacity, kMostEntries);
+    entries_ = Pages(entry_capacity * sizeof(int32_t));
+    words_ = Pages(capacity * sizeof(LeafWord));
+    word_edges_ = Pages(capacity * sizeof(uint32_t));
+    Arena entry_arena(root_size, entry_capacity, 4);
+    Arena word_arena(0, capacity, size_t{1} << view_.leaf_align_bits);
     root.entries = entries_.as<int32_t>();
     try {
       Builder builder(view_, root.entries, words_.as<LeafWord>(), word_edges_.as<uint32_t>(),

@@ -12,7 +12,7 @@ namespace pinpoly {
 struct IndexOptions {
   Boundary boundary = Boundary::inside;
   /// Keep overlapped polygons, for `for_each_match`.
-  bool all_holders = false;
+  bool keep_overlaps = false;
   /// About how many points will be located. Fewer points get a coarser index that is built
   /// sooner. No answer depends on it.
   double points = 1e12;

@@ -26,8 +26,8 @@ bool clip(Point& a, Point& b, const Box& box) noexcept {
   const Box line{a, b};
   a = line.at(from, from);
   b = line.at(to, to);
-  const Box roomy{box.at(-1, -1), box.at(2, 2)};  // Far ends leave few digits for the near ones.
-  return from <= to && roomy.contains(a) && roomy.contains(b);
+  const Box padded{box.at(-1, -1), box.at(2, 2)};  // Far ends leave few digits for the near ones.
+  return from <= to && padded.contains(a) && padded.contains(b);
 }
 
 }  // namespace
@@ -71,9 +71,9 @@ void Canvas::fill(int x, int y, int width, int height, Colour colour) noexcept {
   for (int i = 0; i < width * height; ++i) blend(x + i % width, y + i / width, colour, 1);
 }
 
-void Canvas::draw(const Strokes& sheet, int x, int y, Colour colour, double opacity) noexcept {
-  for (int i = 0; const float cover : sheet.cover()) {
-    if (cover > 0) blend(x + i % sheet.width(), y + i / sheet.width(), colour, opacity * cover);
+void Canvas::draw(const Strokes& mask, int x, int y, Colour colour, double opacity) noexcept {
+  for (int i = 0; const float cover : mask.cover()) {
+    if (cover > 0) blend(x + i % mask.width(), y + i / mask.width(), colour, opacity * cover);
     ++i;
   }
 }

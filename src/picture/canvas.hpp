@@ -49,7 +49,7 @@ class Canvas {
   void blend(int x, int y, Colour colour, double opacity) noexcept;
   void fill(int x, int y, int width, int height, Colour colour) noexcept;
   /// Puts the sheet's top left at `x`, `y`.
-  void draw(const Strokes& sheet, int x, int y, Colour colour, double opacity = 1) noexcept;
+  void draw(const Strokes& mask, int x, int y, Colour colour, double opacity = 1) noexcept;
   Bytes png() const;
 
  private:

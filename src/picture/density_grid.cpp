@@ -7,27 +7,27 @@
 
 namespace pinpoly::picture {
 
-Spot& DensityGrid::find(Point corner) noexcept {
+DensityCell& DensityGrid::find(Point corner) noexcept {
   uint64_t hash = bits_of(corner.x) * 0x9E3779B97F4A7C15 + table_.size();
   hash = (hash ^ (hash >> 32) ^ bits_of(corner.y)) * 0xD6E8FEB86659FD93;
   hash = ((hash ^ (hash >> 32)) * 0xD6E8FEB86659FD93) >> 32;
   for (;; ++hash) {
-    Spot& spot = table_[hash & (table_.size() - 1)];
-    if (spot.count == 0 || spot.corner == corner) return spot;
+    DensityCell& cell = table_[hash & (table_.size() - 1)];
+    if (cell.count == 0 || cell.corner == corner) return cell;
   }
 }
 
-void DensityGrid::add(Spot spot) {
+void DensityGrid::add(DensityCell cell) {
   if (4 * used_ >= 3 * table_.size()) {
     const size_t size = std::max<size_t>(2 * table_.size(), 1024);
-    for (const Spot& old : std::exchange(table_, std::vector<Spot>(size))) {
+    for (const DensityCell& old : std::exchange(table_, std::vector<DensityCell>(size))) {
       if (old.count > 0) find(old.corner) = old;
     }
   }
-  const Point corner{lower_edge(spot.corner.x, side_), lower_edge(spot.corner.y, side_)};
-  Spot& own = find(corner);
+  const Point corner{lower_edge(cell.corner.x, side_), lower_edge(cell.corner.y, side_)};
+  DensityCell& own = find(corner);
   used_ += own.count == 0 ? 1 : 0;
-  own = {corner, own.count + spot.count, std::max(own.top, spot.top)};
+  own = {corner, own.count + cell.count, std::max(own.top, cell.top)};
 }
 
 DensityGrid DensityGrid::with_side(double side) const {
@@ -38,8 +38,8 @@ DensityGrid DensityGrid::with_side(double side) const {
 }
 
 void DensityGrid::add(const DensityGrid& finer) {
-  for (const Spot& spot : finer.table_) {
-    if (spot.count > 0) add(spot);
+  for (const DensityCell& cell : finer.table_) {
+    if (cell.count > 0) add(cell);
   }
 }
 
@@ -55,11 +55,13 @@ void DensityGrid::fit(size_t most) {
   }
 }
 
-std::vector<Spot> DensityGrid::spots() const {
-  std::vector<Spot> all;
+std::vector<DensityCell> DensityGrid::cells() const {
+  std::vector<DensityCell> all;
   all.reserve(used_);
-  std::ranges::copy_if(table_, std::back_inserter(all), [](const Spot& s) { return s.count > 0; });
-  std::ranges::sort(all, {}, [](const Spot& s) { return std::pair(s.corner.y, s.corner.x); });
+  std::ranges::copy_if(table_, std::back_inserter(all),
+                       [](const DensityCell& s) { return s.count > 0; });
+  std::ranges::sort(all, {},
+                    [](const DensityCell& s) { return std::pair(s.corner.y, s.corner.x); });
   return all;
 }
 

@@ -8,7 +8,7 @@
 namespace pinpoly::picture {
 
 /// The points in one square.
-struct Spot {
+struct DensityCell {
   Point corner;  ///< The lower left.
   uint64_t count = 0;
   uint64_t top = 0;  ///< The greatest of their tags, which decides the colour.
@@ -24,21 +24,21 @@ class DensityGrid {
 
   explicit DensityGrid(double side = kFinestSide) : side_(side) {}
 
-  /// `spot` may be a point, or a square no larger than these.
-  void add(Spot spot);
+  /// `cell` may be a point, or a square no larger than these.
+  void add(DensityCell cell);
   void add(const DensityGrid& finer);
   void fit(size_t most);
 
   double side() const noexcept { return side_; }
   /// By rows, from the bottom.
-  std::vector<Spot> spots() const;
+  std::vector<DensityCell> cells() const;
 
  private:
   DensityGrid with_side(double side) const;
-  Spot& find(Point corner) noexcept;
+  DensityCell& find(Point corner) noexcept;
 
   double side_;
-  std::vector<Spot> table_;
+  std::vector<DensityCell> table_;
   size_t used_ = 0;
 };
 

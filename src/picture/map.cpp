@@ -83,24 +83,24 @@ class Page {
     return {kLeft + own.x, top_ + own.y};
   }
 
-  static void frame(Strokes& sheet, const Box& box, double thickness) {
+  static void frame(Strokes& mask, const Box& box, double thickness) {
     for (const double side : {0, 1}) {
-      sheet.line(box.at(0, side), box.at(1, side), thickness);
-      sheet.line(box.at(side, 0), box.at(side, 1), thickness);
+      mask.line(box.at(0, side), box.at(1, side), thickness);
+      mask.line(box.at(side, 0), box.at(side, 1), thickness);
     }
   }
 
   void draw_outlines(const PolygonSet& polygons) {
-    Strokes sheet(view_->width, view_->height);
+    Strokes mask(view_->width, view_->height);
     for (size_t r = 0; r < polygons.ring_count(); ++r) {
       const auto ring = polygons.ring(r);
       for (size_t i = 1; i < ring.size(); ++i)
-        sheet.line(view_->pixel(ring[i - 1]), view_->pixel(ring[i]), 0.9);
+        mask.line(view_->pixel(ring[i - 1]), view_->pixel(ring[i]), 0.9);
     }
     // A crowd of small polygons must not hide the points.
-    const double covered = std::reduce(sheet.cover().begin(), sheet.cover().end(), 0.0) /
-                           static_cast<double>(sheet.cover().size());
-    canvas_.draw(sheet, kLeft, top_, kInk, std::clamp(0.85 - 3 * covered, 0.2, 0.8));
+    const double covered = std::reduce(mask.cover().begin(), mask.cover().end(), 0.0) /
+                           static_cast<double>(mask.cover().size());
+    canvas_.draw(mask, kLeft, top_, kInk, std::clamp(0.85 - 3 * covered, 0.2, 0.8));
   }
 
   /// Frames a box, however small it is drawn, with a label above (-1) or below (1).
@@ -133,13 +133,13 @@ class Page {
   }
 
   void draw_captions() {
-    const double room = width_ - kLeft - 10;
+    const double max_width = width_ - kLeft - 10;
     Point at{kLeft, 28};
-    ink_.text(at, shortened(map_->title, room, 1.4), 1.4);
+    ink_.text(at, shortened(map_->title, max_width, 1.4), 1.4);
     at.y += 3;
     for (const std::string& note : map_->notes)
-      ink_.text({at.x, at.y += kLine}, shortened(note, room));
-    alarm_.text({at.x, at.y + kLine}, shortened(map_->alarm, room));
+      ink_.text({at.x, at.y += kLine}, shortened(note, max_width));
+    alarm_.text({at.x, at.y + kLine}, shortened(map_->alarm, max_width));
   }
 
   void draw_legend() {

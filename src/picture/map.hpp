@@ -19,8 +19,8 @@ struct LegendEntry {
 
 struct Map {
   int size = 0;  ///< The most pixels of either side, without the margins.
-  std::vector<Spot> spots;
-  double spot_side = 0;
+  std::vector<DensityCell> cells;
+  double cell_side = 0;
   std::function<Colour(uint64_t top)> colour;
   const PolygonSet* polygons = nullptr;
   bool geographic = false;

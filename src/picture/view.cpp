@@ -9,9 +9,9 @@ namespace {
 
 Box bounds_within(const Map& map, const Box& limit) {
   Box box;
-  for (const Spot& spot : map.spots) {
-    if (!limit.contains(spot.corner)) continue;
-    box.add(Box{spot.corner, {spot.corner.x + map.spot_side, spot.corner.y + map.spot_side}});
+  for (const DensityCell& cell : map.cells) {
+    if (!limit.contains(cell.corner)) continue;
+    box.add(Box{cell.corner, {cell.corner.x + map.cell_side, cell.corner.y + map.cell_side}});
   }
   return box;
 }
@@ -21,10 +21,10 @@ Box without_strays(const Map& map) {
   constexpr double kFar = 1e150;
   const Box all = bounds_within(map, {{-kFar, -kFar}, {kFar, kFar}});
   if (all.empty()) return all;
-  const auto x = [](const Spot& spot) { return spot.corner.x; };
-  const auto y = [](const Spot& spot) { return spot.corner.y; };
+  const auto x = [](const DensityCell& cell) { return cell.corner.x; };
+  const auto y = [](const DensityCell& cell) { return cell.corner.y; };
   const auto corner = [&](double share) {
-    return Point{quantile(map.spots, x, share), quantile(map.spots, y, share)};
+    return Point{quantile(map.cells, x, share), quantile(map.cells, y, share)};
   };
   const Box core{corner(0.05), corner(0.95)};
   const double reach = 2 * std::max(core.width(), core.height());
@@ -41,19 +41,19 @@ struct Pixel {
 /// Shares each square among the pixels that it overlaps, so that the two grids do not beat.
 std::vector<Pixel> resample(const Map& map, const View& view, double least_side) {
   std::vector<Pixel> pixels(size_t{1} * view.width * view.height);
-  const double width = std::max(map.spot_side / view.world.width() * view.width, least_side);
-  const double height = std::max(map.spot_side / view.world.height() * view.height, least_side);
-  for (const Spot& spot : map.spots) {
-    const Point middle{spot.corner.x + map.spot_side / 2, spot.corner.y + map.spot_side / 2};
+  const double width = std::max(map.cell_side / view.world.width() * view.width, least_side);
+  const double height = std::max(map.cell_side / view.world.height() * view.height, least_side);
+  for (const DensityCell& cell : map.cells) {
+    const Point middle{cell.corner.x + map.cell_side / 2, cell.corner.y + map.cell_side / 2};
     if (!view.world.contains(middle)) continue;
     const Point p = view.pixel(middle);
     const Box box{{p.x - width / 2, p.y - height / 2}, {p.x + width / 2, p.y + height / 2}};
-    const Colour colour = map.colour(spot.top);
+    const Colour colour = map.colour(cell.top);
     for (int y = std::max(static_cast<int>(box.min.y), 0); y < box.max.y && y < view.height; ++y) {
       for (int x = std::max(static_cast<int>(box.min.x), 0); x < box.max.x && x < view.width; ++x) {
         const double area = (std::min(x + 1.0, box.max.x) - std::max<double>(x, box.min.x)) *
                             (std::min(y + 1.0, box.max.y) - std::max<double>(y, box.min.y));
-        const auto share = static_cast<float>(static_cast<double>(spot.count) * area * least_side *
+        const auto share = static_cast<float>(static_cast<double>(cell.count) * area * least_side *
                                               least_side / width / height);
         Pixel& pixel = pixels[size_t{1} * y * view.width + x];
         pixel.count += share;
@@ -66,15 +66,15 @@ std::vector<Pixel> resample(const Map& map, const View& view, double least_side)
 
 }  // namespace
 
-double quantile(std::span<const Spot> spots, const std::function<double(const Spot&)>& value,
-                double share) {
+double quantile(std::span<const DensityCell> cells,
+                const std::function<double(const DensityCell&)>& value, double share) {
   std::vector<std::pair<double, uint64_t>> all;
   double total = 0;
-  const size_t step = spots.size() / 100'000 + 1;
-  for (size_t i = 0; i < spots.size(); i += step) {
-    const double own = value(spots[i]);
+  const size_t step = cells.size() / 100'000 + 1;
+  for (size_t i = 0; i < cells.size(); i += step) {
+    const double own = value(cells[i]);
     if (!std::isnan(own))
-      total += static_cast<double>(all.emplace_back(own, spots[i].count).second);
+      total += static_cast<double>(all.emplace_back(own, cells[i].count).second);
   }
   std::ranges::sort(all);
   double below = 0;
@@ -104,15 +104,16 @@ View::View(const Map& map) : points(without_strays(map)), world(points) {
   height = pixels(world.height());
   const Point half{width / per_unit / squeeze / 2, height / per_unit / 2};
   world = {{middle.x - half.x, middle.y - half.y}, {middle.x + half.x, middle.y + half.y}};
-  for (const Spot& spot : map.spots) strays += world.contains(spot.corner) ? 0 : spot.count;
+  for (const DensityCell& cell : map.cells) strays += world.contains(cell.corner) ? 0 : cell.count;
 }
 
 void shade(const Map& map, const View& view, Canvas& canvas, int x, int y) {
   std::vector<Pixel> pixels = resample(map, view, 1);
   // The fewer the points, the larger each is drawn.
-  const double room =
-      static_cast<double>(pixels.size()) / static_cast<double>(map.spots.size() + 1);
-  if (room > 3) pixels = resample(map, view, std::min(1 + std::log10(room), 5.0));
+  const double pixels_per_cell =
+      static_cast<double>(pixels.size()) / static_cast<double>(map.cells.size() + 1);
+  if (pixels_per_cell > 3)
+    pixels = resample(map, view, std::min(1 + std::log10(pixels_per_cell), 5.0));
   std::vector<float> counts;
   for (const Pixel& pixel : pixels) {
     if (pixel.count > 0) counts.push_back(pixel.count);

@@ -21,10 +21,10 @@ struct View {
 };
 
 /// The value below which `share` of the points lie. Spots for which `value` is NaN do not count.
-double quantile(std::span<const Spot> spots, const std::function<double(const Spot&)>& value,
-                double share);
+double quantile(std::span<const DensityCell> cells,
+                const std::function<double(const DensityCell&)>& value, double share);
 
-/// Draws the spots, the darker the denser, with the view's top left at `x`, `y`.
+/// Draws the cells, the darker the denser, with the view's top left at `x`, `y`.
 void shade(const Map& map, const View& view, Canvas& canvas, int x, int y);
 
 }  // namespace pinpoly::picture

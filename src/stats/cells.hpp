@@ -63,13 +63,13 @@ struct Term {
 };
 
 /// Updates for memory that one thread owns. The kernels have an atomic twin.
-struct Exclusive {
+struct NonAtomic {
   /// Returns the word as it was.
   PINPOLY_HOST_DEVICE static uint64_t add(uint64_t& word, uint64_t value) noexcept {
     word += value;
     return word - value;
   }
-  PINPOLY_HOST_DEVICE static void raise(uint64_t& word, uint64_t value) noexcept {
+  PINPOLY_HOST_DEVICE static void update_max(uint64_t& word, uint64_t value) noexcept {
     word = value > word ? value : word;
   }
   /// Sets a word that is zero, and returns whether it now holds `value`.
@@ -108,8 +108,8 @@ struct Moments {
     const auto word = static_cast<uint64_t>(mantissa);
     const auto square = static_cast<__uint128_t>(static_cast<__int128_t>(mantissa) * mantissa);
     ++count;
-    Exclusive::raise(lowest, ~(word ^ kSign));
-    Exclusive::raise(highest, word ^ kSign);
+    NonAtomic::update_max(lowest, ~(word ^ kSign));
+    NonAtomic::update_max(highest, word ^ kSign);
     accumulate(sum, static_cast<__uint128_t>(mantissa));
     squares[2] += accumulate(squares, square) ? 1 : 0;
   }
@@ -117,8 +117,8 @@ struct Moments {
   template <class Access>
   PINPOLY_HOST_DEVICE void add(const Moments& other) noexcept {
     Access::add(count, other.count);
-    Access::raise(lowest, other.lowest);
-    Access::raise(highest, other.highest);
+    Access::update_max(lowest, other.lowest);
+    Access::update_max(highest, other.highest);
     add_words<Access>(sum, other.sum);
     add_words<Access>(squares, other.squares);
   }

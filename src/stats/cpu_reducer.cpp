@@ -9,21 +9,21 @@ namespace pinpoly::stats {
 namespace {
 
 template <class Entry>
-class Scratch {
+class ThreadTable {
  public:
   /// Returns the key's entry, which is all zeros if it is new.
-  Entry& find(Key key, Ledger& ledger) {
-    if (used_ > kSize / 2) drain(ledger);
+  Entry& find(Key key, Accumulator& accumulator) {
+    if (used_ > kSize / 2) drain(accumulator);
     if (entries_.empty()) entries_.resize(kSize);
-    Entry* entry = TableView<Entry>{entries_.data(), kSize}.template find<Exclusive>(key);
+    Entry* entry = TableView<Entry>{entries_.data(), kSize}.template find<NonAtomic>(key);
     if (entry != nullptr) return *entry;
-    drain(ledger);
-    return find(key, ledger);
+    drain(accumulator);
+    return find(key, accumulator);
   }
   void count_new(bool fresh) noexcept { used_ += fresh ? 1 : 0; }
 
-  void drain(Ledger& ledger) {
-    ledger.add(entries_);
+  void drain(Accumulator& accumulator) {
+    accumulator.add(entries_);
     std::ranges::fill(entries_, Entry{});
     used_ = 0;
   }
@@ -36,17 +36,17 @@ class Scratch {
 };
 
 struct Totals {
-  Ledger* ledger;
-  Scratch<Cell> cells;
-  Scratch<Bin> bins;
+  Accumulator* accumulator;
+  ThreadTable<Cell> cells;
+  ThreadTable<Bin> bins;
 
   void add(const Cell& cell) {
-    Moments& moments = cells.find(cell.key, *ledger).moments;
+    Moments& moments = cells.find(cell.key, *accumulator).moments;
     cells.count_new(moments.count == 0);
-    moments.add<Exclusive>(cell.moments);
+    moments.add<NonAtomic>(cell.moments);
   }
   void add(const Bin& bin) {
-    bins.count_new(Exclusive::add(bins.find(bin.key, *ledger).count, 1) == 0);
+    bins.count_new(NonAtomic::add(bins.find(bin.key, *accumulator).count, 1) == 0);
   }
 };
 
@@ -56,19 +56,19 @@ struct CpuReducer::Threads {
   tbb::enumerable_thread_specific<Totals> totals;
 };
 
-CpuReducer::CpuReducer(Ledger& ledger)
-    : threads_(new Threads{tbb::enumerable_thread_specific<Totals>(Totals{&ledger})}) {}
+CpuReducer::CpuReducer(Accumulator& accumulator)
+    : threads_(new Threads{tbb::enumerable_thread_specific<Totals>(Totals{&accumulator})}) {}
 
 CpuReducer::~CpuReducer() = default;
 
-size_t CpuReducer::add(const IndexView& index, const Located& points, size_t count) {
+size_t CpuReducer::add(const IndexView& index, const LocatedPoints& points, size_t count) {
   return reduce(index, points, 0, count, threads_->totals.local());
 }
 
 void CpuReducer::drain() {
   tbb::parallel_for_each(threads_->totals, [](Totals& own) {
-    own.cells.drain(*own.ledger);
-    own.bins.drain(*own.ledger);
+    own.cells.drain(*own.accumulator);
+    own.bins.drain(*own.accumulator);
   });
 }
 

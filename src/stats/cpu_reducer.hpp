@@ -8,16 +8,16 @@
 namespace pinpoly::stats {
 
 /// Totals points on the calling thread, in tables of that thread's own. They are small enough to
-/// stay in its cache, and are emptied into the ledger when full.
+/// stay in its cache, and are emptied into the accumulator when full.
 class CpuReducer {
  public:
-  explicit CpuReducer(Ledger& ledger);
+  explicit CpuReducer(Accumulator& accumulator);
   CpuReducer(const CpuReducer&) = delete;
   CpuReducer& operator=(const CpuReducer&) = delete;
   ~CpuReducer();
 
   /// Returns how many of the points matched. Thread-safe.
-  size_t add(const IndexView& index, const Located& points, size_t count);
+  size_t add(const IndexView& index, const LocatedPoints& points, size_t count);
   /// Call after the last `add`.
   void drain();
 

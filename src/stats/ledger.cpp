@@ -7,20 +7,20 @@
 namespace pinpoly::stats {
 
 template <class Change>
-void Ledger::change(uint64_t series, Change change) {
+void Accumulator::change(uint64_t series, Change change) {
   Shard& shard = shards_[(polygon_of(series) + category_of(series)) % shards_.size()];
   const std::scoped_lock lock(shard.mutex);
   change(shard.series[series]);
 }
 
-void Ledger::add(std::span<const Cell> cells) {
+void Accumulator::add(std::span<const Cell> cells) {
   for (const Cell& cell : cells) {
     if (cell.moments.count == 0) continue;
     change(cell.key.series, [&](Series& series) { series.add(cell.key.part, cell.moments); });
   }
 }
 
-void Ledger::add(std::span<const Bin> bins) {
+void Accumulator::add(std::span<const Bin> bins) {
   for (const Bin& bin : bins) {
     if (bin.count == 0) continue;
     change(bin.key.series, [&](Series& series) {
@@ -29,11 +29,11 @@ void Ledger::add(std::span<const Bin> bins) {
   }
 }
 
-void Ledger::widen(uint64_t series, double width) {
+void Accumulator::widen(uint64_t series, double width) {
   change(series, [&](Series& own) { own.histogram.widen(width); });
 }
 
-std::vector<std::pair<uint64_t, Series>> Ledger::close() {
+std::vector<std::pair<uint64_t, Series>> Accumulator::close() {
   tbb::parallel_for_each(shards_, [&](Shard& shard) {
     for (auto& entry : shard.series) entry.second.histogram.settle(most_bins_);
   });

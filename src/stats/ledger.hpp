@@ -11,10 +11,10 @@
 namespace pinpoly::stats {
 
 /// A job's totals, into which the working tables of all threads and devices are emptied.
-class Ledger {
+class Accumulator {
  public:
   /// `most_bins` is each histogram's limit.
-  explicit Ledger(size_t most_bins) : most_bins_(most_bins) {}
+  explicit Accumulator(size_t most_bins) : most_bins_(most_bins) {}
 
   // Thread-safe. They pass over entries that counted nothing, so a whole table may be given.
   void add(std::span<const Cell> cells);

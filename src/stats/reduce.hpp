@@ -7,7 +7,7 @@
 namespace pinpoly::stats {
 
 /// What to total, and so which columns of doubles come with the points, in this order.
-struct Recipe {
+struct Aggregation {
   bool heights = false;     ///< For `MatchRules::ranges`.
   bool categories = false;  ///< Whole numbers below kMostCategories.
   uint32_t values = 0;
@@ -23,8 +23,8 @@ struct Recipe {
 };
 
 /// A chunk's points, in host or in device memory.
-struct Located {
-  Recipe recipe;
+struct LocatedPoints {
+  Aggregation aggregation;
   MatchRules rules;
   const void* points;
   bool integers;
@@ -42,19 +42,20 @@ struct Located {
 /// Gives `totals` the cells and bins of one value of the points from `first` to `end`, and returns
 /// how many of them matched. Neighbours mostly share a cell, so each run of them goes as one.
 template <class Totals>
-PINPOLY_HOST_DEVICE uint32_t reduce_value(const IndexView& index, const Located& in, size_t first,
-                                          size_t end, uint32_t value, Totals& totals) {
-  const Recipe recipe = in.recipe;
-  const double* categories = in.columns + recipe.category_column() * in.stride;
-  const double* values = in.columns + recipe.value_column(value) * in.stride;
+PINPOLY_HOST_DEVICE uint32_t reduce_value(const IndexView& index, const LocatedPoints& in,
+                                          size_t first, size_t end, uint32_t value,
+                                          Totals& totals) {
+  const Aggregation aggregation = in.aggregation;
+  const double* categories = in.columns + aggregation.category_column() * in.stride;
+  const double* values = in.columns + aggregation.value_column(value) * in.stride;
   uint32_t matched = 0;
   Cell run{};
   for (size_t i = first; i < end; ++i) {
     const int32_t answer = in.answers[i];
     if (answer == kNoPolygon) continue;
-    const double number = recipe.values > 0 ? values[i] : Box::kFar;
+    const double number = aggregation.values > 0 ? values[i] : Box::kFar;
     const Term term(number);
-    const uint32_t category = recipe.categories ? static_cast<uint32_t>(categories[i]) : 0;
+    const uint32_t category = aggregation.categories ? static_cast<uint32_t>(categories[i]) : 0;
     bool any = false;
     const auto add = [&](int32_t polygon) {
       const Key key{series_key(polygon, category, value), term.bucket};
@@ -67,13 +68,13 @@ PINPOLY_HOST_DEVICE uint32_t reduce_value(const IndexView& index, const Located&
       } else {
         run.moments.add(term.mantissa);
       }
-      if (recipe.percentiles && term.bucket != Term::kMissing)
+      if (aggregation.percentiles && term.bucket != Term::kMissing)
         totals.add(Bin{{key.series, ~bits_of(number)}, 1});
       any = true;
     };
     for_each_match(
-        index, in.rules, answer, [&] { return in.position(i); }, recipe.heights ? in.columns[i] : 0,
-        add);
+        index, in.rules, answer, [&] { return in.position(i); },
+        aggregation.heights ? in.columns[i] : 0, add);
     matched += any ? 1 : 0;
   }
   if (run.moments.count > 0) totals.add(run);
@@ -82,10 +83,10 @@ PINPOLY_HOST_DEVICE uint32_t reduce_value(const IndexView& index, const Located&
 
 /// The same for every value.
 template <class Totals>
-PINPOLY_HOST_DEVICE uint32_t reduce(const IndexView& index, const Located& in, size_t first,
+PINPOLY_HOST_DEVICE uint32_t reduce(const IndexView& index, const LocatedPoints& in, size_t first,
                                     size_t end, Totals& totals) {
   uint32_t matched = 0;
-  for (uint32_t value = 0; value < in.recipe.series(); ++value)
+  for (uint32_t value = 0; value < in.aggregation.series(); ++value)
     matched = reduce_value(index, in, first, end, value, totals);
   return matched;
 }

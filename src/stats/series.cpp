@@ -15,7 +15,7 @@ __uint128_t low_words(const uint64_t* words) noexcept {
 
 /// The squared distances of the mantissas from their mean, summed. The large terms that cancel are
 /// subtracted as integers: with sum = n * m + r, it is squares - m * (sum + r) - r^2 / n.
-Real spread(const Moments& moments) {
+Real squared_deviations(const Moments& moments) {
   auto sum = static_cast<__int128_t>(low_words(moments.sum));
   sum = sum < 0 ? -sum : sum;
   const auto mean = static_cast<uint64_t>(sum / moments.count);
@@ -36,12 +36,12 @@ Real spread(const Moments& moments) {
 void Series::add(uint64_t bucket, const Moments& moments) {
   auto at = std::ranges::lower_bound(buckets, bucket, {}, [](const auto& b) { return b.first; });
   if (at == buckets.end() || at->first != bucket) at = buckets.insert(at, {bucket, {}});
-  at->second.add<Exclusive>(moments);
+  at->second.add<NonAtomic>(moments);
 }
 
-Figures Series::figures() const {
+Summary Series::summary() const {
   constexpr double kUndefined = std::numeric_limits<double>::quiet_NaN();
-  Figures all{0, 0, kUndefined, kUndefined, kUndefined, 0, kUndefined};
+  Summary all{0, 0, kUndefined, kUndefined, kUndefined, 0, kUndefined};
   Real sum = 0;
   Real squares = 0;
   for (const auto& [bucket, moments] : buckets) {
@@ -54,7 +54,7 @@ Figures Series::figures() const {
     all.min = std::fmin(all.min, static_cast<double>(real(moments.min())));
     all.max = std::fmax(all.max, static_cast<double>(real(moments.max())));
     const Real own_sum = real(static_cast<__int128_t>(low_words(moments.sum)));
-    squares += std::ldexp(spread(moments), 2 * exponent);
+    squares += std::ldexp(squared_deviations(moments), 2 * exponent);
     if (all.values > 0) {
       const Real apart = own_sum / moments.count - sum / all.values;
       squares += apart * apart * all.values * moments.count / (all.values + moments.count);

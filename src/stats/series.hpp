@@ -9,7 +9,7 @@
 namespace pinpoly::stats {
 
 /// NaN stands for a figure that too few values leave undefined.
-struct Figures {
+struct Summary {
   uint64_t points;  ///< Those whose value is missing included.
   uint64_t values;
   double min;
@@ -26,7 +26,7 @@ struct Series {
 
   void add(uint64_t bucket, const Moments& moments);
   /// Each bucket's sum and spread are exact. They are then joined, in order, with 64-bit mantissas.
-  Figures figures() const;
+  Summary summary() const;
 };
 
 }  // namespace pinpoly::stats

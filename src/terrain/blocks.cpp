@@ -3,14 +3,14 @@
 #include <filesystem>
 #include <ranges>
 
-namespace pinpoly::grids {
+namespace pinpoly::terrain {
 
-std::shared_ptr<Blocks::Block> Blocks::open(Spot key, bool create) {
+std::shared_ptr<BlockCache::Block> BlockCache::open(CellIndex key, bool create) {
   const std::scoped_lock lock(mutex_);
   if (!create && !entries_.contains(key)) return nullptr;
   Entry& entry = entries_[key];
   if (entry.block) return entry.block;
-  make_room();
+  evict();
   auto block = std::make_shared<Block>();
   block->bytes.resize(block_bytes());
   if (!entry.uniform.empty()) {
@@ -25,21 +25,21 @@ std::shared_ptr<Blocks::Block> Blocks::open(Spot key, bool create) {
   return entry.block = std::move(block);
 }
 
-void Blocks::make_room() {
+void BlockCache::evict() {
   for (size_t left = in_memory_.size(); left > 0 && in_memory_.size() * block_bytes() >= budget_;
        --left) {
     Entry* oldest = in_memory_.front();
     if (oldest->block.use_count() > 1) {
       in_memory_.push_back(oldest);
     } else {
-      put_away(*oldest);
+      spill(*oldest);
       oldest->block.reset();
     }
     in_memory_.pop_front();
   }
 }
 
-void Blocks::put_away(Entry& entry) {
+void BlockCache::spill(Entry& entry) {
   const std::scoped_lock lock(entry.block->mutex);
   if (!entry.block->changed) return;
   const ByteView bytes = entry.block->bytes;
@@ -52,20 +52,20 @@ void Blocks::put_away(Entry& entry) {
   file_->write_at(*entry.offset, bytes);
 }
 
-std::vector<Spot> Blocks::keys() const {
+std::vector<CellIndex> BlockCache::keys() const {
   const std::scoped_lock lock(mutex_);
   const auto all = std::views::keys(entries_);
   return {all.begin(), all.end()};
 }
 
-bool Blocks::has(Spot key) const {
+bool BlockCache::has(CellIndex key) const {
   const std::scoped_lock lock(mutex_);
   return entries_.contains(key);
 }
 
-size_t Blocks::count() const {
+size_t BlockCache::count() const {
   const std::scoped_lock lock(mutex_);
   return entries_.size();
 }
 
-}  // namespace pinpoly::grids
+}  // namespace pinpoly::terrain

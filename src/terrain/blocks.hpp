@@ -9,11 +9,11 @@
 #include "io/file/output_file.hpp"
 #include "terrain/window.hpp"
 
-namespace pinpoly::grids {
+namespace pinpoly::terrain {
 
 /// The squares of a grid that are in use, as bytes. Those beyond a budget wait in the temporary
 /// folder. Thread-safe.
-class Blocks {
+class BlockCache {
  public:
   static constexpr int64_t kSide = 128;
 
@@ -23,16 +23,16 @@ class Blocks {
     bool changed = false;
   };
   /// Gives a block its first contents, and again if it is dropped unchanged.
-  using Start = std::function<void(Spot key, uint8_t* bytes)>;
+  using Start = std::function<void(CellIndex key, uint8_t* bytes)>;
 
-  Blocks(size_t cell_bytes, size_t budget, Start start)
+  BlockCache(size_t cell_bytes, size_t budget, Start start)
       : cell_bytes_(cell_bytes), budget_(budget), start_(std::move(start)) {}
 
   /// It stays in memory while the result lives. Without `create`, null if it is not in use.
-  std::shared_ptr<Block> open(Spot key, bool create);
-  std::vector<Spot> keys() const;
+  std::shared_ptr<Block> open(CellIndex key, bool create);
+  std::vector<CellIndex> keys() const;
   size_t count() const;
-  bool has(Spot key) const;
+  bool has(CellIndex key) const;
 
  private:
   struct Entry {
@@ -42,16 +42,16 @@ class Blocks {
   };
 
   size_t block_bytes() const noexcept { return cell_bytes_ * kSide * kSide; }
-  void make_room();
-  void put_away(Entry& entry);
+  void evict();
+  void spill(Entry& entry);
 
   size_t cell_bytes_;
   size_t budget_;
   Start start_;
   mutable std::mutex mutex_;
-  std::map<Spot, Entry> entries_;
+  std::map<CellIndex, Entry> entries_;
   std::deque<Entry*> in_memory_;  ///< The oldest first.
   std::optional<OutputFile> file_;
 };
 
-}  // namespace pinpoly::grids
+}  // namespace pinpoly::terrain

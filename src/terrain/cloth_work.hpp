@@ -100,7 +100,7 @@ struct FindSlope {
 };
 
 /// Gives the cloth more weight on slopes, and none in a void.
-struct Weigh {
+struct SetGravity {
   Plane<float> lowest;
   Plane<float> slopes;
   Plane<float> gravity;
@@ -137,7 +137,7 @@ struct Refine {
 
 /// Marks the cells whose nearest point touches the cloth, and links each to the neighbours whose
 /// points it continues.
-struct Link {
+struct LinkNeighbours {
   Plane<float> lowest;
   Plane<Offset> nearest;
   Plane<float> cloth;
@@ -227,7 +227,7 @@ struct KeepGround {
 };
 
 /// A cell's lowest point may lie anywhere in it, so the rise over one cell is allowed too.
-struct Allow {
+struct SetAllowance {
   Plane<float> cloth;
   Plane<GroundCell> ground;
   float threshold;

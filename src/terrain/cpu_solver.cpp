@@ -9,10 +9,10 @@
 
 // GCC would move a choice's arithmetic into a branch, and then not vectorise the loop.
 #if defined(__x86_64__) && !defined(__clang__)
-#define PINPOLY_WIDEST \
+#define PINPOLY_SIMD_CLONES \
   __attribute__((target_clones("arch=x86-64-v4", "avx2", "default"), optimize("no-tree-sink")))
 #else
-#define PINPOLY_WIDEST
+#define PINPOLY_SIMD_CLONES
 #endif
 
 namespace pinpoly::terrain {
@@ -20,17 +20,18 @@ namespace {
 
 /// Returns whether a cell moved.
 template <class Rule, class Value>
-PINPOLY_WIDEST bool step_row(const Rule rule, Plane<Value> from, Value* __restrict__ onto, int y) {
+PINPOLY_SIMD_CLONES bool step_row(const Rule rule, Plane<Value> from, Value* __restrict__ onto,
+                                  int y) {
   const Value* row = &from(0, y);
   const Value* before = &from.near(0, y - 1);
   const Value* after = &from.near(0, y + 1);
   const int last = from.size.width - 1;
   int moved = 0;
   const auto step = [&](int x, int left, int right) {
-    const auto given = rule.given(x, y);
+    const auto input = rule.input(x, y);
     const Value next =
-        rule.next(given, {row[x], row[left], row[right], before[x], after[x]}, onto[x]);
-    moved |= rule.moved(given, row[x], onto[x], next) ? 1 : 0;
+        rule.next(input, {row[x], row[left], row[right], before[x], after[x]}, onto[x]);
+    moved |= rule.moved(input, row[x], onto[x], next) ? 1 : 0;
     onto[x] = next;
   };
   step(0, 0, std::min(1, last));
@@ -48,7 +49,7 @@ void for_each_row(Size size, Row row) {
                     });
 }
 
-class CpuMachine {
+class CpuExecutor {
  public:
   template <class T>
   struct Owned : Plane<T> {
@@ -87,8 +88,8 @@ class CpuMachine {
     });
   }
   template <class Rule, class Value>
-  void stride(const Rule& rule, Sheet<CpuMachine, Value>& sheet, uint32_t round) {
-    stride_by_steps(*this, rule, sheet, round);
+  void stride(const Rule& rule, StepBuffers<CpuExecutor, Value>& buffers, uint32_t round) {
+    stride_by_steps(*this, rule, buffers, round);
   }
 
   uint32_t begin_round() noexcept { return ++rounds_; }
@@ -104,12 +105,12 @@ class CpuSolver final : public Solver {
  public:
   Progress drape(const ClothSettings& settings, Plane<float> lowest,
                  Plane<GroundCell> ground) override {
-    CpuMachine machine;
-    return Draping(machine, settings, lowest).run(ground);
+    CpuExecutor executor;
+    return Draping(executor, settings, lowest).run(ground);
   }
   Progress relax(const RedBlack& grid) override {
-    CpuMachine machine;
-    return terrain::relax(machine, grid);
+    CpuExecutor executor;
+    return terrain::relax(executor, grid);
   }
 };
 

@@ -5,25 +5,25 @@
 #include "geometry/point.hpp"
 #include "terrain/blocks.hpp"
 
-namespace pinpoly::grids {
+namespace pinpoly::terrain {
 
 /// An endless grid of which only the used parts take room, so a stray point costs one block.
 /// Thread-safe.
 template <class T>
 class Grid {
  public:
-  static constexpr int64_t kSide = Blocks::kSide;
+  static constexpr int64_t kSide = BlockCache::kSide;
   using Load = std::function<void(const Window&, T*)>;
 
   Grid(T blank, size_t budget)
-      : blank_(blank), blocks_(sizeof(T), budget, [blank](Spot, uint8_t* bytes) {
+      : blank_(blank), blocks_(sizeof(T), budget, [blank](CellIndex, uint8_t* bytes) {
           std::fill_n(reinterpret_cast<T*>(bytes), kSide * kSide, blank);
         }) {}
   /// One that has the cells of `extent` from elsewhere, a block at a time.
   Grid(T blank, size_t budget, const Window& extent, Load load)
       : blank_(blank),
         loadable_(extent),
-        blocks_(sizeof(T), budget, [load = std::move(load)](Spot key, uint8_t* bytes) {
+        blocks_(sizeof(T), budget, [load = std::move(load)](CellIndex key, uint8_t* bytes) {
           load(Window::of(key, kSide), reinterpret_cast<T*>(bytes));
         }) {}
 
@@ -33,12 +33,12 @@ class Grid {
     explicit Cursor(Grid& grid) noexcept : grid_(&grid) {}
 
     /// Nobody may be changing the grid.
-    T read(Spot cell) {
+    T read(CellIndex cell) {
       if (!window_.holds(cell)) move_to(cell, false);
       return block_ ? at(cell) : grid_->blank_;
     }
     /// Other threads wait for the block until this moves on.
-    T& edit(Spot cell) {
+    T& edit(CellIndex cell) {
       if (!window_.holds(cell)) {
         lock_ = {};
         move_to(cell, true);
@@ -49,56 +49,56 @@ class Grid {
     }
 
    private:
-    void move_to(Spot cell, bool create) {
+    void move_to(CellIndex cell, bool create) {
       window_ = Window::of(cell.over(kSide), kSide);
       block_ = grid_->blocks_.open(cell.over(kSide),
                                    create || !window_.within(grid_->loadable_).empty());
     }
-    T& at(Spot cell) const noexcept { return *cell_in(*block_, window_, cell); }
+    T& at(CellIndex cell) const noexcept { return *cell_in(*block_, window_, cell); }
 
     Grid* grid_;
     Window window_;
-    std::shared_ptr<Blocks::Block> block_;
+    std::shared_ptr<BlockCache::Block> block_;
     std::unique_lock<std::mutex> lock_;
   };
 
   Patch<T> read(const Window& window) {
     Patch<T> patch(window, blank_);
-    for_each_row(window, false, [&](T* own, Spot first, int64_t count) {
+    for_each_row(window, false, [&](T* own, CellIndex first, int64_t count) {
       std::copy_n(own, count, &patch[first]);
     });
     return patch;
   }
   void write(const Patch<T>& patch, const Window& part) {
-    for_each_row(part, true, [&](T* own, Spot first, int64_t count) {
+    for_each_row(part, true, [&](T* own, CellIndex first, int64_t count) {
       std::copy_n(&patch[first], count, own);
     });
   }
-  const Blocks& blocks() const noexcept { return blocks_; }
+  const BlockCache& blocks() const noexcept { return blocks_; }
 
  private:
-  static T* cell_in(Blocks::Block& block, const Window& window, Spot cell) noexcept {
+  static T* cell_in(BlockCache::Block& block, const Window& window, CellIndex cell) noexcept {
     return reinterpret_cast<T*>(block.bytes.data()) + (cell.y - window.from.y) * kSide +
            (cell.x - window.from.x);
   }
 
   template <class Copy>
   void for_each_row(const Window& window, bool writes, Copy copy) {
-    for (const Spot key : window.squares(kSide)) {
+    for (const CellIndex key : window.squares(kSide)) {
       const auto block = blocks_.open(key, writes);
       if (!block) continue;
       const std::scoped_lock lock(block->mutex);
       block->changed |= writes;
       const Window whole = Window::of(key, kSide);
       const Window part = whole.within(window);
-      for (Spot first = part.from; first.y < part.to.y; ++first.y)
+      for (CellIndex first = part.from; first.y < part.to.y; ++first.y)
         copy(cell_in(*block, whole, first), first, part.width());
     }
   }
 
   T blank_;
   Window loadable_;
-  Blocks blocks_;
+  BlockCache blocks_;
 };
 
 /// Whether a place, counted in cells, is near enough for its cell to have a number.
@@ -106,7 +106,7 @@ inline bool is_on_grid(Point place) noexcept {
   return std::abs(place.x) < 1e15 && std::abs(place.y) < 1e15;
 }
 
-inline Spot cell_at(Point place) noexcept {
+inline CellIndex cell_at(Point place) noexcept {
   const auto down = [](double at) {
     const auto whole = static_cast<int64_t>(at);
     return whole - (at < static_cast<double>(whole) ? 1 : 0);
@@ -117,13 +117,13 @@ inline Spot cell_at(Point place) noexcept {
 /// Calls `add(cell, weight)` for the four cells whose centres lie around a place.
 template <class Add>
 void for_each_corner(Point place, Add add) {
-  const Spot first = cell_at({place.x - 0.5, place.y - 0.5});
+  const CellIndex first = cell_at({place.x - 0.5, place.y - 0.5});
   const double u = place.x - 0.5 - static_cast<double>(first.x);
   const double v = place.y - 0.5 - static_cast<double>(first.y);
   add(first, (1 - u) * (1 - v));
-  add(Spot{first.x + 1, first.y}, u * (1 - v));
-  add(Spot{first.x, first.y + 1}, (1 - u) * v);
-  add(Spot{first.x + 1, first.y + 1}, u * v);
+  add(CellIndex{first.x + 1, first.y}, u * (1 - v));
+  add(CellIndex{first.x, first.y + 1}, (1 - u) * v);
+  add(CellIndex{first.x + 1, first.y + 1}, u * v);
 }
 
 /// Bilinear among those of the four cells that are not NaN. NaN if the place's own cell is, where a
@@ -138,7 +138,7 @@ inline double interpolate(Grid<double>::Cursor& cursor, Point place) {
   }
   double sum = 0;
   double weights = 0;
-  for_each_corner(place, [&](Spot cell, double weight) {
+  for_each_corner(place, [&](CellIndex cell, double weight) {
     const double height = cursor.read(cell);
     if (std::isnan(height)) return;
     sum += weight * (height - own);
@@ -147,4 +147,4 @@ inline double interpolate(Grid<double>::Cursor& cursor, Point place) {
   return own + sum / weights;
 }
 
-}  // namespace pinpoly::grids
+}  // namespace pinpoly::terrain

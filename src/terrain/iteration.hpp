@@ -19,15 +19,15 @@ constexpr int kStride = 4;
 constexpr int kStepsInRound = 2 * kStride;
 
 /// A rule's present state and the one before. A machine may swap them with the spare planes.
-template <class Machine, class T>
-struct Sheet {
-  using Owned = decltype(std::declval<Machine&>().template make<T>({}));
+template <class Executor, class T>
+struct StepBuffers {
+  using Owned = decltype(std::declval<Executor&>().template make<T>({}));
 
-  Sheet(Machine& machine, Size size)
-      : now(machine.template make<T>(size)),
-        earlier(machine.template make<T>(size)),
-        spare_now(machine.template make<T>(size)),
-        spare_earlier(machine.template make<T>(size)) {}
+  StepBuffers(Executor& executor, Size size)
+      : now(executor.template make<T>(size)),
+        earlier(executor.template make<T>(size)),
+        spare_now(executor.template make<T>(size)),
+        spare_earlier(executor.template make<T>(size)) {}
 
   Owned now;
   Owned earlier;
@@ -36,53 +36,53 @@ struct Sheet {
 };
 
 /// Implements `stride` with one `step` at a time.
-template <class Machine, class Rule, class Value>
-void stride_by_steps(Machine& machine, const Rule& rule, Sheet<Machine, Value>& sheet,
+template <class Executor, class Rule, class Value>
+void stride_by_steps(Executor& executor, const Rule& rule, StepBuffers<Executor, Value>& buffers,
                      uint32_t round) {
   for (int i = 1; i <= kStride; ++i) {
-    machine.step(rule, sheet.now, sheet.earlier, i == kStride ? round : 0);
-    std::swap(sheet.now, sheet.earlier);
+    executor.step(rule, buffers.now, buffers.earlier, i == kStride ? round : 0);
+    std::swap(buffers.now, buffers.earlier);
   }
 }
 
 /// Asks whether a round moved anything only once the next is queued, so that a GPU never waits for
 /// the answer. A CPU takes that extra round too, and so ends on the same step.
-template <class Machine, class Round>
-Progress iterate(Machine& machine, int most_steps, Round queue) {
+template <class Executor, class Round>
+Progress iterate(Executor& executor, int most_steps, Round queue) {
   uint64_t steps = 0;
   for (uint32_t previous = 0;;) {
-    const uint32_t round = machine.begin_round();
+    const uint32_t round = executor.begin_round();
     queue(round);
-    machine.end_round(round);
+    executor.end_round(round);
     steps += kStepsInRound;
-    if (previous != 0 && !machine.moved(previous)) return {steps, true};
-    if (steps >= static_cast<uint64_t>(most_steps)) return {steps, !machine.moved(round)};
+    if (previous != 0 && !executor.moved(previous)) return {steps, true};
+    if (steps >= static_cast<uint64_t>(most_steps)) return {steps, !executor.moved(round)};
     previous = round;
   }
 }
 
-template <class Machine, class Rule>
-Progress settle(Machine& machine, const Rule& rule, Sheet<Machine, typename Rule::Value>& sheet,
-                int most_steps) {
-  return iterate(machine, most_steps, [&](uint32_t round) {
-    machine.stride(rule, sheet, 0);
-    machine.stride(rule, sheet, round);
+template <class Executor, class Rule>
+Progress settle(Executor& executor, const Rule& rule,
+                StepBuffers<Executor, typename Rule::Value>& buffers, int most_steps) {
+  return iterate(executor, most_steps, [&](uint32_t round) {
+    executor.stride(rule, buffers, 0);
+    executor.stride(rule, buffers, round);
   });
 }
 
-template <class Machine>
-Progress relax(Machine& machine, const RedBlack& grid) {
-  const std::array heights{machine.upload(grid.heights[0]), machine.upload(grid.heights[1])};
-  const std::array neighbours{machine.upload(grid.neighbours[0]),
-                              machine.upload(grid.neighbours[1])};
-  const Progress progress = iterate(machine, grid.most_sweeps, [&](uint32_t round) {
+template <class Executor>
+Progress relax(Executor& executor, const RedBlack& grid) {
+  const std::array heights{executor.upload(grid.heights[0]), executor.upload(grid.heights[1])};
+  const std::array neighbours{executor.upload(grid.neighbours[0]),
+                              executor.upload(grid.neighbours[1])};
+  const Progress progress = iterate(executor, grid.most_sweeps, [&](uint32_t round) {
     for (int sweep = 1; sweep <= kStepsInRound; ++sweep) {
       for (const int colour : {0, 1})
-        machine.step(Relaxation{neighbours[colour], colour, grid.omega, grid.at_rest},
-                     heights[1 - colour], heights[colour], sweep == kStepsInRound ? round : 0);
+        executor.step(Relaxation{neighbours[colour], colour, grid.omega, grid.at_rest},
+                      heights[1 - colour], heights[colour], sweep == kStepsInRound ? round : 0);
     }
   });
-  for (const int colour : {0, 1}) machine.download(heights[colour], grid.heights[colour]);
+  for (const int colour : {0, 1}) executor.download(heights[colour], grid.heights[colour]);
   return progress;
 }
 

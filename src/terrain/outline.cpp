@@ -4,31 +4,31 @@
 
 #include <set>
 
-namespace pinpoly::grids {
+namespace pinpoly::terrain {
 namespace {
 
 constexpr int64_t kFloodTile = 1024;
 
 /// Gives `to` to every cell of a line that is within reach of one with `from`.
-void widen_line(uint8_t* first, int64_t count, ptrdiff_t stride, int64_t reach, uint8_t from,
-                uint8_t to) {
+void dilate_line(uint8_t* first, int64_t count, ptrdiff_t stride, int64_t reach, uint8_t from,
+                 uint8_t to) {
   for (int64_t ahead = 0, last = -2 * reach - 1; ahead < count + reach; ++ahead) {
     if (ahead < count && (first[ahead * stride] & from) != 0) last = ahead;
     if (ahead >= reach && ahead - last <= 2 * reach) first[(ahead - reach) * stride] |= to;
   }
 }
 
-void widen(Grid<uint8_t>& marks, const Window& extent, int64_t reach, uint8_t from, uint8_t to) {
+void dilate(Grid<uint8_t>& marks, const Window& extent, int64_t reach, uint8_t from, uint8_t to) {
   constexpr uint8_t kInRow = 128;
-  tbb::parallel_for_each(extent.squares(kFloodTile), [&](Spot tile) {
+  tbb::parallel_for_each(extent.squares(kFloodTile), [&](CellIndex tile) {
     const Window part = Window::of(tile, kFloodTile).within(extent);
     Patch<uint8_t> patch = marks.read(part.grown(reach));
     const int64_t width = patch.window.width();
     const int64_t height = patch.window.height();
     for (int64_t y = 0; y < height; ++y)
-      widen_line(&patch.cells[y * width], width, 1, reach, from, kInRow);
+      dilate_line(&patch.cells[y * width], width, 1, reach, from, kInRow);
     for (int64_t x = 0; x < width; ++x)
-      widen_line(&patch.cells[x], height, width, reach, kInRow, to);
+      dilate_line(&patch.cells[x], height, width, reach, kInRow, to);
     for (uint8_t& cell : patch.cells) cell &= ~kInRow;
     marks.write(patch, part);
   });
@@ -38,22 +38,22 @@ void widen(Grid<uint8_t>& marks, const Window& extent, int64_t reach, uint8_t fr
 template <class Starts>
 void flood(Grid<uint8_t>& marks, const Window& extent, uint8_t bit, uint8_t barrier,
            Starts starts) {
-  const std::vector<Spot> all = extent.squares(kFloodTile);
-  for (std::set<Spot> waiting(all.begin(), all.end()); !waiting.empty();) {
+  const std::vector<CellIndex> all = extent.squares(kFloodTile);
+  for (std::set<CellIndex> waiting(all.begin(), all.end()); !waiting.empty();) {
     const Window part =
         Window::of(waiting.extract(waiting.begin()).value(), kFloodTile).within(extent);
     Patch<uint8_t> patch = marks.read(part.grown(1));
-    const auto is_dry = [&](Spot cell) { return (patch[cell] & (bit | barrier)) == 0; };
-    const auto is_wet = [&](Spot cell) { return (patch[cell] & bit) != 0; };
-    std::deque<Spot> front;
-    part.for_each([&](Spot cell) {
-      if (!is_dry(cell) ||
-          !(starts(cell, patch[cell]) || std::ranges::any_of(cell.around(), is_wet)))
+    const auto is_fillable = [&](CellIndex cell) { return (patch[cell] & (bit | barrier)) == 0; };
+    const auto is_filled = [&](CellIndex cell) { return (patch[cell] & bit) != 0; };
+    std::deque<CellIndex> front;
+    part.for_each([&](CellIndex cell) {
+      if (!is_fillable(cell) ||
+          !(starts(cell, patch[cell]) || std::ranges::any_of(cell.around(), is_filled)))
         return;
       patch[cell] |= bit;
       for (front.push_back(cell); !front.empty(); front.pop_front()) {
-        for (const Spot next : front.front().around()) {
-          if (!is_dry(next) || !extent.holds(next)) continue;
+        for (const CellIndex next : front.front().around()) {
+          if (!is_fillable(next) || !extent.holds(next)) continue;
           patch[next] |= bit;
           part.holds(next) ? front.push_back(next) : void(waiting.insert(next.over(kFloodTile)));
         }
@@ -67,15 +67,15 @@ void flood(Grid<uint8_t>& marks, const Window& extent, uint8_t bit, uint8_t barr
 
 void mark_outside(Grid<uint8_t>& marks, const Window& extent, int64_t reach) {
   const Window inner = extent.grown(reach);
-  widen(marks, inner, reach, mark::kSeen, mark::kNear);
+  dilate(marks, inner, reach, mark::kSeen, mark::kNear);
   flood(marks, inner.grown(1), mark::kOpen, mark::kNear,
-        [&](Spot cell, uint8_t) { return !inner.holds(cell); });
-  widen(marks, extent, reach, mark::kOpen, mark::kOutside);
+        [&](CellIndex cell, uint8_t) { return !inner.holds(cell); });
+  dilate(marks, extent, reach, mark::kOpen, mark::kOutside);
 }
 
 void mark_wanted(Grid<uint8_t>& marks, const Window& extent) {
   flood(marks, extent, mark::kWanted, mark::kOutside,
-        [](Spot, uint8_t own) { return (own & mark::kKnown) != 0; });
+        [](CellIndex, uint8_t own) { return (own & mark::kKnown) != 0; });
 }
 
-}  // namespace pinpoly::grids
+}  // namespace pinpoly::terrain

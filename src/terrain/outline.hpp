@@ -3,7 +3,7 @@
 
 #include "terrain/grid.hpp"
 
-namespace pinpoly::grids {
+namespace pinpoly::terrain {
 
 /// The bits of a cell's marks.
 namespace mark {
@@ -24,4 +24,4 @@ void mark_outside(Grid<uint8_t>& marks, const Window& extent, int64_t reach);
 /// Marks as wanted the cells that are not outside, and have a way to a known one.
 void mark_wanted(Grid<uint8_t>& marks, const Window& extent);
 
-}  // namespace pinpoly::grids
+}  // namespace pinpoly::terrain

@@ -42,7 +42,7 @@ struct Plane {
 
 /// The five-point stencil. At a plane's edge a cell stands in for its missing neighbour.
 template <class T>
-struct Cross {
+struct Stencil {
   T centre;
   T left;
   T right;

@@ -2,16 +2,16 @@
 
 #include "terrain/outline.hpp"
 
-namespace pinpoly::grids {
+namespace pinpoly::terrain {
 
 RedBlackGrid::RedBlackGrid(const Patch<double>& heights, const Patch<uint8_t>& marks,
                            double tolerance, int most_sweeps) {
-  marks.window.grown(-1).for_each([&](Spot cell) {
+  marks.window.grown(-1).for_each([&](CellIndex cell) {
     if (mark::is_hole(marks[cell])) holes_.add(cell);
   });
   if (holes_.empty()) return;
   const Window board = holes_.grown(1);
-  const terrain::Size half{board.size().halved().width, board.size().height};
+  const Size half{board.size().halved().width, board.size().height};
   heights_.resize(2 * half.cells());
   neighbours_.resize(2 * half.cells());
   for (const size_t colour : {0, 1}) {
@@ -19,38 +19,40 @@ RedBlackGrid::RedBlackGrid(const Patch<double>& heights, const Patch<uint8_t>& m
     grid_.neighbours[colour] = {&neighbours_[colour * half.cells()], half};
   }
   double greatest = 0;
-  board.for_each([&](Spot cell) {
+  board.for_each([&](CellIndex cell) {
     if (std::isnan(heights[cell])) return;
     at(grid_.heights, cell) = heights[cell];
     greatest = std::max(greatest, std::abs(heights[cell]));
     if (!holes_.holds(cell) || !mark::is_hole(marks[cell])) return;
-    at(grid_.neighbours, cell) =
-        std::ranges::count_if(cell.around(), [&](Spot next) { return !std::isnan(heights[next]); });
+    at(grid_.neighbours, cell) = std::ranges::count_if(
+        cell.around(), [&](CellIndex next) { return !std::isnan(heights[next]); });
   });
 
   // The best factor follows from the widest hole's slowest mode. That has the eigenvalue 2.5 /
   // depth^2 in a strip, more in a disc, and less among single known cells.
   grid_.omega = 2 / (1 + std::sqrt(1.5 / 2) / (depth(heights) + 0.5));
   // The error then shrinks by 2 - omega of itself in a sweep, or for an awkward shape by far less.
-  constexpr double kCaution = 20;
-  grid_.at_rest = std::max(tolerance * (2 - grid_.omega) / kCaution, greatest * 1e-13);
+  constexpr double kSafetyFactor = 20;
+  grid_.at_rest = std::max(tolerance * (2 - grid_.omega) / kSafetyFactor, greatest * 1e-13);
   grid_.most_sweeps = most_sweeps;
 }
 
 /// The longest way from a hole's cell to a fixed one.
 int RedBlackGrid::depth(const Patch<double>& heights) const {
   Patch<uint8_t> unreached(holes_.grown(1), 0);
-  std::vector<Spot> front;
-  const auto is_fixed = [&](Spot cell) { return !is_hole(cell) && !std::isnan(heights[cell]); };
-  holes_.for_each([&](Spot cell) {
+  std::vector<CellIndex> front;
+  const auto is_fixed = [&](CellIndex cell) {
+    return !is_hole(cell) && !std::isnan(heights[cell]);
+  };
+  holes_.for_each([&](CellIndex cell) {
     if (!is_hole(cell)) return;
     std::ranges::any_of(cell.around(), is_fixed) ? front.push_back(cell)
                                                  : void(unreached[cell] = 1);
   });
   int steps = 0;
   for (; !front.empty(); ++steps) {
-    for (const Spot cell : std::exchange(front, {})) {
-      for (const Spot next : cell.around()) {
+    for (const CellIndex cell : std::exchange(front, {})) {
+      for (const CellIndex next : cell.around()) {
         if (std::exchange(unreached[next], 0) != 0) front.push_back(next);
       }
     }
@@ -63,4 +65,4 @@ double RedBlackGrid::core_seconds() const noexcept {
   return static_cast<double>(heights_.size()) * kSecondsForCell * 10 / (2 - grid_.omega);
 }
 
-}  // namespace pinpoly::grids
+}  // namespace pinpoly::terrain

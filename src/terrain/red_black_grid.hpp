@@ -3,7 +3,7 @@
 #include "terrain/solver.hpp"
 #include "terrain/window.hpp"
 
-namespace pinpoly::grids {
+namespace pinpoly::terrain {
 
 /// Laplace's equation in the holes of one patch, laid out for a solver.
 class RedBlackGrid {
@@ -17,14 +17,14 @@ class RedBlackGrid {
 
   /// The holes' bounds, which may be empty.
   const Window& holes() const noexcept { return holes_; }
-  const terrain::RedBlack& grid() const noexcept { return grid_; }
+  const RedBlack& grid() const noexcept { return grid_; }
   double core_seconds() const noexcept;
-  bool is_hole(Spot cell) const noexcept { return at(grid_.neighbours, cell) != 0; }
-  double height(Spot cell) const noexcept { return at(grid_.heights, cell); }
+  bool is_hole(CellIndex cell) const noexcept { return at(grid_.neighbours, cell) != 0; }
+  double height(CellIndex cell) const noexcept { return at(grid_.heights, cell); }
 
  private:
   template <class T>
-  T& at(const std::array<terrain::Plane<T>, 2>& planes, Spot cell) const noexcept {
+  T& at(const std::array<Plane<T>, 2>& planes, CellIndex cell) const noexcept {
     const auto x = static_cast<int>(cell.x - holes_.from.x + 1);
     const auto y = static_cast<int>(cell.y - holes_.from.y + 1);
     return planes[(x + y) % 2](x / 2, y);
@@ -34,7 +34,7 @@ class RedBlackGrid {
   Window holes_;
   std::vector<double> heights_;
   std::vector<uint8_t> neighbours_;
-  terrain::RedBlack grid_{};
+  RedBlack grid_{};
 };
 
-}  // namespace pinpoly::grids
+}  // namespace pinpoly::terrain

@@ -1,7 +1,7 @@
 // What one step does to one cell, for host and device. A step reads the stencil of one plane, and
 // replaces the same cell of another:
 //
-//     onto(x, y) = rule.next(rule.given(x, y), cross of `from` at (x, y), onto(x, y))
+//     onto(x, y) = rule.next(rule.input(x, y), cross of `from` at (x, y), onto(x, y))
 //
 // So no cell of a step depends on another's result, and any order gives the same bits.
 #pragma once
@@ -16,7 +16,7 @@ namespace pinpoly::terrain {
 /// Verlet's method needs the height a step ago, which is what `onto` holds.
 struct Cloth {
   using Value = float;
-  struct Given {
+  struct Input {
     float point;
     float gravity;
   };
@@ -33,9 +33,9 @@ struct Cloth {
   /// Points below this hold the cloth fast. With kGap it only spans the gaps between them.
   float pins_below;
 
-  PINPOLY_INLINE Given given(int x, int y) const noexcept { return {lowest(x, y), gravity(x, y)}; }
+  PINPOLY_INLINE Input input(int x, int y) const noexcept { return {lowest(x, y), gravity(x, y)}; }
 
-  PINPOLY_INLINE float next(Given own, Cross<float> now, float earlier) const noexcept {
+  PINPOLY_INLINE float next(Input own, Stencil<float> now, float earlier) const noexcept {
     const auto pull = [&](float neighbour) {
       const float stretch = neighbour - now.centre;
       const float capped = stretch < tension ? stretch : tension;
@@ -51,7 +51,7 @@ struct Cloth {
   }
 
   /// Only the cloth at points counts, or where they hold it, that in the gaps.
-  PINPOLY_INLINE bool moved(Given own, float centre, float /*earlier*/, float next) const noexcept {
+  PINPOLY_INLINE bool moved(Input own, float centre, float /*earlier*/, float next) const noexcept {
     const float highest = pins_below > 0 ? kGap : std::numeric_limits<float>::max();
     const float counted = own.point <= highest ? next : centre;
     return fabsf(counted - centre) > kAtRest;
@@ -61,15 +61,15 @@ struct Cloth {
 /// Ground spreads to each neighbour that continues it.
 struct Spreading {
   using Value = uint8_t;
-  using Given = uint8_t;
+  using Input = uint8_t;
   static constexpr uint8_t kAll = 15;  ///< The value of ground.
 
   /// A bit for each neighbour, in the order of Cross, from which ground may come.
   Plane<uint8_t> links;
 
-  PINPOLY_INLINE Given given(int x, int y) const noexcept { return links(x, y); }
+  PINPOLY_INLINE Input input(int x, int y) const noexcept { return links(x, y); }
 
-  PINPOLY_INLINE static uint8_t next(uint8_t own, Cross<uint8_t> now,
+  PINPOLY_INLINE static uint8_t next(uint8_t own, Stencil<uint8_t> now,
                                      uint8_t /*earlier*/) noexcept {
     const uint8_t ground = (now.left & 1) | (now.right & 2) | (now.before & 4) | (now.after & 8);
     return (ground & own) != 0 ? kAll : now.centre;
@@ -84,7 +84,7 @@ struct Spreading {
 /// Successive over-relaxation of one colour of a RedBlack grid, from the plane of the other.
 struct Relaxation {
   using Value = double;
-  struct Given {
+  struct Input {
     uint8_t neighbours;
     bool to_the_right;  ///< Where the other plane has the second neighbour in the row.
   };
@@ -94,11 +94,11 @@ struct Relaxation {
   double omega;
   double at_rest;
 
-  PINPOLY_INLINE Given given(int x, int y) const noexcept {
+  PINPOLY_INLINE Input input(int x, int y) const noexcept {
     return {neighbours(x, y), ((y + colour) & 1) != 0};
   }
 
-  PINPOLY_INLINE double next(Given own, Cross<double> other, double height) const noexcept {
+  PINPOLY_INLINE double next(Input own, Stencil<double> other, double height) const noexcept {
     const double sum = (other.centre + (own.to_the_right ? other.right : other.left)) +
                        (other.before + other.after);
     const double count = own.neighbours;
@@ -107,7 +107,7 @@ struct Relaxation {
     return count > 0 ? relaxed : height;
   }
 
-  PINPOLY_INLINE bool moved(Given /*own*/, double /*centre*/, double height,
+  PINPOLY_INLINE bool moved(Input /*own*/, double /*centre*/, double height,
                             double next) const noexcept {
     return fabs(next - height) > at_rest;
   }

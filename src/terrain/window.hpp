@@ -8,19 +8,19 @@
 
 #include "terrain/plane.hpp"
 
-namespace pinpoly::grids {
+namespace pinpoly::terrain {
 
 /// A cell of an endless grid, or a square of cells.
-struct Spot {
+struct CellIndex {
   int64_t x = 0;
   int64_t y = 0;
 
-  auto operator<=>(const Spot&) const = default;
-  std::array<Spot, 4> around() const noexcept {
+  auto operator<=>(const CellIndex&) const = default;
+  std::array<CellIndex, 4> around() const noexcept {
     return {{{x - 1, y}, {x + 1, y}, {x, y - 1}, {x, y + 1}}};
   }
   /// The square of that side which holds it.
-  Spot over(int64_t side) const noexcept {
+  CellIndex over(int64_t side) const noexcept {
     const auto down = [&](int64_t at) { return (at < 0 ? at - side + 1 : at) / side; };
     return {down(x), down(y)};
   }
@@ -28,20 +28,18 @@ struct Spot {
 
 /// The cells from `from` up to, but without, `to`. It starts empty.
 struct Window {
-  Spot from{INT64_MAX / 4, INT64_MAX / 4};
-  Spot to{INT64_MIN / 4, INT64_MIN / 4};
+  CellIndex from{INT64_MAX / 4, INT64_MAX / 4};
+  CellIndex to{INT64_MIN / 4, INT64_MIN / 4};
 
-  static Window of(Spot square, int64_t side) noexcept {
+  static Window of(CellIndex square, int64_t side) noexcept {
     return {{square.x * side, square.y * side}, {(square.x + 1) * side, (square.y + 1) * side}};
   }
 
   int64_t width() const noexcept { return to.x - from.x; }
   int64_t height() const noexcept { return to.y - from.y; }
   bool empty() const noexcept { return width() <= 0 || height() <= 0; }
-  terrain::Size size() const noexcept {
-    return {static_cast<int>(width()), static_cast<int>(height())};
-  }
-  bool holds(Spot cell) const noexcept {
+  Size size() const noexcept { return {static_cast<int>(width()), static_cast<int>(height())}; }
+  bool holds(CellIndex cell) const noexcept {
     return cell.x >= from.x && cell.x < to.x && cell.y >= from.y && cell.y < to.y;
   }
 
@@ -49,11 +47,11 @@ struct Window {
     from = {std::min(from.x, other.from.x), std::min(from.y, other.from.y)};
     to = {std::max(to.x, other.to.x), std::max(to.y, other.to.y)};
   }
-  void add(Spot cell) noexcept { add(of(cell, 1)); }
+  void add(CellIndex cell) noexcept { add(of(cell, 1)); }
   Window grown(int64_t by) const noexcept {
     return {{from.x - by, from.y - by}, {to.x + by, to.y + by}};
   }
-  Window moved(Spot by) const noexcept {
+  Window moved(CellIndex by) const noexcept {
     return {{from.x + by.x, from.y + by.y}, {to.x + by.x, to.y + by.y}};
   }
   Window within(const Window& other) const noexcept {
@@ -62,12 +60,12 @@ struct Window {
   }
   /// Grown to whole squares of that side.
   Window rounded(int64_t side) const noexcept {
-    return {of(from.over(side), side).from, of(Spot{to.x - 1, to.y - 1}.over(side), side).to};
+    return {of(from.over(side), side).from, of(CellIndex{to.x - 1, to.y - 1}.over(side), side).to};
   }
   /// The squares of that side which it reaches, row by row.
-  std::vector<Spot> squares(int64_t side) const {
-    std::vector<Spot> all;
-    const Spot first = from.over(side);
+  std::vector<CellIndex> squares(int64_t side) const {
+    std::vector<CellIndex> all;
+    const CellIndex first = from.over(side);
     for (int64_t y = first.y; !empty() && y * side < to.y; ++y) {
       for (int64_t x = first.x; x * side < to.x; ++x) all.push_back({x, y});
     }
@@ -77,7 +75,7 @@ struct Window {
   template <class Visit>
   void for_each(Visit visit) const {
     for (int64_t y = from.y; y < to.y; ++y) {
-      for (int64_t x = from.x; x < to.x; ++x) visit(Spot{x, y});
+      for (int64_t x = from.x; x < to.x; ++x) visit(CellIndex{x, y});
     }
   }
 };
@@ -87,15 +85,15 @@ template <class T>
 struct Patch {
   Patch(const Window& own, T blank) : window(own), cells(own.size().cells(), blank) {}
 
-  T& operator[](Spot cell) noexcept { return cells[place(cell)]; }
-  const T& operator[](Spot cell) const noexcept { return cells[place(cell)]; }
-  size_t place(Spot cell) const noexcept {
+  T& operator[](CellIndex cell) noexcept { return cells[place(cell)]; }
+  const T& operator[](CellIndex cell) const noexcept { return cells[place(cell)]; }
+  size_t place(CellIndex cell) const noexcept {
     return (cell.y - window.from.y) * window.width() + (cell.x - window.from.x);
   }
-  terrain::Plane<T> plane() noexcept { return {cells.data(), window.size()}; }
+  Plane<T> plane() noexcept { return {cells.data(), window.size()}; }
 
   Window window;
   std::vector<T> cells;
 };
 
-}  // namespace pinpoly::grids
+}  // namespace pinpoly::terrain

@@ -56,8 +56,8 @@ int rational_side(Point a, Point b, Point p) {
              (mpq_class(b.y) - a.y) * (mpq_class(p.x) - a.x));
 }
 
-std::array<std::vector<int32_t>, 3> rational_holders(const PolygonSet& polygons,
-                                                     std::span<const int32_t> order, Point p) {
+std::array<std::vector<int32_t>, 3> rational_containing(const PolygonSet& polygons,
+                                                        std::span<const int32_t> order, Point p) {
   std::array<std::vector<int32_t>, 3> found;
   if (!std::isfinite(p.x) || !std::isfinite(p.y)) return found;
   // Steps far below any gap in the test scenes, whose smallest is the 2^-1074 next to zero.

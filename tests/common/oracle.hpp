@@ -13,7 +13,7 @@ namespace pinpoly::test {
 int rational_side(Point a, Point b, Point p);
 
 /// Every polygon in `order` that holds p, for each value of Boundary.
-std::array<std::vector<int32_t>, 3> rational_holders(const PolygonSet& polygons,
-                                                     std::span<const int32_t> order, Point p);
+std::array<std::vector<int32_t>, 3> rational_containing(const PolygonSet& polygons,
+                                                        std::span<const int32_t> order, Point p);
 
 }  // namespace pinpoly::test

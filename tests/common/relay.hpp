@@ -13,7 +13,7 @@ namespace pinpoly::test {
 
 /// A team of 32 lanes that are as far out of step as a warp's may be: each runs alone until it
 /// synchronises. So a missing `sync` gives wrong bytes here, where a GPU would seldom show it.
-class Relay {
+class EmulatedWarp {
  public:
   static constexpr uint32_t kLanes = 32;
 
@@ -42,14 +42,14 @@ class Relay {
   static uint32_t sum_of_earlier_lanes(uint32_t own) noexcept { return sum_below(lane(), own); }
 
   static void increment(uint16_t* counts, uint32_t i) noexcept { counts[i] += lane() == 0 ? 1 : 0; }
-  static void write_away(uint8_t* at, uint8_t byte) noexcept { *at = byte; }
+  static void store_streaming(uint8_t* at, uint8_t byte) noexcept { *at = byte; }
 
   static uint32_t quotient(uint32_t value, uint32_t unit) noexcept {
-    return laz::Solo::quotient(value, unit);
+    return laz::CpuThread::quotient(value, unit);
   }
   template <uint32_t Count>
   static uint32_t count_up_to(const uint16_t* values, uint32_t limit) noexcept {
-    return laz::Solo::count_up_to<Count>(values, limit);
+    return laz::CpuThread::count_up_to<Count>(values, limit);
   }
 
   static void write_big_endian(uint8_t* at, uint32_t word, uint32_t count) noexcept {

@@ -109,10 +109,10 @@ void draw_comb(Pen& pen) {
 
 void add_answers(Scene& scene) {
   for (const Point p : scene.points)
-    scene.point_answers.push_back(rational_holders(scene.polygons, scene.order, p));
+    scene.point_answers.push_back(rational_containing(scene.polygons, scene.order, p));
   for (const IntPoint p : scene.integers) {
     scene.integer_answers.push_back(
-        rational_holders(scene.polygons, scene.order, scene.scaling(p)));
+        rational_containing(scene.polygons, scene.order, scene.scaling(p)));
   }
 }
 
@@ -278,7 +278,7 @@ void expect_exact(const Scene& scene, const Locator& locator, IndexOptions optio
       for (size_t i = 0; i < answers.size(); ++i) {
         const Point p = point_at(points, coding, i);
         std::vector<int32_t> expected = answers[i][r];
-        if (!options.all_holders || expected.empty()) expected.resize(1, kNoPolygon);
+        if (!options.keep_overlaps || expected.empty()) expected.resize(1, kNoPolygon);
         pairs.advance(expected.size());
         ASSERT_TRUE(!pairs.resumes && pairs.points.back() == i) << scene.name << ", point " << i;
         ASSERT_EQ(ids[i] == kSeveralPolygons, expected.size() > 1) << scene.name << ", point " << i;

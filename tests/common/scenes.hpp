@@ -43,7 +43,7 @@ std::vector<Point> awkward_points(const PolygonSet& polygons, size_t rounds, uin
 using Locator = std::function<std::vector<int32_t>(const PolygonIndex&, const PointCoding&,
                                                    const void* points, size_t count)>;
 
-/// Checks a locator under each boundary rule, for doubles and for integers. With `all_holders` it
+/// Checks a locator under each boundary rule, for doubles and for integers. With `keep_overlaps` it
 /// checks the pairs that follow from its answers too.
 void expect_exact(const Scene& scene, const Locator& locator, IndexOptions options = {});
 

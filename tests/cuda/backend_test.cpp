@@ -42,9 +42,9 @@ TEST_F(CudaBackend, EqualsRationalsInEachMode) {
   }
 }
 
-TEST_F(CudaBackend, TellsOneHolderFromSeveral) {
+TEST_F(CudaBackend, TellsOnePolygonFromSeveral) {
   for (const Scene& scene : scenes())
-    expect_exact(scene, locator({}, 700), {.all_holders = true, .bytes = 1e6});
+    expect_exact(scene, locator({}, 700), {.keep_overlaps = true, .bytes = 1e6});
 }
 
 TEST_F(CudaBackend, MeetsThePublishedCases) {

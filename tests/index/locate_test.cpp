@@ -36,17 +36,18 @@ TEST(Locate, EqualsRationalsWhateverTheIndexSize) {
   }
 }
 
-TEST(Locate, ListsEveryHolderAsRationalsDo) {
+TEST(Locate, ListsEveryContainingPolygonAsRationalsDo) {
   for (const Scene& scene : scenes()) {
-    expect_exact(scene, one_by_one, {.all_holders = true, .points = 1});
-    expect_exact(scene, one_by_one, {.all_holders = true, .bytes = 2e6});
+    expect_exact(scene, one_by_one, {.keep_overlaps = true, .points = 1});
+    expect_exact(scene, one_by_one, {.keep_overlaps = true, .bytes = 2e6});
   }
 }
 
-TEST(PolygonIndex, StaysSmallWithEveryHolderOfStackedPolygons) {
+TEST(PolygonIndex, StaysSmallWithAllOverlapsOfStackedPolygons) {
   const Workload work = generate_workload("stacked", 1);
-  EXPECT_LT(PolygonIndex(work.polygons, in_sequence(work.polygons), {.all_holders = true}).bytes(),
-            150e6);
+  EXPECT_LT(
+      PolygonIndex(work.polygons, in_sequence(work.polygons), {.keep_overlaps = true}).bytes(),
+      150e6);
 }
 
 TEST(Locate, MeetsThePublishedCases) {

@@ -139,31 +139,31 @@ TEST(OwnCodec, WritesAndReadsTheBytesOfLaszip) {
 }
 
 template <bool Layered>
-void check_in_a_relay(const RecordLayout& layout, uint32_t chaos, bool backwards) {
-  using test::Relay;
+void check_in_emulated_warp(const RecordLayout& layout, uint32_t chaos, bool backwards) {
+  using test::EmulatedWarp;
   constexpr uint32_t kCount = 150;
   Bytes records = wandering_records(layout, kCount, chaos, chaos);
   Bytes theirs;
   encode_with_laszip(layout, records, theirs);
   std::vector<uint8_t> slots(slots_for(layout) * Slots::kBytes, 0xEE);
-  std::vector<Hint> hints(kCount);
-  const Scratch scratch{{slots.data()}, hints.data()};
+  std::vector<PointInfo> infos(kCount);
+  const Scratch scratch{{slots.data()}, infos.data()};
   const auto stride = static_cast<uint32_t>(layout.size);
 
   Bytes ours(2 * theirs.size() + 100);
   uint32_t size = 0;
-  Relay::run(backwards, [&] {
-    size = write_chunk<Relay, Layered>(layout, {records.data(), stride}, kCount, scratch,
-                                       ours.data(), ours.size());
+  EmulatedWarp::run(backwards, [&] {
+    size = write_chunk<EmulatedWarp, Layered>(layout, {records.data(), stride}, kCount, scratch,
+                                              ours.data(), ours.size());
   });
   ours.resize(size);
   ASSERT_TRUE(ours == theirs);
 
   Bytes decoded(records.size());
-  Relay::run(backwards, [&] {
-    const Verdict verdict = read_chunk<Relay, Layered>(ours.data(), size, layout, 3,
-                                                       {decoded.data(), stride}, kCount, scratch);
-    EXPECT_EQ(verdict, Verdict::sound);
+  EmulatedWarp::run(backwards, [&] {
+    const DecodeStatus status = read_chunk<EmulatedWarp, Layered>(
+        ours.data(), size, layout, 3, {decoded.data(), stride}, kCount, scratch);
+    EXPECT_EQ(status, DecodeStatus::ok);
   });
   ASSERT_TRUE(decoded == records);
 }
@@ -172,8 +172,8 @@ TEST(OwnCodec, NeedsNoLanesToRunInStep) {
   for (const uint32_t chaos : {0, 3, 40}) {
     for (const bool backwards : {false, true}) {
       SCOPED_TRACE(testing::Message() << "chaos " << chaos << ", backwards " << backwards);
-      check_in_a_relay<false>({kPointFormats[3], 36}, chaos, backwards);
-      check_in_a_relay<true>({kPointFormats[8], 40}, chaos, backwards);
+      check_in_emulated_warp<false>({kPointFormats[3], 36}, chaos, backwards);
+      check_in_emulated_warp<true>({kPointFormats[8], 40}, chaos, backwards);
     }
   }
 }

@@ -23,7 +23,7 @@ from pinpoly_cluster.errors import FAILED, JobError, UsageError
 from pinpoly_cluster.host import visible_gpus
 from pinpoly_cluster.job import Job, check
 from pinpoly_cluster.pool import Pool
-from pinpoly_cluster.worker import Report, Setting, wants_pinning
+from pinpoly_cluster.worker import JobConfig, Report, wants_pinning
 
 
 def at_least(least: int) -> Callable[[str], int]:
@@ -68,7 +68,7 @@ def parse_options(words: Sequence[str]) -> argparse.Namespace:
 
 
 @contextmanager
-def interrupts_held() -> Iterator[None]:
+def interrupts_blocked() -> Iterator[None]:
     """Processes started meanwhile never see Ctrl-C, so this one can end them in order."""
     multiprocessing.resource_tracker.ensure_running()  # Starting it would unblock the signal.
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
@@ -100,7 +100,7 @@ def connect(options: argparse.Namespace, command: Command, console: Console) -> 
         target = options.scheduler
         if target is None:
             gpus = visible_gpus() if wants_pinning(command) else []
-            with interrupts_held():
+            with interrupts_blocked():
                 target = stack.enter_context(local_cluster(options.workers or max(1, len(gpus))))
         try:
             client = stack.enter_context(Client(target))
@@ -160,15 +160,15 @@ def run(options: argparse.Namespace, command: Command, console: Console) -> int:
     check(command)
     check_report_path(command)
     started = time.monotonic()
-    setting = Setting(
+    config = JobConfig(
         job=f"pinpoly-{uuid.uuid4().hex}",
         program=os.path.abspath(options.pinpoly) if "/" in options.pinpoly else options.pinpoly,
         folder=os.path.abspath(options.directory or "."),
         retries=options.retries,
     )
     with connect(options, command, console) as client:
-        result = Job(command, Pool(client, setting), console).run(options.tasks)
-        client.set_metadata([setting.job], {})
+        result = Job(command, Pool(client, config), console).run(options.tasks)
+        client.set_metadata([config.job], {})
     if result.report is not None and (path := command.value("report")):
         write_report(result.report | {"seconds": time.monotonic() - started}, path)
     sys.stdout.buffer.write(result.output)

@@ -74,7 +74,7 @@ class Command:
         named = self.points or self.config.get("points", ())
         return [str(word) for word in named] if isinstance(named, list | tuple) else [str(named)]
 
-    def setting(self, **changes: str | bool) -> Self:
+    def with_flags(self, **changes: str | bool) -> Self:
         """With these flags in place of any of the same names."""
         new = {name.replace("_", "-"): value for name, value in changes.items()}
         flags = [flag for flag in self.flags if flag[0] not in new]
@@ -82,7 +82,7 @@ class Command:
             flags.append((name, str(value).lower() if isinstance(value, bool) else value))
         return replace(self, flags=tuple(flags))
 
-    def reading(self, points: Sequence[str]) -> Self:
+    def with_inputs(self, points: Sequence[str]) -> Self:
         return replace(self, points=tuple(points))
 
     def words(self) -> list[str]:

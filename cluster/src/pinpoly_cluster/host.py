@@ -29,13 +29,13 @@ class Place:
 def share_of_cores(worker: str, places: Mapping[str, Place]) -> int:
     """Workers that compete for the same cores divide them, and the first take the remainder."""
     own = places[worker]
-    rivals = sorted(
+    peers = sorted(
         name
         for name, place in places.items()
         if place.host == own.host and not place.affinity.isdisjoint(own.affinity)
     )
-    share, remainder = divmod(own.cores, len(rivals))
-    return max(1, share + (rivals.index(worker) < remainder))
+    share, remainder = divmod(own.cores, len(peers))
+    return max(1, share + (peers.index(worker) < remainder))
 
 
 def visible_gpus() -> list[str]:
@@ -65,10 +65,10 @@ def claim_gpu(gpus: Sequence[str]) -> Iterator[str | None]:
         yield None
         return
     with socket.socket(socket.AF_UNIX) as claim:
-        for holders in itertools.count():
+        for claims in itertools.count():
             for gpu in gpus:
                 try:
-                    claim.bind(f"\0pinpoly-cluster/{gpu}/{holders}")
+                    claim.bind(f"\0pinpoly-cluster/{gpu}/{claims}")
                 except OSError as error:
                     if error.errno != errno.EADDRINUSE:
                         raise

@@ -1,4 +1,4 @@
-"""One command line from start to end: a dry run, the shares, and their merging."""
+"""One command line from start to end: a dry run, the shards, and their merging."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -52,7 +52,7 @@ class Job:
         self._pool = pool
         self._console = console
         self._facts: list[Report] = []
-        self._loss = f"its worker or its pinpoly died at each of {pool.setting.retries + 1} tries"
+        self._loss = f"its worker or its pinpoly died at each of {pool.config.retries + 1} tries"
 
     def run(self, tasks: int | None) -> Result:
         result = self._run(tasks)
@@ -64,10 +64,10 @@ class Job:
         command = self._command
         if reason := reason_for_one_task(command):
             return self._run_whole(reason, command)
-        dry = command.setting(dry_run=True, fail_fast=False)
+        dry = command.with_flags(dry_run=True, fail_fast=False)
         if command.verb == "stats" and command.has("resume"):
             # Totals are not kept between runs, so they are counted again.
-            dry = dry.setting(resume=False, overwrite=True)
+            dry = dry.with_flags(resume=False, overwrite=True)
         outcome = self._pool.run_one(Task("plan", dry, dry))
         if (plan := outcome.report) is None:
             return self._relayed(outcome)
@@ -78,15 +78,15 @@ class Job:
             return self._run_whole("no file can be done", command)
         # From here on, an output that a retry finds is one that this job wrote or may replace.
         if len(files) == 1:
-            return self._run_whole("there is one file", command.setting(overwrite=True))
+            return self._run_whole("there is one file", command.with_flags(overwrite=True))
         if command.verb != "stats" and any(file["output"] == plan["output"] for file in files):
-            return self._run_whole("the files go to one output", command.setting(overwrite=True))
+            return self._run_whole("the files go to one output", command.with_flags(overwrite=True))
         workers = max(1, len(self._pool.places()))
-        return self._run_shares(plan, tasks or min(len(files), TASKS_PER_WORKER * workers))
+        return self._run_shards(plan, tasks or min(len(files), TASKS_PER_WORKER * workers))
 
-    def _run_whole(self, reason: str, again: Command) -> Result:
+    def _run_whole(self, reason: str, retry_command: Command) -> Result:
         self._console.say("info", f"running as one task, since {reason}")
-        task = Task("whole", self._command, again)
+        task = Task("whole", self._command, retry_command)
         outcome = self._pool.run_one(task)
         self._note(task, outcome)
         return self._relayed(outcome)
@@ -103,21 +103,21 @@ class Job:
         facts = dict.fromkeys(("worker", "gpu", "attempts")) | outcome.facts
         self._facts.append({"name": task.name, "status": outcome.status} | facts | figures)
 
-    def _share(self, plan: Report, shard: str) -> Task:
-        command = self._command.setting(shard=shard)
+    def _shard_task(self, plan: Report, shard: str) -> Task:
+        command = self._command.with_flags(shard=shard)
         if command.verb == "stats":
-            command = command.setting(resume=False)
+            command = command.with_flags(resume=False)
             return Task(shard, command, command, gives_totals=True)
         # --resume would replace an earlier run's outputs, for which leave was not given.
         guarded = any("it already exists" in (file["error"] or "") for file in plan["files"])
-        return Task(shard, command, command if guarded else command.setting(resume=True))
+        return Task(shard, command, command if guarded else command.with_flags(resume=True))
 
-    def _run_shares(self, plan: Report, count: int) -> Result:
+    def _run_shards(self, plan: Report, count: int) -> Result:
         say, fail_fast = self._console.say, self._command.has("fail-fast")
         say("info", f"running {len(plan['files']):,} files as {count:,} tasks")
         outcomes: list[Outcome] = []
         fatal = DONE
-        tasks = [self._share(plan, f"{number}/{count}") for number in range(count)]
+        tasks = [self._shard_task(plan, f"{number}/{count}") for number in range(count)]
         for task, outcome in self._pool.run(tasks):
             outcomes.append(outcome)
             self._note(task, outcome)
@@ -134,8 +134,8 @@ class Job:
                 self._pool.stopping = True
 
         ended = [outcome for outcome in outcomes if outcome.status is not None]
-        shares = [outcome.report for outcome in ended if outcome.report is not None]
-        report = reports.merge(plan, shares, None if fatal else self._loss)
+        shards = [outcome.report for outcome in ended if outcome.report is not None]
+        report = reports.merge(plan, shards, None if fatal else self._loss)
         result = Result(reports.status_of(report, fail_fast), report)
         if fatal:
             result.status = fatal if fatal == UsageError.status else FAILED
@@ -155,8 +155,8 @@ class Job:
                 self._console.say(level, message)
 
     def _add_up(self, totals: Sequence[bytes], result: Result, report: Report) -> None:
-        again = self._command.setting(overwrite=True)
-        task = Task("sum", self._command, again, totals=tuple(totals))
+        retry_command = self._command.with_flags(overwrite=True)
+        task = Task("sum", self._command, retry_command, totals=tuple(totals))
         outcome = self._pool.run_one(task)
         self._note(task, outcome)
         self._relay_faults(outcome)
@@ -167,7 +167,7 @@ class Job:
             return
         result.output = outcome.output
         report |= {name: outcome.report[name] for name in ("outputs", *reports.COUNTS)}
-        # A share whose files all failed gives no totals, and those files are already reported.
+        # A shard whose files all failed gives no totals, and those files are already reported.
         report["warnings"] += [
             text
             for text in outcome.report["warnings"]

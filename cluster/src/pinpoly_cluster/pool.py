@@ -7,13 +7,13 @@ from contextlib import suppress
 from distributed import Client, Future, KilledWorker, wait
 
 from pinpoly_cluster.host import Place
-from pinpoly_cluster.worker import Outcome, Setting, Task, perform
+from pinpoly_cluster.worker import JobConfig, Outcome, Task, perform
 
 
 class Pool:
-    def __init__(self, client: Client, setting: Setting) -> None:
+    def __init__(self, client: Client, config: JobConfig) -> None:
         self.client = client
-        self.setting = setting
+        self.config = config
         self.stopping = False
         """Once set, tasks that have not started never do."""
         self._places: dict[str, Place] = {}
@@ -42,8 +42,8 @@ class Pool:
             while waiting and not self.stopping and len(running) < max(1, len(places)):
                 task = waiting.popleft()
                 submissions[task.name] += 1
-                key = f"{self.setting.job}-{task.name}-{submissions[task.name]}"
-                running[self.client.submit(perform, task, self.setting, places, key=key)] = task
+                key = f"{self.config.job}-{task.name}-{submissions[task.name]}"
+                running[self.client.submit(perform, task, self.config, places, key=key)] = task
             with suppress(TimeoutError):
                 wait(list(running), timeout=1, return_when="FIRST_COMPLETED")
             for future in [future for future in running if future.done()]:
@@ -51,7 +51,7 @@ class Pool:
                 try:
                     outcome = future.result()
                 except KilledWorker:  # The scheduler's own patience may be shorter than --retries.
-                    if submissions[task.name] <= self.setting.retries:
+                    if submissions[task.name] <= self.config.retries:
                         waiting.appendleft(task)
                         continue
                     outcome = Outcome(None)

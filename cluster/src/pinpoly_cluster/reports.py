@@ -1,4 +1,4 @@
-"""Merges the reports of a job's shares into the one that a single machine would write."""
+"""Merges the reports of a job's shards into the one that a single machine would write."""
 
 import re
 from collections import Counter, defaultdict, deque
@@ -9,7 +9,7 @@ from pinpoly_cluster.worker import Report
 
 VERSION = 1
 COUNTS = ("points", "matched", "rows")
-# Of one share, this says nothing about the job.
+# Of one shard, this says nothing about the job.
 NO_MATCH = re.compile(r"no point of .* lies in any polygon of |.*: no point is chosen\n")
 
 
@@ -24,12 +24,12 @@ def status_of(report: Report, fail_fast: bool) -> int:
     return FAILED if fail_fast or failed == len(report["files"]) else SOME_FILES_FAILED
 
 
-def merged_files(plan: Report, shares: Sequence[Report], loss: str | None) -> list[Report]:
-    """In the plan's order. A file of no share is pending, or has failed for the reason `loss`."""
+def merged_files(plan: Report, shards: Sequence[Report], loss: str | None) -> list[Report]:
+    """In the plan's order. A file of no shard is pending, or has failed for the reason `loss`."""
     # Two URLs that differ only in their hidden queries have one name.
     results: defaultdict[str, deque[Report]] = defaultdict(deque)
-    for share in shares:
-        for file in share["files"]:
+    for shard in shards:
+        for file in shard["files"]:
             results[file["input"]].append(file)
     files = []
     for planned in plan["files"]:
@@ -54,25 +54,25 @@ def merged_warnings(reports: Sequence[Report], any_match: bool) -> list[str]:
     return [text for text in warnings if text == spared or not NO_MATCH.match(text)]
 
 
-def merge(plan: Report, shares: Sequence[Report], loss: str | None = None) -> Report:
-    report: Report = plan | {"files": merged_files(plan, shares, loss)}
-    everything = [plan, *shares]
+def merge(plan: Report, shards: Sequence[Report], loss: str | None = None) -> Report:
+    report: Report = plan | {"files": merged_files(plan, shards, loss)}
+    everything = [plan, *shards]
     report["outputs"] = count(report, "done")
     for name in COUNTS:
         report[name] = sum(file[name] for file in report["files"])
     for name in ("chunks", "chunks_skipped", "chunks_on_gpu"):
-        report[name] = sum(share[name] for share in shares)
+        report[name] = sum(shard[name] for shard in shards)
     for name in ("polygons", "polygons_indexed", "threads", "peak_memory"):
         report[name] = max(one[name] or 0 for one in everything)
-    if on_gpu := next((share for share in shares if share["backend"] == "cuda"), None):
+    if on_gpu := next((shard for shard in shards if shard["backend"] == "cuda"), None):
         report |= {name: on_gpu[name] for name in ("backend", "transfer", "device")}
-    codecs = {share["codec"] for share in shares}
+    codecs = {shard["codec"] for shard in shards}
     report["codec"] = next((name for name in ("cuda", "cpu", "laszip") if name in codecs), None)
-    solved = [share["converged"] for share in shares if share["converged"] is not None]
+    solved = [shard["converged"] for shard in shards if shard["converged"] is not None]
     report["converged"] = all(solved) if solved else None
     stages: Counter[str] = Counter()
-    for share in shares:
-        stages.update(share["stages"])
+    for shard in shards:
+        stages.update(shard["stages"])
     report["stages"] = dict(sorted(stages.items()))
     report["warnings"] = merged_warnings(everything, report["matched"] > 0)
     return report

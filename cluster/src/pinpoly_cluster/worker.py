@@ -30,7 +30,7 @@ Report = dict[str, Any]
 class Task:
     name: str
     command: Command
-    again: Command
+    retry_command: Command
     """What to run if an attempt was lost, and may have left whole outputs."""
     gives_totals: bool = False
     """Its output is partial totals, which travel through Dask and so need no shared folder."""
@@ -39,7 +39,7 @@ class Task:
 
 
 @dataclass(frozen=True, repr=False)
-class Setting:
+class JobConfig:
     """What all tasks of a job share."""
 
     job: str
@@ -60,59 +60,61 @@ class Outcome:
     """Where and how it ran."""
 
 
-def perform(task: Task, setting: Setting, places: Mapping[str, Place]) -> Outcome:
+def perform(task: Task, config: JobConfig, places: Mapping[str, Place]) -> Outcome:
     if not BUSY.acquire(timeout=0.5):
         raise Reschedule
     try:
-        return try_repeatedly(task, setting, places)
+        return try_repeatedly(task, config, places)
     finally:
         BUSY.release()
 
 
-def try_repeatedly(task: Task, setting: Setting, places: Mapping[str, Place]) -> Outcome:
+def try_repeatedly(task: Task, config: JobConfig, places: Mapping[str, Place]) -> Outcome:
     # Dask reruns a dead worker's task without a word, so the scheduler keeps the count.
-    client, key = get_client(), [setting.job, task.name]
-    for attempt in range(client.get_metadata(key, 0) + 1, setting.retries + 2):
+    client, key = get_client(), [config.job, task.name]
+    for attempt in range(client.get_metadata(key, 0) + 1, config.retries + 2):
         client.set_metadata(key, attempt)
         try:
-            outcome = try_once(task, task.command if attempt == 1 else task.again, setting, places)
+            outcome = try_once(
+                task, task.command if attempt == 1 else task.retry_command, config, places
+            )
         except (JobError, OSError) as error:
             outcome = Outcome(FAILED, log=f"on {get_worker().address}: {error}")
         if outcome.status is not None:
             outcome.facts["attempts"] = attempt
             return outcome
-        if is_unwanted():
+        if is_cancelled():
             raise Reschedule
-    return Outcome(None, facts={"attempts": setting.retries + 1})
+    return Outcome(None, facts={"attempts": config.retries + 1})
 
 
 def try_once(
-    task: Task, command: Command, setting: Setting, places: Mapping[str, Place]
+    task: Task, command: Command, config: JobConfig, places: Mapping[str, Place]
 ) -> Outcome:
     worker = get_worker()
-    program = find_program(setting.program)
-    if not os.path.isdir(setting.folder):
+    program = find_program(config.program)
+    if not os.path.isdir(config.folder):
         raise JobError(
-            f"there is no folder {setting.folder}\n"
+            f"there is no folder {config.folder}\n"
             "  Run from a folder that the workers share, or name theirs with --directory."
         )
     if command.value("threads") is None:
         threads = share_of_cores(worker.address, {**places, worker.address: Place.here()})
-        command = command.setting(threads=str(min(threads, 1024)))
+        command = command.with_flags(threads=str(min(threads, 1024)))
     with (
         claim_gpu(visible_gpus() if wants_pinning(command) else []) as gpu,
         tempfile.TemporaryDirectory(dir=worker.local_directory) as temporary,
     ):
         scratch = Path(temporary).absolute()
         report, totals = scratch / "report.json", scratch / "share.totals"
-        command = command.setting(report=str(report), log_format="json")
+        command = command.with_flags(report=str(report), log_format="json")
         if task.gives_totals:
-            command = command.setting(output=str(totals))
+            command = command.with_flags(output=str(totals))
         if task.totals:
             for number, part in enumerate(task.totals):
                 (scratch / f"{number}.totals").write_bytes(part)
-            command = command.reading([f"{scratch}/*.totals"])
-        outcome = run([program, *command.words()], setting.folder, gpu)
+            command = command.with_inputs([f"{scratch}/*.totals"])
+        outcome = run([program, *command.words()], config.folder, gpu)
         outcome.report = json.loads(report.read_bytes()) if report.exists() else None
         outcome.totals = totals.read_bytes() if totals.exists() else None
         outcome.facts = {"worker": worker.address, "gpu": gpu}
@@ -131,7 +133,7 @@ def find_program(name: str) -> str:
     return os.path.abspath(found)
 
 
-def is_unwanted() -> bool:
+def is_cancelled() -> bool:
     """Dask cannot interrupt a task, but marks one that nobody waits for any more."""
     worker = get_worker()
     if worker.status in (Status.closing, Status.closed, Status.failed):
@@ -160,7 +162,7 @@ def run(words: list[str], folder: str, gpu: str | None) -> Outcome:
                 output, log = child.communicate(timeout=0.25)
                 break
             except subprocess.TimeoutExpired:
-                if is_unwanted():
+                if is_cancelled():
                     child.send_signal(signal.SIGTERM)
     status = child.returncode if child.returncode >= 0 else None
     return Outcome(status, output=output, log=log.decode(errors="replace"))

@@ -41,16 +41,16 @@ ChunkTable parse_chunk_table(ByteView bytes, bool variable_chunks, uint64_t firs
   ChunkTable table{.size = kHeader};
   if (count == 0) return table;
 
-  Reader<Solo> in(bytes.data() + kHeader,
-                  static_cast<uint32_t>(std::min<size_t>(bytes.size() - kHeader, INT32_MAX)));
+  Reader<CpuThread> in(bytes.data() + kHeader,
+                       static_cast<uint32_t>(std::min<size_t>(bytes.size() - kHeader, INT32_MAX)));
   DifferenceCoder coder;
   for (uint64_t offset = first; table.entries.size() < count;) {
     ChunkEntry& entry = table.entries.emplace_back();
     entry.offset = offset;
     if (variable_chunks) entry.points = coder.code(in, DifferenceCoder::kPoints);
     entry.bytes = coder.code(in, DifferenceCoder::kBytes);
-    if (!in.sound()) throw Damage("it ends too soon");
-    if (in.refused()) throw Damage("it holds a value that no encoder writes");
+    if (!in.in_bounds()) throw Damage("it ends too soon");
+    if (in.invalid()) throw Damage("it holds a value that no encoder writes");
     offset += entry.bytes;
     if (offset > end) throw Damage("its chunks run past the end of the points");
   }
@@ -66,7 +66,7 @@ Bytes encode_chunk_table(std::span<const ChunkEntry> entries, bool variable_chun
   if (entries.empty()) return bytes;
   const size_t head = bytes.size();
   bytes.resize(head + most_table_bytes(entries.size()));
-  Writer<Solo> out(&bytes[head], static_cast<uint32_t>(bytes.size() - head));
+  Writer<CpuThread> out(&bytes[head], static_cast<uint32_t>(bytes.size() - head));
   DifferenceCoder coder;
   for (const ChunkEntry& entry : entries) {
     if (entry.bytes > UINT32_MAX) throw Error("LAZ cannot hold a chunk of more than 4 GiB");

@@ -44,7 +44,7 @@ class Handle {
 
 /// The least LAS header that makes LASzip decode chunks with no table: it ends in a table offset
 /// that points at itself, as an interrupted writer leaves it.
-Bytes stand_in_header(const Scheme& scheme, const RecordLayout& layout) {
+Bytes minimal_header(const Scheme& scheme, const RecordLayout& layout) {
   constexpr uint16_t kHeader = 375;
   constexpr size_t kRecordHeader = 54;
   const Bytes payload = scheme.payload();
@@ -70,7 +70,7 @@ class SuppliedBuffer final : public std::streambuf {
  public:
   SuppliedBuffer(Bytes header, Decoder::Supply supply)
       : header_(std::move(header)), supply_(std::move(supply)) {
-    show(header_);
+    set_get_area(header_);
   }
 
   uint64_t position() const noexcept { return before_ + (gptr() - eback()); }
@@ -83,7 +83,7 @@ class SuppliedBuffer final : public std::streambuf {
  protected:
   int_type underflow() override {
     try {
-      show(supply_());
+      set_get_area(supply_());
     } catch (...) {
       failure_ = std::current_exception();
     }
@@ -106,7 +106,7 @@ class SuppliedBuffer final : public std::streambuf {
   }
 
  private:
-  void show(ByteView bytes) {
+  void set_get_area(ByteView bytes) {
     before_ += egptr() - eback();
     char* first = const_cast<char*>(text_of(bytes).data());  // The get area is never written.
     setg(first, first, first + bytes.size());
@@ -179,14 +179,14 @@ struct Decoder::State {
   const laszip_point& next() const {
     if (laszip_read_point(handle.get()) != 0) {
       buffer.rethrow_failure();
-      require_sound(Verdict::too_short);
+      require_ok(DecodeStatus::too_short);
     }
     return handle.point();
   }
 };
 
 Decoder::Decoder(const Scheme& scheme, const RecordLayout& layout, Fields fields, Supply supply)
-    : state_(new State{layout, {stand_in_header(scheme, layout), std::move(supply)}}) {
+    : state_(new State{layout, {minimal_header(scheme, layout), std::move(supply)}}) {
   const Handle& handle = state_->handle;
   handle.check(laszip_decompress_selective(handle.get(), selection(fields)));
   laszip_BOOL compressed = 0;

@@ -12,6 +12,6 @@ class Damage : public Error {
 };
 
 /// Throws Damage that gives the reason.
-void require_sound(Verdict verdict);
+void require_ok(DecodeStatus status);
 
 }  // namespace pinpoly::laz

@@ -7,12 +7,12 @@
 
 namespace pinpoly::laz {
 
-void require_sound(Verdict verdict) {
-  if (verdict == Verdict::refused) throw Damage("it holds bytes that no encoder writes");
-  if (verdict == Verdict::too_short)
+void require_ok(DecodeStatus status) {
+  if (status == DecodeStatus::invalid) throw Damage("it holds bytes that no encoder writes");
+  if (status == DecodeStatus::too_short)
     throw Damage(
         "its bytes do not decode to all its points, so it is corrupt or the point count is wrong");
-  if (verdict == Verdict::too_long)
+  if (status == DecodeStatus::too_long)
     throw Damage(
         "its points end before its bytes do, so it is corrupt or the point count is wrong");
 }
@@ -27,19 +27,20 @@ bool own_codec_covers(const Scheme& scheme, const RecordLayout& layout) noexcept
 void decode_records(ByteView chunk, const Scheme& scheme, const RecordLayout& layout,
                     std::span<uint8_t> records) {
   const auto count = static_cast<uint32_t>(records.size() / layout.size);
-  if (chunk.size() < layout.size) require_sound(Verdict::too_short);
+  if (chunk.size() < layout.size) require_ok(DecodeStatus::too_short);
   if (layout.format.extended()) LayeredChunk::parse(chunk, layout);
-  const auto read = layout.format.extended() ? read_chunk<Solo, true> : read_chunk<Solo, false>;
-  require_sound(read(chunk.data(), static_cast<uint32_t>(chunk.size()), layout,
-                     scheme.layer_version(), strided(records.data(), layout.size), count,
-                     thread_scratch(slots_for(layout), count)));
+  const auto read =
+      layout.format.extended() ? read_chunk<CpuThread, true> : read_chunk<CpuThread, false>;
+  require_ok(read(chunk.data(), static_cast<uint32_t>(chunk.size()), layout, scheme.layer_version(),
+                  strided(records.data(), layout.size), count,
+                  thread_scratch(slots_for(layout), count)));
 }
 
 void decode_layers(ByteView chunk, const RecordLayout& layout, Fields fields,
                    std::span<IntPoint> points, Labels* labels, int32_t* heights) {
   const uint8_t* first = LayeredChunk::parse(chunk, layout).first_record.data();
   const auto count = static_cast<uint32_t>(points.size());
-  LayerReader<Solo> reader(first, layout, count, thread_scratch(kLayerSlots, count));
+  LayerReader<CpuThread> reader(first, layout, count, thread_scratch(kLayerSlots, count));
   points[0] = load<IntPoint>(first);
   heights[0] = load<int32_t>(first + sizeof(IntPoint));
   labels[0] = load<Labels>(first + Labels::kOffset);
@@ -48,7 +49,7 @@ void decode_layers(ByteView chunk, const RecordLayout& layout, Fields fields,
   if (fields.classification)
     reader.read_field<ClassField>(LayeredChunk::kClassLayer, strided(labels) + 2);
   if (fields.flags) reader.read_field<FlagField>(LayeredChunk::kFlagLayer, strided(labels) + 1);
-  require_sound(reader.verdict());
+  require_ok(reader.status());
 }
 
 }  // namespace pinpoly::laz

@@ -47,8 +47,8 @@ void check_layer_ends(ByteView chunk, size_t layer, const Scheme& scheme,
                       const RecordLayout& layout) {
   LayeredChunk parts = LayeredChunk::parse(chunk, layout);
   ByteView& bytes = parts.layers[layer];
-  if (bytes.size() <= size_t{2} * kSpareInLayer) return;
-  bytes = bytes.first(bytes.size() - kSpareInLayer);
+  if (bytes.size() <= size_t{2} * kMaxLayerPadding) return;
+  bytes = bytes.first(bytes.size() - kMaxLayerPadding);
   Bytes shortened;
   parts.write(shortened);
   const Fields fields{false, false, layer == LayeredChunk::kHeightLayer, false};

@@ -9,10 +9,10 @@ namespace pinpoly::laz {
 /// Each thread keeps its own from chunk to chunk.
 inline Scratch thread_scratch(size_t slots, size_t points) {
   thread_local Bytes memory;
-  thread_local Buffer<Hint> hints;
+  thread_local Buffer<PointInfo> infos;
   memory.resize(std::max(memory.size(), slots * Slots::kBytes));
-  hints.resize(std::max(hints.size(), points));
-  return {{memory.data()}, hints.data()};
+  infos.resize(std::max(infos.size(), points));
+  return {{memory.data()}, infos.data()};
 }
 
 /// A Writer does not write through it.

@@ -12,7 +12,7 @@ namespace pinpoly::laz {
 /// A coder's memory: `slots_for` slots, and in formats 6 to 8 a hint for each point.
 struct Scratch {
   Slots slots;
-  Hint* hints;
+  PointInfo* infos;
 };
 
 constexpr uint32_t slots_for(const RecordLayout& layout) noexcept {
@@ -54,22 +54,23 @@ class LayerReader {
         count_(count),
         scratch_(scratch) {}
 
-  PINPOLY_INLINE Verdict verdict() const noexcept { return verdict_; }
+  PINPOLY_INLINE DecodeStatus status() const noexcept { return status_; }
 
   /// Gives each label its returns and its channel, and the first one's other flags.
   PINPOLY_INLINE void read_positions(Strided positions, Strided labels) noexcept {
     const auto first = read<Labels>(labels.first);
-    Hint* hints = scratch_.hints;
-    hints[0] = {first.returns, first.channel()};
+    PointInfo* infos = scratch_.infos;
+    infos[0] = {first.returns, first.channel()};
     const uint32_t size = seek(0);
     if (count_ > 1 || size != 0) {
       In in(bytes_, size);
-      PositionLayer::code(in, scratch_.slots, positions, hints, count_);
-      verdict_ = verdict_on(in, size, kSpareInLayer);
+      PositionLayer::code(in, scratch_.slots, positions, infos, count_);
+      status_ = status_of(in, size, kMaxLayerPadding);
     }
     Team::sync();
-    for (uint32_t i = 1 + Team::lane(); i < count_ && verdict_ == Verdict::sound; i += Team::kLanes)
-      labels.put<2>(i, hints[i].returns | ((first.flags & 0xCF) | (hints[i].channel << 4)) << 8);
+    for (uint32_t i = 1 + Team::lane(); i < count_ && status_ == DecodeStatus::ok;
+         i += Team::kLanes)
+      labels.put<2>(i, infos[i].returns | ((first.flags & 0xCF) | (infos[i].channel << 4)) << 8);
     Team::sync();
   }
 
@@ -79,8 +80,8 @@ class LayerReader {
     if (size == 0 && !std::is_same_v<Field, FlagField>) repeat_first<Field::kBytes>(values);
     if (size == 0 || size == kLeftOut) return;
     In in(bytes_, size);
-    code_layer<Field>(in, scratch_.slots, values, scratch_.hints, count_);
-    verdict_ = verdict_on(in, size, kSpareInLayer);
+    code_layer<Field>(in, scratch_.slots, values, scratch_.infos, count_);
+    status_ = status_of(in, size, kMaxLayerPadding);
   }
 
   template <class Item>
@@ -89,8 +90,8 @@ class LayerReader {
     if (size == 0) repeat_first<Item::kBytes>(values);
     if (size == 0 || size == kLeftOut) return;
     In in(bytes_, size);
-    code_item_layer<Item>(in, scratch_.slots, values, scratch_.hints, count_, version);
-    verdict_ = verdict_on(in, size, kSpareInLayer);
+    code_item_layer<Item>(in, scratch_.slots, values, scratch_.infos, count_, version);
+    status_ = status_of(in, size, kMaxLayerPadding);
   }
 
  private:
@@ -100,7 +101,7 @@ class LayerReader {
   PINPOLY_INLINE uint32_t seek(uint32_t layer) noexcept {
     for (;; ++layer_) {
       const auto size = read<uint32_t>(sizes_ + sizeof(uint32_t) * layer_);
-      if (layer_ == layer) return verdict_ == Verdict::sound ? size : kLeftOut;
+      if (layer_ == layer) return status_ == DecodeStatus::ok ? size : kLeftOut;
       bytes_ += size == kLeftOut ? 0 : size;
     }
   }
@@ -116,15 +117,15 @@ class LayerReader {
   uint32_t layer_ = 0;
   uint32_t count_;
   Scratch scratch_;
-  Verdict verdict_ = Verdict::sound;
+  DecodeStatus status_ = DecodeStatus::ok;
 };
 
 /// The chunk has at least its first record. If it is `Layered`, its sizes add up, and the fields of
 /// any layer that is left out stay as they are. `version` is that of the items.
 template <class Team, bool Layered>
-PINPOLY_INLINE Verdict read_chunk(const uint8_t* chunk, uint32_t size, const RecordLayout& layout,
-                                  uint32_t version, Strided records, uint32_t count,
-                                  Scratch scratch) noexcept {
+PINPOLY_INLINE DecodeStatus read_chunk(const uint8_t* chunk, uint32_t size,
+                                       const RecordLayout& layout, uint32_t version,
+                                       Strided records, uint32_t count, Scratch scratch) noexcept {
   copy_bytes<Team>(records.first, chunk, layout.size);
   if constexpr (Layered) {
     LayerReader<Team> reader(chunk, layout, count, scratch);
@@ -137,12 +138,12 @@ PINPOLY_INLINE Verdict read_chunk(const uint8_t* chunk, uint32_t size, const Rec
         [&](auto item, uint32_t layer, uint32_t offset) {
           reader.template read_item<decltype(item)>(layer, records + offset, version);
         });
-    return reader.verdict();
+    return reader.status();
   } else {
     const auto rest = static_cast<uint32_t>(size - layout.size);
     Reader<Team> in(chunk + layout.size, rest);
     OneStream::code(in, scratch.slots, layout, records, count);
-    return verdict_on(in, rest, 0);
+    return status_of(in, rest, 0);
   }
 }
 
@@ -150,8 +151,8 @@ PINPOLY_INLINE Verdict read_chunk(const uint8_t* chunk, uint32_t size, const Rec
 template <class Team>
 class StreamPacker {
  public:
-  PINPOLY_INLINE StreamPacker(uint8_t* bytes, uint32_t head, uint32_t room) noexcept
-      : bytes_(bytes), size_(head), room_(room) {}
+  PINPOLY_INLINE StreamPacker(uint8_t* bytes, uint32_t head, uint32_t capacity) noexcept
+      : bytes_(bytes), size_(head), capacity_(capacity) {}
 
   /// With the head. Zero if there was no room for all.
   PINPOLY_INLINE uint32_t size() const noexcept { return size_; }
@@ -159,11 +160,11 @@ class StreamPacker {
   /// Returns the stream's size, which is zero if `encode` says that it may be left out.
   template <class Encode>
   PINPOLY_INLINE uint32_t add(Encode encode) noexcept {
-    if (size_ == 0 || size_ + Writer<Team>::kSlack > room_) return size_ = 0;
-    Writer<Team> out(bytes_ + size_, room_ - size_);
+    if (size_ == 0 || size_ + Writer<Team>::kSlack > capacity_) return size_ = 0;
+    Writer<Team> out(bytes_ + size_, capacity_ - size_);
     const bool needed = encode(out);
     const uint32_t written = out.finish();
-    if (!out.sound()) return size_ = 0;
+    if (!out.in_bounds()) return size_ = 0;
     size_ += needed ? written : 0;
     return needed ? written : 0;
   }
@@ -171,12 +172,12 @@ class StreamPacker {
  private:
   uint8_t* bytes_;
   uint32_t size_;
-  uint32_t room_;
+  uint32_t capacity_;
 };
 
 /// Tells of each point which fields differ from those of its channel's previous one.
 template <class Team>
-PINPOLY_INLINE void find_hints(Strided records, const RecordLayout& layout, Hint* hints,
+PINPOLY_INLINE void fill_infos(Strided records, const RecordLayout& layout, PointInfo* infos,
                                uint32_t count) noexcept {
   const Strided labels = records + Labels::kOffset;
   const Strided times = records + layout.format.time;
@@ -191,13 +192,13 @@ PINPOLY_INLINE void find_hints(Strided records, const RecordLayout& layout, Hint
     // Encoders compare times as numbers, so NaN is always news.
     const bool new_time =
         time != times.get<8>(before) || (i > 0 && time << 1 > uint64_t{0x7FF} << 53);
-    const auto news = [&](uint32_t offset, uint8_t bit) {
+    const auto changed = [&](uint32_t offset, uint8_t bit) {
       return (records + offset).get<2>(i) != (records + offset).get<2>(before) ? bit : 0;
     };
-    hints[i] = {own.returns, own.channel(),
-                static_cast<uint8_t>(news(kAngleOffset, Hint::kNewAngle) |
-                                     news(kSourceOffset, Hint::kNewSource) |
-                                     (new_time ? Hint::kNewTime : 0))};
+    infos[i] = {own.returns, own.channel(),
+                static_cast<uint8_t>(changed(kAngleOffset, PointInfo::kNewAngle) |
+                                     changed(kSourceOffset, PointInfo::kNewSource) |
+                                     (new_time ? PointInfo::kNewTime : 0))};
   }
   Team::sync();
 }
@@ -206,20 +207,20 @@ PINPOLY_INLINE void find_hints(Strided records, const RecordLayout& layout, Hint
 /// That must at least hold its head.
 template <class Team, bool Layered>
 PINPOLY_INLINE uint32_t write_chunk(const RecordLayout& layout, Strided records, uint32_t count,
-                                    Scratch scratch, uint8_t* chunk, uint32_t room) noexcept {
+                                    Scratch scratch, uint8_t* chunk, uint32_t capacity) noexcept {
   using Out = Writer<Team>;
   const Slots slots = scratch.slots;
   copy_bytes<Team>(chunk, records.first, layout.size);
-  StreamPacker<Team> streams(chunk, Layered ? layout.layered_head_size() : layout.size, room);
+  StreamPacker<Team> streams(chunk, Layered ? layout.layered_head_size() : layout.size, capacity);
   if constexpr (Layered) {
-    Hint* hints = scratch.hints;
-    find_hints<Team>(records, layout, hints, count);
+    PointInfo* infos = scratch.infos;
+    fill_infos<Team>(records, layout, infos, count);
     write(chunk + layout.size, count);
     const auto write_layer = [&](uint32_t layer, auto encode) {
       write(chunk + layout.layer_size_offset(layer), streams.add(encode));
     };
     write_layer(0, [&](Out& out) {
-      PositionLayer::code(out, slots, records, hints, count);
+      PositionLayer::code(out, slots, records, infos, count);
       return true;
     });
     for_each_later_layer(
@@ -227,13 +228,13 @@ PINPOLY_INLINE uint32_t write_chunk(const RecordLayout& layout, Strided records,
         [&](auto field, uint32_t layer, uint32_t offset) {
           using Field = decltype(field);
           write_layer(layer, [&](Out& out) {
-            return code_layer<Field>(out, slots, records + offset, hints, count) ||
+            return code_layer<Field>(out, slots, records + offset, infos, count) ||
                    std::is_same_v<Field, HeightField>;
           });
         },
         [&](auto item, uint32_t layer, uint32_t offset) {
           write_layer(layer, [&](Out& out) {
-            return code_item_layer<decltype(item)>(out, slots, records + offset, hints, count, 3);
+            return code_item_layer<decltype(item)>(out, slots, records + offset, infos, count, 3);
           });
         });
   } else {

@@ -13,21 +13,21 @@
 namespace pinpoly::laz {
 
 /// What the first layer tells the others of a point.
-struct alignas(4) Hint {
+struct alignas(4) PointInfo {
   static constexpr uint8_t kNewAngle = 8;
   static constexpr uint8_t kNewTime = 16;
   static constexpr uint8_t kNewSource = 32;
 
   uint8_t returns;  ///< The return's number, then the number of returns, 4 bits each.
   uint8_t channel;
-  uint8_t news;  ///< Which fields differ from those of the channel's previous point.
-  uint8_t band;  ///< Of the steps in X and Y.
+  uint8_t changed;  ///< Which fields differ from those of the channel's previous point.
+  uint8_t band;     ///< Of the steps in X and Y.
 
   PINPOLY_INLINE uint32_t number() const noexcept { return returns & 15; }
   PINPOLY_INLINE uint32_t total() const noexcept { return returns >> 4; }
   PINPOLY_INLINE uint32_t first() const noexcept { return number() == 1 ? 1 : 0; }
   PINPOLY_INLINE uint32_t last() const noexcept { return number() >= total() ? 1 : 0; }
-  PINPOLY_INLINE uint32_t new_time() const noexcept { return (news & kNewTime) != 0 ? 1 : 0; }
+  PINPOLY_INLINE uint32_t new_time() const noexcept { return (changed & kNewTime) != 0 ? 1 : 0; }
 };
 
 constexpr uint32_t kChannels = 4;
@@ -38,51 +38,51 @@ class PositionLayer {
  public:
   /// `positions` has X and Y. A Writer needs all of each hint but the band, and a Reader the first.
   template <class Coder>
-  PINPOLY_INLINE static void code(Coder& coder, Slots all, Strided positions, Hint* hints,
+  PINPOLY_INLINE static void code(Coder& coder, Slots all, Strided positions, PointInfo* infos,
                                   uint32_t count) noexcept {
     using Team = Coder::Team;
     Previous last{static_cast<uint32_t>(positions.get<4>(0)),
-                  static_cast<uint32_t>((positions + 4).get<4>(0)), hints[0]};
-    uint32_t started = 1U << last.hint.channel;
-    Slots slots = all + last.hint.channel * kSlots;
+                  static_cast<uint32_t>((positions + 4).get<4>(0)), infos[0]};
+    uint32_t started = 1U << last.info.channel;
+    Slots slots = all + last.info.channel * kSlots;
     start<Team>(slots);
-    for (uint32_t i = 1; i < count && coder.sound(); ++i) {
-      const Hint given = Coder::kWrites ? hints[i] : Hint{};
+    for (uint32_t i = 1; i < count && coder.in_bounds(); ++i) {
+      const PointInfo given = Coder::kWrites ? infos[i] : PointInfo{};
       const auto previous_in = [&](uint32_t channel) {
-        return channel != last.hint.channel && ((started >> channel) & 1) != 0
+        return channel != last.info.channel && ((started >> channel) & 1) != 0
                    ? (all + channel * kSlots).as<Memory>().last
                    : last;
       };
-      const uint32_t context = last.hint.first() + 2 * last.hint.last() + 4 * last.hint.new_time();
+      const uint32_t context = last.info.first() + 2 * last.info.last() + 4 * last.info.new_time();
       const uint32_t wanted = Coder::kWrites
-                                  ? changes_of(given, previous_in(given.channel).hint) |
-                                        (given.channel != last.hint.channel ? kNewChannel : 0)
+                                  ? changes_of(given, previous_in(given.channel).info) |
+                                        (given.channel != last.info.channel ? kNewChannel : 0)
                                   : 0;
       const uint32_t changes = coder.template symbol<128>(slots[context] + kChanges, wanted);
       if ((changes & kNewChannel) != 0) {
-        const uint32_t left = last.hint.channel;
+        const uint32_t left = last.info.channel;
         const uint32_t channel =
             (left + 1 +
              coder.template symbol<3>(slots + kChannel, (given.channel - left - 1) % kChannels)) %
             kChannels;
         slots.as<Memory>().last = last;
         last = previous_in(channel);
-        last.hint.channel = static_cast<uint8_t>(channel);
+        last.info.channel = static_cast<uint8_t>(channel);
         slots = all + channel * kSlots;
         if (((started >> channel) & 1) == 0) start<Team>(slots);
         started |= 1U << channel;
       }
-      Hint& hint = last.hint;
-      hint.news = changes & (Hint::kNewAngle | Hint::kNewTime | Hint::kNewSource);
+      PointInfo& info = last.info;
+      info.changed = changes & (PointInfo::kNewAngle | PointInfo::kNewTime | PointInfo::kNewSource);
       if ((changes & (kNewTotal | kOtherNumber)) != 0)
-        hint.returns = code_returns(coder, slots, changes, hint, given);
-      const uint64_t next = positions.given<Coder, 8>(i);
-      hint.band = static_cast<uint8_t>(Positions::code_steps(
-          coder, slots + kSteps, slots.as<Memory>().steps[2 * kind(hint) + hint.new_time()],
-          hint.total() == 1 ? 1 : 0, last.x, last.y, static_cast<uint32_t>(next),
+        info.returns = code_returns(coder, slots, changes, info, given);
+      const uint64_t next = positions.to_encode<Coder, 8>(i);
+      info.band = static_cast<uint8_t>(Positions::code_steps(
+          coder, slots + kSteps, slots.as<Memory>().steps[2 * kind(info) + info.new_time()],
+          info.total() == 1 ? 1 : 0, last.x, last.y, static_cast<uint32_t>(next),
           static_cast<uint32_t>(next >> 32)));
-      positions.found<Coder, 8>(i, last.x | uint64_t{last.y} << 32);
-      hints[i] = hint;
+      positions.decoded<Coder, 8>(i, last.x | uint64_t{last.y} << 32);
+      infos[i] = info;
     }
   }
 
@@ -105,7 +105,7 @@ class PositionLayer {
   struct Previous {
     uint32_t x;
     uint32_t y;
-    Hint hint;
+    PointInfo info;
   };
   struct Memory {
     Median steps[12][2];
@@ -113,7 +113,7 @@ class PositionLayer {
   };
 
   template <class Team>
-  PINPOLY_HOST_DEVICE PINPOLY_APART static void start(Slots slots) noexcept {
+  PINPOLY_HOST_DEVICE PINPOLY_NOINLINE static void start(Slots slots) noexcept {
     slots.clear<Team>(kSlots);
     slots.as<Memory>() = {};
     Team::sync();
@@ -121,25 +121,25 @@ class PositionLayer {
 
   /// Which of six histories a return belongs to. The format's table has a digit for each return's
   /// number, from the right, in a word for each number of returns.
-  PINPOLY_INLINE static uint32_t kind(Hint hint) noexcept {
+  PINPOLY_INLINE static uint32_t kind(PointInfo info) noexcept {
     static constexpr uint64_t kTable[16]{
         0x5555555443543210, 0x3333333333333101, 0x3333344444444212, 0x4444444444445433,
         0x4444444444454434, 0x4444444444544435, 0x4444444445444433, 0x4444444454444434,
         0x4444444544444434, 0x4444445444444435, 0x4444454444444435, 0x4445544444444335,
         0x4455544444444335, 0x4555444444444335, 0x5554444444444335, 0x5544444444444335};
-    return (kTable[hint.total()] >> (4 * hint.number())) & 15;
+    return (kTable[info.total()] >> (4 * info.number())) & 15;
   }
 
-  PINPOLY_INLINE static uint32_t changes_of(Hint next, Hint last) noexcept {
+  PINPOLY_INLINE static uint32_t changes_of(PointInfo next, PointInfo last) noexcept {
     const uint32_t step = (next.number() - last.number()) % 16;
-    return next.news | (next.total() != last.total() ? kNewTotal : 0) |
+    return next.changed | (next.total() != last.total() ? kNewTotal : 0) |
            (step < 2 ? step : (step == 15 ? 2 : kOtherNumber));
   }
 
   /// `last` has the previous point's returns, and this one's news.
   template <class Coder>
-  PINPOLY_INLINE static uint8_t code_returns(Coder& coder, Slots slots, uint32_t changes, Hint last,
-                                             Hint given) noexcept {
+  PINPOLY_INLINE static uint8_t code_returns(Coder& coder, Slots slots, uint32_t changes,
+                                             PointInfo last, PointInfo given) noexcept {
     const uint32_t total =
         (changes & kNewTotal) != 0
             ? coder.template symbol<16>(slots[last.total()] + kTotals, given.total())
@@ -159,23 +159,23 @@ class PositionLayer {
 /// Runs a layer whose `Field` has, for each channel, models and a `start` from the value before.
 /// Returns whether the value ever changes, for if not the layer is left empty.
 template <class Field, class Coder>
-PINPOLY_INLINE bool code_layer(Coder& coder, Slots all, Strided values, const Hint* hints,
+PINPOLY_INLINE bool code_layer(Coder& coder, Slots all, Strided values, const PointInfo* infos,
                                uint32_t count) noexcept {
   using Team = Coder::Team;
   constexpr uint32_t kSlots =
       1 + Field::kSlots;  // The first keeps the value while another channel has its turn.
   static_assert(kChannels * kSlots <= kLayerSlots);
   uint64_t last = Field::own_bits(values.get<Field::kBytes>(0));
-  uint32_t channel = hints[0].channel;
+  uint32_t channel = infos[0].channel;
   uint32_t started = 0;
   bool changed = false;
-  for (uint32_t i = 0; i < count && coder.sound(); ++i) {
-    const Hint hint = hints[i];
-    const Slots slots = all[hint.channel * kSlots];
-    if (hint.channel != channel || i == 0) {
+  for (uint32_t i = 0; i < count && coder.in_bounds(); ++i) {
+    const PointInfo info = infos[i];
+    const Slots slots = all[info.channel * kSlots];
+    if (info.channel != channel || i == 0) {
       Team::sync();
       (all + channel * kSlots).as<uint64_t>() = last;
-      channel = hint.channel;
+      channel = info.channel;
       if (((started >> channel) & 1) != 0) {
         last = slots.as<uint64_t>();
       } else {
@@ -185,22 +185,24 @@ PINPOLY_INLINE bool code_layer(Coder& coder, Slots all, Strided values, const Hi
       started |= 1U << channel;
       if (i == 0) continue;
     }
-    const uint64_t value = Field::code(coder, slots + 1, hint, last,
-                                       Field::own_bits(values.given<Coder, Field::kBytes>(i)));
-    changed = changed || value != last || (hint.news & Field::kNews) != 0;
-    values.found<Coder, Field::kBytes>(i, Field::stored(last = value, hint));
+    const uint64_t value = Field::code(coder, slots + 1, info, last,
+                                       Field::own_bits(values.to_encode<Coder, Field::kBytes>(i)));
+    changed = changed || value != last || (info.changed & Field::kChangeFlag) != 0;
+    values.decoded<Coder, Field::kBytes>(i, Field::stored(last = value, info));
   }
   return changed;
 }
 
 /// What most fields of `code_layer` leave as it is.
 struct PlainField {
-  static constexpr uint8_t kNews = 0;
+  static constexpr uint8_t kChangeFlag = 0;
 
   template <class Team>
   PINPOLY_INLINE static void start(Slots /*slots*/, uint64_t /*value*/) noexcept {}
   PINPOLY_INLINE static uint64_t own_bits(uint64_t stored) noexcept { return stored; }
-  PINPOLY_INLINE static uint64_t stored(uint64_t value, Hint /*hint*/) noexcept { return value; }
+  PINPOLY_INLINE static uint64_t stored(uint64_t value, PointInfo /*info*/) noexcept {
+    return value;
+  }
 };
 
 /// A field that keeps a prediction for each of eight kinds of return.
@@ -221,10 +223,10 @@ struct HeightField : FieldWithHistories {
   static constexpr uint32_t kSlots = 1 + Positions::Z::kSlots;
 
   template <class Coder>
-  PINPOLY_INLINE static uint64_t code(Coder& coder, Slots slots, Hint hint, uint64_t /*last*/,
+  PINPOLY_INLINE static uint64_t code(Coder& coder, Slots slots, PointInfo info, uint64_t /*last*/,
                                       uint64_t value) noexcept {
-    uint32_t& history = slots.as<Histories>().of[Positions::level(hint.number(), hint.total())];
-    return history = Positions::code_height(coder, slots + 1, hint.total() == 1 ? 1 : 0, hint.band,
+    uint32_t& history = slots.as<Histories>().of[Positions::level(info.number(), info.total())];
+    return history = Positions::code_height(coder, slots + 1, info.total() == 1 ? 1 : 0, info.band,
                                             history, value);
   }
 };
@@ -234,10 +236,10 @@ struct IntensityField : FieldWithHistories {
   static constexpr uint32_t kSlots = 1 + Differences<16, 4>::kSlots;
 
   template <class Coder>
-  PINPOLY_INLINE static uint64_t code(Coder& coder, Slots slots, Hint hint, uint64_t /*last*/,
+  PINPOLY_INLINE static uint64_t code(Coder& coder, Slots slots, PointInfo info, uint64_t /*last*/,
                                       uint64_t value) noexcept {
-    const uint32_t kind = 2 * hint.first() + hint.last();
-    uint32_t& history = slots.as<Histories>().of[2 * kind + hint.new_time()];
+    const uint32_t kind = 2 * info.first() + info.last();
+    uint32_t& history = slots.as<Histories>().of[2 * kind + info.new_time()];
     return history = Differences<16, 4>::code(coder, slots + 1, kind, history, value);
   }
 };
@@ -247,9 +249,9 @@ struct ClassField : PlainField {
   static constexpr uint32_t kSlots = 64;
 
   template <class Coder>
-  PINPOLY_INLINE static uint64_t code(Coder& coder, Slots slots, Hint hint, uint64_t last,
+  PINPOLY_INLINE static uint64_t code(Coder& coder, Slots slots, PointInfo info, uint64_t last,
                                       uint64_t value) noexcept {
-    return coder.template symbol<256>(slots[last % 32 * 2 + (hint.first() & hint.last())], value);
+    return coder.template symbol<256>(slots[last % 32 * 2 + (info.first() & info.last())], value);
   }
 };
 
@@ -261,11 +263,11 @@ struct FlagField : PlainField {
   PINPOLY_INLINE static uint64_t own_bits(uint64_t stored) noexcept {
     return ((stored >> 2) & 0x30) | (stored & 15);
   }
-  PINPOLY_INLINE static uint64_t stored(uint64_t value, Hint hint) noexcept {
-    return ((value & 0x30) << 2) | (hint.channel << 4) | (value & 15);
+  PINPOLY_INLINE static uint64_t stored(uint64_t value, PointInfo info) noexcept {
+    return ((value & 0x30) << 2) | (info.channel << 4) | (value & 15);
   }
   template <class Coder>
-  PINPOLY_INLINE static uint64_t code(Coder& coder, Slots slots, Hint /*hint*/, uint64_t last,
+  PINPOLY_INLINE static uint64_t code(Coder& coder, Slots slots, PointInfo /*info*/, uint64_t last,
                                       uint64_t value) noexcept {
     return coder.template symbol<64>(slots[last], value);
   }
@@ -276,32 +278,33 @@ struct UserDataField : PlainField {
   static constexpr uint32_t kSlots = 64;
 
   template <class Coder>
-  PINPOLY_INLINE static uint64_t code(Coder& coder, Slots slots, Hint /*hint*/, uint64_t last,
+  PINPOLY_INLINE static uint64_t code(Coder& coder, Slots slots, PointInfo /*info*/, uint64_t last,
                                       uint64_t value) noexcept {
     return coder.template symbol<256>(slots[last / 4], value);
   }
 };
 
 /// The scan angle and the source, which are coded only where the first layer has news of them.
-template <uint8_t News, uint32_t Contexts>
-struct SeldomField : PlainField {
-  static constexpr uint8_t kNews = News;
+template <uint8_t ChangeFlag, uint32_t Contexts>
+struct SparseField : PlainField {
+  static constexpr uint8_t kChangeFlag = ChangeFlag;
   static constexpr uint32_t kBytes = 2;
   static constexpr uint32_t kSlots = Differences<16, Contexts>::kSlots;
 
   template <class Coder>
-  PINPOLY_INLINE static uint64_t code(Coder& coder, Slots slots, Hint hint, uint64_t last,
+  PINPOLY_INLINE static uint64_t code(Coder& coder, Slots slots, PointInfo info, uint64_t last,
                                       uint64_t value) noexcept {
-    return (hint.news & kNews) != 0 ? Differences<16, Contexts>::code(
-                                          coder, slots, hint.new_time() % Contexts, last, value)
-                                    : last;
+    return (info.changed & kChangeFlag) != 0
+               ? Differences<16, Contexts>::code(coder, slots, info.new_time() % Contexts, last,
+                                                 value)
+               : last;
   }
 };
-using AngleField = SeldomField<Hint::kNewAngle, 2>;
-using SourceField = SeldomField<Hint::kNewSource, 1>;
+using AngleField = SparseField<PointInfo::kNewAngle, 2>;
+using SourceField = SparseField<PointInfo::kNewSource, 1>;
 
 struct TimeField : PlainField {
-  static constexpr uint8_t kNews = Hint::kNewTime;
+  static constexpr uint8_t kChangeFlag = PointInfo::kNewTime;
   static constexpr uint32_t kBytes = 8;
   static constexpr uint32_t kSlots = Times<false>::kSlots;
 
@@ -310,9 +313,9 @@ struct TimeField : PlainField {
     Times<false>::start<Team>(slots, value);
   }
   template <class Coder>
-  PINPOLY_INLINE static uint64_t code(Coder& coder, Slots slots, Hint hint, uint64_t last,
+  PINPOLY_INLINE static uint64_t code(Coder& coder, Slots slots, PointInfo info, uint64_t last,
                                       uint64_t value) noexcept {
-    return hint.new_time() != 0 ? Times<false>::code(coder, slots, value) : last;
+    return info.new_time() != 0 ? Times<false>::code(coder, slots, value) : last;
   }
 };
 
@@ -322,28 +325,28 @@ struct TimeField : PlainField {
 /// the point at which the channel changes, and context 0 for all others. On returning to a context,
 /// it also predicts from, and updates, the value of the one that it left.
 template <class Item, class Coder>
-PINPOLY_INLINE bool code_item_layer(Coder& coder, Slots all, Strided values, const Hint* hints,
+PINPOLY_INLINE bool code_item_layer(Coder& coder, Slots all, Strided values, const PointInfo* infos,
                                     uint32_t count, uint32_t version) noexcept {
   struct Previous {
     uint64_t in[kChannels];
   };
   all.clear<typename Coder::Team>(1 + kChannels * Item::kSlots);
   auto& previous = all.as<Previous>();
-  uint32_t context = hints[0].channel;
+  uint32_t context = infos[0].channel;
   uint32_t started = 1U << context;
   previous.in[context] = values.get<Item::kBytes>(0);
   bool changed = false;
-  for (uint32_t i = 1; i < count && coder.sound(); ++i) {
+  for (uint32_t i = 1; i < count && coder.in_bounds(); ++i) {
     const uint32_t left = context;
-    context = version >= 4 || hints[i].channel != hints[i - 1].channel ? hints[i].channel : 0;
+    context = version >= 4 || infos[i].channel != infos[i - 1].channel ? infos[i].channel : 0;
     const bool fresh = ((started >> context) & 1) == 0;
     started |= 1U << context;
     const uint32_t kept = version >= 4 || fresh ? context : left;
     const uint64_t value =
         Item::code(coder, all + (1 + context * Item::kSlots), previous.in[fresh ? left : kept],
-                   values.given<Coder, Item::kBytes>(i), changed);
+                   values.to_encode<Coder, Item::kBytes>(i), changed);
     previous.in[kept] = value;
-    values.found<Coder, Item::kBytes>(i, value);
+    values.decoded<Coder, Item::kBytes>(i, value);
   }
   return changed;
 }

@@ -56,8 +56,8 @@ struct SymbolModel {
   static constexpr uint32_t kPadded = (Most + kGroup - 1) / kGroup * kGroup;
   static constexpr uint16_t kBeyond = (1U << kBits) - 1;
 
-  uint32_t wait;      ///< Symbols until the next revision.
-  uint32_t interval;  ///< Zero if unused.
+  uint32_t countdown;  ///< Symbols until the next revision.
+  uint32_t interval;   ///< Zero if unused.
   uint32_t total;
   uint32_t symbols;
   uint16_t group_ends[kGrouped ? 32 : 8];
@@ -67,7 +67,7 @@ struct SymbolModel {
   PINPOLY_INLINE static SymbolModel& in(Slots slot, uint32_t symbols) noexcept {
     static_assert(sizeof(SymbolModel) <= Slots::kBytes * (Most > 256 ? 2 : 1));
     auto& model = *reinterpret_cast<SymbolModel*>(slot.first);
-    if (model.wait == 0) model.renew(symbols);
+    if (model.countdown == 0) model.renew(symbols);
     return model;
   }
 
@@ -86,8 +86,8 @@ struct SymbolModel {
     return found < last ? found : last;
   }
 
-  PINPOLY_INLINE void saw(uint32_t symbol) noexcept {
-    const uint32_t left = wait - 1;
+  PINPOLY_INLINE void update(uint32_t symbol) noexcept {
+    const uint32_t left = countdown - 1;
     if constexpr (Most > 128) {
       Team::sync();
       Team::increment(counts, symbol);
@@ -96,11 +96,11 @@ struct SymbolModel {
       Team::sync();
       counts[symbol] = count;
     }
-    wait = left;
+    countdown = left;
   }
 
  private:
-  PINPOLY_HOST_DEVICE PINPOLY_APART void renew(uint32_t count) noexcept {
+  PINPOLY_HOST_DEVICE PINPOLY_NOINLINE void renew(uint32_t count) noexcept {
     assume_global(this);
     const bool unused = interval == 0;
     Team::sync();
@@ -114,7 +114,7 @@ struct SymbolModel {
     }
     for (uint32_t g = Team::lane(); kGrouped && g < 32; g += Team::kLanes) group_ends[g] = kBeyond;
     symbols = count;
-    share_out(count, (count + 6) / 2);
+    compute_shares(count, (count + 6) / 2);
   }
 
   PINPOLY_INLINE void revise() noexcept {
@@ -126,10 +126,10 @@ struct SymbolModel {
       sum = Team::sum(own);
     }
     const uint32_t longer = interval * 5 / 4;
-    share_out(sum, longer < (symbols + 6) * 8 ? longer : (symbols + 6) * 8);
+    compute_shares(sum, longer < (symbols + 6) * 8 ? longer : (symbols + 6) * 8);
   }
 
-  PINPOLY_INLINE void share_out(uint32_t sum, uint32_t next_interval) noexcept {
+  PINPOLY_INLINE void compute_shares(uint32_t sum, uint32_t next_interval) noexcept {
     Team::sync();
     const uint32_t each = (symbols + Team::kLanes - 1) / Team::kLanes;
     const uint32_t first = Team::lane() * each;
@@ -146,7 +146,7 @@ struct SymbolModel {
     for (uint32_t g = Team::lane(); kGrouped && g * kGroup < symbols; g += Team::kLanes)
       group_ends[g] = starts[(g + 1) * kGroup];
     total = sum;
-    wait = interval = next_interval;
+    countdown = interval = next_interval;
     Team::sync();
   }
 };
@@ -155,7 +155,7 @@ struct SymbolModel {
 struct BitModel {
   static constexpr uint32_t kBits = 13;
 
-  uint32_t wait;
+  uint32_t countdown;
   uint32_t interval;
   uint32_t total;
   uint32_t zeros;
@@ -163,19 +163,19 @@ struct BitModel {
 
   PINPOLY_INLINE static BitModel read(Slots slot) noexcept {
     const BitModel held = slot.as<BitModel>();
-    return held.wait != 0 ? held : BitModel{4, 4, 2, 1, 1U << (kBits - 1)};
+    return held.countdown != 0 ? held : BitModel{4, 4, 2, 1, 1U << (kBits - 1)};
   }
 
-  PINPOLY_INLINE void saw(uint32_t bit) noexcept {
+  PINPOLY_INLINE void update(uint32_t bit) noexcept {
     zeros += 1 - bit;
-    if (--wait != 0) return;
+    if (--countdown != 0) return;
     total += interval;
     if (total > 1U << kBits) {
       zeros = (zeros + 1) / 2;
       total = (total + 1) / 2 > zeros ? (total + 1) / 2 : zeros + 1;
     }
     zero_share = (zeros * ((1U << 31) / total)) >> (31 - kBits);
-    wait = interval = interval * 5 / 4 < 64 ? interval * 5 / 4 : 64;
+    countdown = interval = interval * 5 / 4 < 64 ? interval * 5 / 4 : 64;
   }
 };
 

@@ -32,37 +32,39 @@ class OneStream {
     uint64_t colour = format.colour != 0 ? (records + format.colour).get<6>(0) : 0;
     bool changed = false;
 
-    for (uint32_t i = 1; i < count && coder.sound(); ++i) {
-      attributes = code_attributes(coder, slots, attributes, (records + 12).given<Coder, 8>(i));
+    for (uint32_t i = 1; i < count && coder.in_bounds(); ++i) {
+      attributes = code_attributes(coder, slots, attributes, (records + 12).to_encode<Coder, 8>(i));
       const uint32_t number = (attributes >> 16) & 7;
       const uint32_t returns = (attributes >> 19) & 7;
       const uint32_t single = returns == 1 ? 1 : 0;
       auto& memory = slots.as<Memory>();
-      const uint64_t next = records.given<Coder, 8>(i);
+      const uint64_t next = records.to_encode<Coder, 8>(i);
       const uint32_t band = Positions::code_steps(
           coder, slots + kSteps, memory.steps[kind(number, returns)], single, x, y,
           static_cast<uint32_t>(next), static_cast<uint32_t>(next >> 32));
       uint32_t& height = memory.heights[Positions::level(number, returns)];
       const uint32_t z = Positions::code_height(coder, slots + kHeight, single, band, height,
-                                                (records + 8).given<Coder, 4>(i));
+                                                (records + 8).to_encode<Coder, 4>(i));
       height = z;
-      records.found<Coder, 8>(i, x | uint64_t{y} << 32);
-      (records + 8).found<Coder, 4>(i, z);
-      (records + 12).found<Coder, 8>(i, attributes);
+      records.decoded<Coder, 8>(i, x | uint64_t{y} << 32);
+      (records + 8).decoded<Coder, 4>(i, z);
+      (records + 12).decoded<Coder, 8>(i, attributes);
       if (format.time != 0) {
         const Strided times = records + format.time;
-        times.found<Coder, 8>(i, Times<true>::code(coder, slots + kTime, times.given<Coder, 8>(i)));
+        times.decoded<Coder, 8>(
+            i, Times<true>::code(coder, slots + kTime, times.to_encode<Coder, 8>(i)));
       }
       if (format.colour != 0) {
         const Strided colours = records + format.colour;
-        colour = Colour::code(coder, slots + kColour, colour, colours.given<Coder, 6>(i), changed);
-        colours.found<Coder, 6>(i, colour);
+        colour =
+            Colour::code(coder, slots + kColour, colour, colours.to_encode<Coder, 6>(i), changed);
+        colours.decoded<Coder, 6>(i, colour);
       }
       for (uint32_t byte = 0; byte < extra; ++byte) {
         const Strided own = records + format.size + byte;
         Team::sync();
-        own.found<Coder, 1>(
-            i, code_byte(coder, slots + kExtra + byte, own.get<1>(i - 1), own.given<Coder, 1>(i)));
+        own.decoded<Coder, 1>(i, code_byte(coder, slots + kExtra + byte, own.get<1>(i - 1),
+                                           own.to_encode<Coder, 1>(i)));
       }
     }
   }

@@ -21,16 +21,16 @@ class Reader {
       : bytes_(bytes), size_(size), value_(peek()) {
     read_ = 4;
     ahead_ = byte_at(read_);
-    if (value_ == range_) refuse();
+    if (value_ == range_) mark_invalid();
   }
 
   /// More than its size if it ran past the end.
   PINPOLY_INLINE uint32_t bytes_read() const noexcept { return read_; }
   /// It held something that no encoder writes.
-  PINPOLY_INLINE bool refused() const noexcept { return refused_; }
-  PINPOLY_INLINE void refuse() noexcept { refused_ = true; }
+  PINPOLY_INLINE bool invalid() const noexcept { return invalid_; }
+  PINPOLY_INLINE void mark_invalid() noexcept { invalid_ = true; }
   /// Whether to go on, which a damaged count must not make endless.
-  PINPOLY_INLINE bool sound() const noexcept { return read_ <= size_; }
+  PINPOLY_INLINE bool in_bounds() const noexcept { return read_ <= size_; }
 
   template <uint32_t Most>
   PINPOLY_INLINE uint32_t symbol(Slots slot, uint32_t /*value*/, uint32_t symbols = Most) noexcept {
@@ -39,7 +39,7 @@ class Reader {
     const uint32_t found = model.find(value_, unit, symbols - 1);
     narrow(model.starts[found] * unit,
            found == symbols - 1 ? range_ : model.starts[found + 1] * unit);
-    model.saw(found);
+    model.update(found);
     return found;
   }
 
@@ -48,7 +48,7 @@ class Reader {
     const uint32_t border = model.zero_share * (range_ >> BitModel::kBits);
     const uint32_t found = value_ >= border ? 1 : 0;
     narrow(found != 0 ? border : 0, found != 0 ? range_ : border);
-    model.saw(found);
+    model.update(found);
     Team::sync();
     slot.as<BitModel>() = model;
     return found;
@@ -58,7 +58,7 @@ class Reader {
   PINPOLY_INLINE uint32_t raw(uint32_t bits, uint32_t /*value*/) noexcept {
     const uint32_t unit = range_ >> bits;
     const uint32_t found = value_ / unit;
-    if (found >> bits != 0) refuse();
+    if (found >> bits != 0) mark_invalid();
     narrow(found * unit, (found + 1) * unit);
     return found & ((1U << bits) - 1);
   }
@@ -100,7 +100,7 @@ class Reader {
   uint32_t value_;
   uint32_t range_ = UINT32_MAX;
   uint32_t ahead_ = 0;  ///< The next byte, which a warp loads before it is needed.
-  bool refused_ = false;
+  bool invalid_ = false;
 };
 
 template <class T>
@@ -115,8 +115,8 @@ class Writer {
       : bytes_(bytes), limit_(capacity - kSlack / 2) {}
 
   /// False once it has run out of room, and its bytes are of no use.
-  PINPOLY_INLINE bool sound() const noexcept { return written_ < limit_; }
-  PINPOLY_INLINE void refuse() noexcept {}
+  PINPOLY_INLINE bool in_bounds() const noexcept { return written_ < limit_; }
+  PINPOLY_INLINE void mark_invalid() noexcept {}
 
   template <uint32_t Most>
   PINPOLY_INLINE uint32_t symbol(Slots slot, uint32_t value, uint32_t symbols = Most) noexcept {
@@ -124,7 +124,7 @@ class Writer {
     const uint32_t unit = range_ >> model.kBits;
     narrow(model.starts[value] * unit,
            value == symbols - 1 ? range_ : model.starts[value + 1] * unit);
-    model.saw(value);
+    model.update(value);
     return value;
   }
 
@@ -132,7 +132,7 @@ class Writer {
     BitModel model = BitModel::read(slot);
     const uint32_t border = model.zero_share * (range_ >> BitModel::kBits);
     narrow(value != 0 ? border : 0, value != 0 ? range_ : border);
-    model.saw(value);
+    model.update(value);
     Team::sync();
     slot.as<BitModel>() = model;
     return value;
@@ -164,7 +164,7 @@ class Writer {
     range_ = to - from;
     const uint8_t carry = low_ < from ? 1 : 0;
     // As in a Reader, a warp branches where a CPU had better not.
-    if ((Team::kLanes == 1 || carry != 0) && sound()) {
+    if ((Team::kLanes == 1 || carry != 0) && in_bounds()) {
       Team::sync();
       uint8_t* before = bytes_ + written_ - 1;
       if (Team::lane() == 0) *before += carry;
@@ -174,7 +174,7 @@ class Writer {
     }
     if (Team::kLanes > 1 && range_ >= kLeastRange) return;
     const uint32_t shift = leading_zeros(range_ | 1) & 24;
-    if (sound()) {
+    if (in_bounds()) {
       Team::write_big_endian(bytes_ + written_, low_, shift / 8);
       written_ += shift / 8;
     }

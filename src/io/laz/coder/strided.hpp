@@ -32,18 +32,19 @@ struct Strided {
   }
   /// What a Writer is to code. A Reader gets zero, and touches nothing.
   template <class Coder, uint32_t Bytes>
-  PINPOLY_INLINE uint64_t given(uint32_t point) const noexcept {
+  PINPOLY_INLINE uint64_t to_encode(uint32_t point) const noexcept {
     return Coder::kWrites ? get<Bytes>(point) : 0;
   }
   /// Stores what a Reader found. Each lane of a team stores one byte.
   template <class Coder, uint32_t Bytes>
-  PINPOLY_INLINE void found(uint32_t point, uint64_t value) const noexcept {
+  PINPOLY_INLINE void decoded(uint32_t point, uint64_t value) const noexcept {
     using Team = Coder::Team;
     if constexpr (Coder::kWrites) return;
     if constexpr (Team::kLanes == 1) {
       put<Bytes>(point, value);
     } else if (Team::lane() < Bytes) {
-      Team::write_away(at(point) + Team::lane(), static_cast<uint8_t>(value >> (8 * Team::lane())));
+      Team::store_streaming(at(point) + Team::lane(),
+                            static_cast<uint8_t>(value >> (8 * Team::lane())));
     }
   }
 };

@@ -64,7 +64,7 @@ PINPOLY_INLINE void copy_bytes(uint8_t* __restrict__ to, const uint8_t* __restri
 }
 
 #ifndef __CUDACC__
-struct Solo {
+struct CpuThread {
   static constexpr uint32_t kLanes = 1;
 
   static uint32_t lane() noexcept { return 0; }
@@ -79,7 +79,7 @@ struct Solo {
     return own;
   }
   /// Moves on a counter that teams share, and returns what it was.
-  static uint64_t take(uint64_t& counter, uint64_t amount) noexcept {
+  static uint64_t fetch_add(uint64_t& counter, uint64_t amount) noexcept {
     return __atomic_fetch_add(&counter, amount, __ATOMIC_RELAXED);
   }
 

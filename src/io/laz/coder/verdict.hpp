@@ -5,18 +5,18 @@
 namespace pinpoly::laz {
 
 /// LAZ has no checksum, but damage almost always throws a Reader off the Writer's last byte.
-enum class Verdict : uint8_t { sound, refused, too_short, too_long };
+enum class DecodeStatus : uint8_t { ok, invalid, too_short, too_long };
 
 /// `spare` is how many bytes an encoder may have left after the stream.
 template <class Team>
-PINPOLY_INLINE Verdict verdict_on(const Reader<Team>& reader, uint32_t size,
-                                  uint32_t spare) noexcept {
-  if (reader.refused()) return Verdict::refused;
-  if (reader.bytes_read() > size) return Verdict::too_short;
-  return reader.bytes_read() + spare < size ? Verdict::too_long : Verdict::sound;
+PINPOLY_INLINE DecodeStatus status_of(const Reader<Team>& reader, uint32_t size,
+                                      uint32_t spare) noexcept {
+  if (reader.invalid()) return DecodeStatus::invalid;
+  if (reader.bytes_read() > size) return DecodeStatus::too_short;
+  return reader.bytes_read() + spare < size ? DecodeStatus::too_long : DecodeStatus::ok;
 }
 
 /// More than any encoder pads a layer with.
-constexpr uint32_t kSpareInLayer = 8;
+constexpr uint32_t kMaxLayerPadding = 8;
 
 }  // namespace pinpoly::laz
