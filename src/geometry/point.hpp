@@ -1,6 +1,5 @@
 #pragma once
 
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -97,7 +96,9 @@ inline Box bounds_of(std::span<const Point> points) noexcept {
 }
 
 PINPOLY_HOST_DEVICE inline uint64_t bits_of(double value) noexcept {
-  return std::bit_cast<uint64_t>(value);
+  uint64_t bits = 0;
+  memcpy(&bits, &value, sizeof bits);
+  return bits;
 }
 
 }  // namespace pinpoly
