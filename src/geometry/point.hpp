@@ -24,7 +24,7 @@ struct alignas(8) IntPoint {
   int32_t y;
 };
 
-/// What a LAS integer means along one axis.
+/// Converts a LAS integer to a coordinate along one axis.
 struct AxisScale {
   double scale = 1;
   double offset = 0;
@@ -42,14 +42,14 @@ struct Scaling {
   PINPOLY_HOST_DEVICE Point operator()(IntPoint p) const noexcept { return {x(p.x), y(p.y)}; }
 };
 
-/// How a run of coordinates is stored: IntPoints with this scaling, or else Points.
+/// How an array of coordinates is stored: as IntPoints with this scaling, or else as Points.
 using PointCoding = std::optional<Scaling>;
 
 inline size_t bytes_per_point(const PointCoding& coding) noexcept {
   return coding ? sizeof(IntPoint) : sizeof(Point);
 }
 
-/// Returns element `i` of a run of coordinates.
+/// Returns element `i` of an array of coordinates.
 inline Point point_at(const void* points, const PointCoding& coding, size_t i) noexcept {
   return coding ? (*coding)(static_cast<const IntPoint*>(points)[i])
                 : static_cast<const Point*>(points)[i];

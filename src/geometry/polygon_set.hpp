@@ -35,10 +35,10 @@ struct PolygonSet {
   /// Returns false, and adds nothing, if the polygon has no part.
   bool end_polygon();
 
-  /// Adds it even so. It holds no point, and keeps the others in their positions.
+  /// Ends the polygon even if it has no part, so that later polygons keep their positions.
   void end_any_polygon() { polygon_starts.push_back(static_cast<uint32_t>(part_count())); }
 
-  /// Takes away the parts of the last polygon.
+  /// Removes the parts of the last polygon.
   void clear_last();
 
   Box bounds() const noexcept { return bounds_of(vertices); }
@@ -46,7 +46,7 @@ struct PolygonSet {
   double area(size_t polygon) const noexcept;
 };
 
-/// Which polygon a point gets when several hold it.
+/// Which polygon a point gets when several contain it.
 enum class Overlap : uint8_t { first, last, smallest, all };
 
 /// Returns the polygons' positions, the winner of any overlap first. `fids` has one entry for

@@ -12,8 +12,8 @@ namespace pinpoly {
 enum class Boundary : uint8_t {
   inside,
   outside,
-  /// As if moved an infinitesimal step right, and a far smaller one up. Of polygons that tile the
-  /// plane around the point, exactly one then holds it.
+  /// The point counts as moved an infinitesimal step right, and a far smaller one up. Of polygons
+  /// that tile the plane around the point, exactly one then contains it.
   unique,
 };
 
@@ -35,7 +35,7 @@ PINPOLY_HOST_DEVICE inline Dyadic dyadic(double value) noexcept {
   return {(bits >> 63) != 0 ? -size : size, (biased > 0 ? biased : 1) - 1075};
 }
 
-/// The mantissa is below 2^106 in size.
+/// Returns the exact product, whose mantissa is below 2^106 in magnitude.
 PINPOLY_HOST_DEVICE inline Dyadic product(double a, double b) noexcept {
   const Dyadic p = dyadic(a);
   const Dyadic q = dyadic(b);
@@ -95,7 +95,7 @@ PINPOLY_HOST_DEVICE inline bool on_segment(Point a, Point b, Point p) noexcept {
 }
 
 /// Whether the ray from p towards +x crosses the edge, with p moved as Boundary::unique says.
-/// A part holds p if this is true for an odd number of its edges.
+/// A part contains p if this is true for an odd number of its edges.
 PINPOLY_HOST_DEVICE inline bool ray_crosses(Point a, Point b, Point p) noexcept {
   const bool upward = b.y > p.y;
   if ((a.y > p.y) == upward) return false;

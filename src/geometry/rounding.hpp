@@ -4,8 +4,8 @@
 
 namespace pinpoly {
 
-/// Rounds down to a multiple of a power of two, exactly. So rounding to one width and then to a
-/// larger one is the same as rounding to that at once. A width of zero changes nothing.
+/// Rounds down to a multiple of `width`, a power of two, exactly. So rounding to one width and then
+/// to a larger one equals rounding to the larger at once. A width of zero changes nothing.
 inline double lower_edge(double value, double width) noexcept {
   if (!(std::abs(value) < width * 0x1p52)) return value + 0.0;
   if (std::abs(value) < width) return value < 0 ? -width : 0;

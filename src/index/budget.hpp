@@ -15,31 +15,31 @@ struct Budget {
 
 /// What dividing a cell into a table would cost.
 struct Division {
-  /// A word and its edge number take 12 bytes, and two edges in five end a run.
+  /// A leaf word and its edge number take 12 bytes, and two edges in five also end a run.
   static constexpr double kBytesPerEdge = 12 * 1.4;
 
   double cells;
-  double edges;  ///< Listed by all cells together, with any hidden polygons that they list.
+  double edges;  ///< Summed over all cells, with any hidden polygons that the cells list.
 
   double table_bytes() const noexcept { return cells * sizeof(int32_t); }
   double bytes() const noexcept { return table_bytes() + edges * kBytesPerEdge; }
 
-  /// The share of a budget that goes to one cell of the table. Points gather where edges do, but
-  /// empty land gets its share too.
+  /// The share of a budget that goes to one cell of the table. It follows the cell's edge count,
+  /// since points are densest near edges, but a cell with few edges gets a minimum.
   Budget share(Budget whole, double cell_edges) const noexcept {
     const double part = std::max(cell_edges / edges, 0.5 / cells);
     return {(whole.bytes - table_bytes()) * part, whole.points * part};
   }
 };
 
-/// The edges in a cell.
+/// The number and length of the edges in a cell, from which a table's cost is estimated.
 struct EdgeLoad {
   double edges;
   double length;  ///< See `length_within`.
   /// The fractions of the cell's width and height that its table will cover.
   double width = 1;
   double height = 1;
-  /// How many hidden polygons cover an average spot. Each cell of a table has to list them.
+  /// The mean number of polygons hidden under another. Each cell of a table has to list them.
   double hidden = 0;
 
   Division divided(uint32_t depth) const noexcept {
@@ -57,7 +57,7 @@ struct TableRule {
   double cells_per_edge;
 };
 
-/// Building a cell costs about as much as it saves this many points.
+/// Building a cell pays off once about this many points fall in it.
 constexpr double kPointsPerCell = 8;
 
 /// Returns the depth of the finest table that is worth building and fits, or 0 if none is.

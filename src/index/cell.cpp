@@ -10,7 +10,7 @@
 namespace pinpoly::detail {
 namespace {
 
-/// Marks, beside the quarters' bits, an edge that the path from anchor to centre crosses.
+/// A flag above the four quarters' bits: the path from anchor to centre crosses the edge.
 constexpr uint8_t kCrossed = 16;
 /// Above this many edges, one pass over them is worth sharing among threads.
 constexpr size_t kParallelEdges = 1 << 16;

@@ -32,29 +32,29 @@ struct Run {
   bool holds_anchor;
 };
 
-/// Runs come in order of precedence. One that lacks edges covers the cell. Unless the index keeps
-/// all holders, it hides whatever would follow, and so is the last.
+/// Runs come in order of precedence. A run without edges covers the whole cell. Unless the index
+/// has `keep_overlaps`, such a run hides all later polygons, and so is the last.
 struct Cell {
   Square square;
   Point anchor{};
   Buffer<uint32_t> edges;
   Buffer<Run> runs;
 
-  /// Whether one answer holds throughout.
+  /// Whether every point of the cell has the same answer.
   bool uniform() const noexcept { return edges.empty() && runs.size() <= 1; }
   int32_t answer() const noexcept { return runs.empty() ? kNoPolygon : runs.front().polygon; }
 };
 
-/// The whole lattice, with every edge.
+/// Returns the cell that spans the whole lattice and lists every edge.
 Cell whole_layer(const PolygonSet& polygons, std::span<const int32_t> order,
                  const Lattice& lattice);
 
-/// Shares a cell's edges among its quarters. Keep one for many cells, to reuse its memory.
+/// Distributes a cell's edges to its quarters. Use one Splitter for many cells, to reuse memory.
 class Splitter {
  public:
   /// Looks at each edge of `cell` once. The cell must stay alive while `quarter` is called.
   void split(const IndexView& index, const Cell& cell);
-  /// May be called from several threads at once.
+  /// Writes quarter `q` of the split cell. May be called from several threads at once.
   void quarter(uint32_t q, Cell& out) const;
 
  private:

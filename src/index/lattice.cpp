@@ -7,7 +7,7 @@
 namespace pinpoly {
 namespace {
 
-/// The least int32 that satisfies a rising predicate, or 2^31 if none does.
+/// The least int32 that satisfies a monotonic predicate, or 2^31 if none does.
 template <class Predicate>
 int64_t first_integer(Predicate holds) {
   const auto all = std::views::iota(int64_t{INT32_MIN}, int64_t{INT32_MAX} + 1);

@@ -1,4 +1,4 @@
-// The index works on 32-bit integer positions, "sites". This file takes points there.
+// Converts points to "sites": the 32-bit integer positions on which the index works.
 #pragma once
 
 #include <cstdint>
@@ -22,8 +22,8 @@ struct Lattice {
   double unit;
   double per_unit;
   Point origin;
-  /// Adding this to a coordinate gives a double whose last place is one unit. The addition rounds
-  /// to the lattice, and the sum's bits less `zero_bits` are the site: one FP64 operation an axis.
+  /// Adding this to a coordinate gives a double whose ulp is one unit. The addition rounds to the
+  /// lattice, and the sum's bits minus `zero_bits` are the site: one FP64 operation per axis.
   Point bias;
   uint64_t zero_bits;
   Site size;  ///< Sites in use along each axis.
@@ -40,7 +40,7 @@ struct Lattice {
   }
 };
 
-/// Reads Points. With IntegerReader, it is what `locate` needs to know of its input.
+/// Converts Points to sites. `locate` reads its input through this or an IntegerReader.
 struct DoubleReader {
   using Input = Point;
 
@@ -54,7 +54,7 @@ struct DoubleReader {
   PINPOLY_HOST_DEVICE static Point exact(Point p) noexcept { return p; }
 };
 
-/// Takes one axis of LAS integers to the lattice in 32-bit fixed point.
+/// Converts one axis of LAS integers to lattice units in 32-bit fixed point.
 ///
 /// The error is at most half a unit from each of `start`, `fraction` and the truncated product,
 /// and a third from the roundings in the coordinates themselves: under 2 in all.
@@ -72,7 +72,7 @@ struct IntegerAxis {
   }
 };
 
-/// Reads IntPoints, with no floating point unless a point lies very near an edge.
+/// Converts IntPoints to sites, with no floating point unless a point lies very near an edge.
 struct IntegerReader {
   using Input = IntPoint;
 

@@ -12,13 +12,13 @@
 
 namespace pinpoly {
 
-/// The answer for a point that no polygon holds. Other answers are positions in the PolygonSet.
+/// The answer for a point in no polygon. Other answers are positions in the PolygonSet.
 constexpr int32_t kNoPolygon = -1;
-/// The answer of an index with `keep_overlaps` for a point that more than one polygon holds.
+/// The answer of an index with `keep_overlaps` for a point in more than one polygon.
 constexpr int32_t kSeveralPolygons = -3;
 
 /// An entry of kNoPolygon or more is an answer. Otherwise its top bits are 10 for a leaf, with a
-/// 30-bit place, or 11 for a table, with 3 bits of depth and a 27-bit place.
+/// 30-bit offset ("place"), or 11 for a table, with 3 bits of depth and a 27-bit offset.
 namespace entry {
 
 constexpr uint32_t kMaxLeafPlace = (1U << 30) - 1;
@@ -69,9 +69,9 @@ struct alignas(8) LeafWord {
   uint32_t high;
 
   static constexpr uint32_t kEndOfRun = 1U << 31;
-  /// The part holds a site if this bit and the edges' toggles add up to an odd number.
+  /// The part contains a site if this bit plus the edges' toggles is an odd number.
   static constexpr uint32_t kToggle = 1;
-  /// The part holds the leaf's anchor.
+  /// The part contains the leaf's anchor.
   static constexpr uint32_t kHoldsAnchor = 2;
   /// The edges are so dense that kToggle could not be set: only the exact scan may answer.
   static constexpr uint32_t kAlwaysUncertain = 4;
@@ -89,7 +89,7 @@ struct IndexView {
   uint32_t root_cell_bits;   ///< A root cell has 2^root_cell_bits units a side.
   uint32_t leaf_align_bits;  ///< A leaf starts at word `place << leaf_align_bits`.
   Boundary boundary;
-  bool keep_overlaps;  ///< Leaves list the polygons that others hide, too.
+  bool keep_overlaps;  ///< Leaves also list the polygons that are hidden under others.
 };
 
 }  // namespace pinpoly

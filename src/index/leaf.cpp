@@ -9,7 +9,7 @@
 namespace pinpoly::detail {
 namespace {
 
-/// Takes edges to a cell's steps, and cuts them to the padded cell.
+/// Converts edges to a cell's steps, and clips them to the padded cell.
 class Clipper {
  public:
   Clipper(const Lattice& lattice, Square square)
@@ -62,7 +62,7 @@ uint32_t pack(Point p) {
   return static_cast<uint32_t>(p.x + kShift) | (static_cast<uint32_t>(p.y + kShift) << 16);
 }
 
-/// Finds a run's kToggle by comparing both scans at a site where the rounded one is sure.
+/// Finds a run's kToggle by comparing the rounded and exact scans at a site far from any edge.
 uint32_t toggle_flag(const IndexView& index, const Cell& cell, bool holds_anchor,
                      std::span<const LeafWord> words, const uint32_t* edges) {
   // Irregular fractions of 2^32, to stay clear of the lines on which people draw polygons.
@@ -116,7 +116,7 @@ size_t write_leaf(const IndexView& index, const Cell& cell, LeafWord* words, uin
 }
 
 double length_within(const IndexView& index, const Cell& cell) {
-  // It only guides a budget, so a sample will do. The stride is irregular, as rings are not.
+  // The length only guides a budget, so a sample will do. Jitter avoids aliasing on regular rings.
   constexpr size_t kSample = 1 << 14;
   const size_t count = std::min(cell.edges.size(), kSample);
   const double stride = static_cast<double>(cell.edges.size()) / static_cast<double>(count);

@@ -15,8 +15,8 @@ inline size_t most_leaf_words(const Cell& cell) noexcept {
 /// Writes the leaf and returns its length. Both arrays need space for `most_leaf_words`.
 size_t write_leaf(const IndexView& index, const Cell& cell, LeafWord* words, uint32_t* word_edges);
 
-/// The edges' total length within the cell, along x plus along y, in cell sides. A table with n
-/// cells a side lists about n times this many edges more than the cell does.
+/// The edges' total Manhattan length within the cell, in cell sides. Dividing the cell into n by n
+/// adds about n times this number to the count of listed edges.
 double length_within(const IndexView& index, const Cell& cell);
 
 }  // namespace pinpoly::detail

@@ -20,7 +20,7 @@ PINPOLY_HOST_DEVICE inline Cursor root_cell(const IndexView& index, Site site) n
   return {index.entries[(site.v >> bits) * index.root_columns + (site.u >> bits)], bits};
 }
 
-/// The site's cell in the table that `cell` holds.
+/// Descends one level: returns the site's cell in the table that `cell` refers to.
 PINPOLY_HOST_DEVICE inline Cursor child_cell(const IndexView& index, Cursor cell,
                                              Site site) noexcept {
   const uint32_t depth = entry::table_depth(cell.entry);
@@ -70,8 +70,8 @@ struct RoundedScan {
     const int32_t side = dx * (y - ay) - dy * (x - ax);
     const uint32_t a_above = bit(ay > y);
     const uint32_t b_above = bit(by > y);
-    // A ring that leaves by the right border goes on out of sight. Its crossings there depend
-    // only on which of its loose ends lie above the ray.
+    // A ring that leaves by the right border is clipped there. The parity of its crossings beyond
+    // the border depends only on which of the clipped ends lie above the ray.
     toggles ^= ((a_above ^ b_above) & bit(side > 0)) ^ (a_above & bit(ax >= right)) ^
                (b_above & bit(bx >= right));
     const int32_t band = steps::kMaxError * ((dx < 0 ? -dx : dx) + dy);
@@ -96,8 +96,8 @@ constexpr int32_t kUncertain = -2;
 PINPOLY_HOST_DEVICE inline int32_t scan_rounded(const IndexView& index, Cursor leaf,
                                                 Site site) noexcept {
   RoundedScan scan(site, leaf.size_bits);
-  // One flat loop over all runs: the threads of a warp then wait for the longest leaf among them,
-  // not for the longest run at every turn.
+  // One flat loop over all runs: the threads of a warp then wait once for their longest leaf, and
+  // not for the longest run in every iteration of an outer loop.
   for (const LeafWord* at = index.words + first_word(index, leaf);; ++at) {
     const LeafWord word = *at;
     if ((word.high & LeafWord::kEndOfRun) == 0) {
@@ -112,8 +112,8 @@ PINPOLY_HOST_DEVICE inline int32_t scan_rounded(const IndexView& index, Cursor l
   }
 }
 
-/// Whether the part whose run starts at word `i` holds the point: from the true edges, by walking
-/// to the point from the leaf's anchor.
+/// Whether the part whose run starts at word `i` contains the point. Counts the true edges that
+/// cross a path from the leaf's anchor to the point.
 PINPOLY_HOST_DEVICE PINPOLY_COLD inline bool holds_exactly(const IndexView& index, size_t i,
                                                            Point anchor, Point p) noexcept {
   bool crossed = false;
@@ -127,8 +127,8 @@ PINPOLY_HOST_DEVICE PINPOLY_COLD inline bool holds_exactly(const IndexView& inde
   return crossed != ((index.words[i].high & LeafWord::kHoldsAnchor) != 0);
 }
 
-/// Gives `visit` each polygon of a leaf that holds the point, once and in order of precedence,
-/// until it returns false. The answers are exact.
+/// Calls `visit` with each polygon of a leaf that contains the point, once and in order of
+/// precedence, until `visit` returns false. The answers are exact.
 template <class Visit>
 PINPOLY_HOST_DEVICE void visit_containing(const IndexView& index, Cursor leaf, Site site, Point p,
                                           Visit visit) {
@@ -154,7 +154,7 @@ PINPOLY_HOST_DEVICE void visit_containing(const IndexView& index, Cursor leaf, S
   }
 }
 
-/// What `scan_rounded` leaves open: a point in doubt, or whether a second polygon holds it.
+/// Decides what `scan_rounded` cannot: a point very near an edge, or one in several polygons.
 PINPOLY_HOST_DEVICE PINPOLY_NOINLINE inline int32_t scan_fully(const IndexView& index, Cursor leaf,
                                                                Site site, Point p) noexcept {
   int32_t answer = kNoPolygon;
@@ -172,14 +172,14 @@ PINPOLY_HOST_DEVICE int32_t scan_leaf(const IndexView& index, const Reader& read
   return answer != kUncertain ? answer : scan_fully(index, leaf, site, reader.exact(point));
 }
 
-/// The cell without a table that holds the site.
+/// Descends through the tables to the site's cell, which is a leaf or an answer.
 PINPOLY_HOST_DEVICE inline Cursor finest_cell(const IndexView& index, Site site) noexcept {
   Cursor cell = root_cell(index, site);
   while (entry::is_table(cell.entry)) cell = child_cell(index, cell, site);
   return cell;
 }
 
-/// Returns the polygon of highest precedence that holds the point, or kNoPolygon. The answer is
+/// Returns the polygon of highest precedence that contains the point, or kNoPolygon. The answer is
 /// that of exact arithmetic. A point that is not finite lies in no polygon.
 template <class Reader>
 PINPOLY_HOST_DEVICE int32_t locate(const IndexView& index, const Reader& reader,

@@ -24,13 +24,13 @@ using U32 = hn::CappedTag<uint32_t, 16>;
 using I32 = hn::RebindToSigned<U32>;
 using Units = hn::Vec<U32>;
 
-/// Small enough that a block's sites, and the leaves prefetched for it, stay in the first caches.
+/// Small enough that a block's sites, and the leaves prefetched for it, stay in L1 and L2.
 constexpr size_t kBlock = 512;
-/// How many leaves ahead to prefetch: enough to cover a trip to memory.
+/// How many leaves ahead to prefetch: enough to hide the latency of memory.
 constexpr size_t kPrefetchDistance = 12;
 
 #if HWY_TARGET != HWY_SCALAR
-/// DoubleReader::site along one axis, for two vectors of coordinates. What is off the lattice
+/// DoubleReader::site along one axis, for two vectors of coordinates. A coordinate off the lattice
 /// becomes `size`.
 template <class V>
 HWY_INLINE Units to_units(V first, V second, double bias, uint64_t zero_bits, uint32_t size) {
@@ -179,7 +179,7 @@ HWY_INLINE void locate_run(const IndexView& index, const Reader& reader,
   for (; i < points.size(); ++i) ids[i] = locate(index, reader, points[i]);
 }
 
-// The views come by value, so that the compiler knows that writing ids cannot change them.
+// The index is passed by value, so that the compiler knows that writing ids cannot change it.
 void locate_doubles(IndexView index, std::span<const Point> points, int32_t* ids) {
   locate_run(index, DoubleReader{}, true, points, ids);
 }

@@ -1,4 +1,4 @@
-// From the polygons that hold a point to those that it counts for. Host and device.
+// Applies height ranges and the overlap rule to the polygons around a point. Host and device.
 #pragma once
 
 #include "index/locate.hpp"
@@ -12,10 +12,10 @@ struct HeightRange {
 };
 
 struct MatchRules {
-  /// One for each polygon, or null. With these the index needs `keep_overlaps`, since a polygon
-  /// that refuses a point leaves it to the one below.
+  /// One for each polygon, or null. Ranges need an index with `keep_overlaps`, since a point
+  /// outside one polygon's range may still match a polygon of lower precedence.
   const HeightRange* ranges = nullptr;
-  /// Every polygon counts, and not only the first.
+  /// A point matches every polygon that contains it, and not only the first.
   bool every = false;
 
   PINPOLY_HOST_DEVICE bool admits(int32_t polygon, double height) const noexcept {

@@ -26,22 +26,22 @@ using detail::Square;
 
 /// Below 2^6 units a side, a cell's padding outweighs the cell.
 constexpr uint32_t kMinCellBits = 6;
-/// A leaf this short costs no more than the extra look-up that would divide it.
+/// Scanning a leaf this short costs no more than a look-up in a further table.
 constexpr size_t kShortLeaf = 4;
 /// From this many points on, the index no longer grows with the job, and so neither does memory.
 constexpr double kLargeJob = 8e6;
 /// Every point reads the root table, so it stays near the size of a cache unless the layer has
 /// more edges than this.
 constexpr double kRootCells = 2.2e6;
-/// A finer root spares most points a second look-up, so it may be emptier than the tables below.
+/// A finer root saves most points a second look-up, so it may be sparser than the tables below.
 constexpr double kRootCellsPerEdge = 64;
 constexpr double kCellsPerEdge = 4;
 
 /// An arena is full. The build starts again with larger ones.
 struct ArenaFull : std::exception {};
 
-/// Hands out ranges of an array to many threads. Each takes a block at a time, so that they do
-/// not queue on one counter.
+/// Allocates ranges of an array for many threads. Each thread takes a block at a time, to avoid
+/// contention on the counter.
 class Arena {
  public:
   static constexpr size_t kBlock = 2048;
@@ -106,7 +106,7 @@ class Builder {
         entry_arena_(&entry_arena),
         word_arena_(&word_arena) {}
 
-  /// A task stays on its thread, so it may keep that thread's blocks.
+  /// A task never changes threads, so its workspace may point at that thread's arena blocks.
   std::unique_ptr<Workspace> workspace() {
     auto work = std::make_unique<Workspace>();
     work->entry_block = &entry_blocks_.local();
@@ -157,7 +157,7 @@ class Builder {
     const Square square = cell.square;
     const detail::TableRule rule{std::min(entry::kMaxTableDepth, square.size_bits - kMinCellBits),
                                  Box::kFar, kCellsPerEdge};
-    // Any edge is likely to span some of the cell. Ask with a guess before measuring.
+    // Measuring the edges is costly, so first test with a guess of their length.
     detail::EdgeLoad load{.edges = static_cast<double>(cell.edges.size()), .length = 1};
     if (index_.keep_overlaps) {
       const auto covers = std::ranges::count(cell.runs, true, &detail::Run::holds_anchor);
@@ -196,13 +196,13 @@ class Builder {
   tbb::enumerable_thread_specific<Arena::Block> word_blocks_;
 };
 
-/// A small layer gets what fits a GPU's L2 cache, a middling one enough for short leaves, and a
-/// huge one room to list each edge about twice.
+/// A small layer's index fits a GPU's L2 cache, a medium one gets enough for short leaves, and a
+/// huge one gets enough to list each edge about twice.
 double default_bytes(double edges) {
   return std::max(std::clamp(200 * edges, 32e6, 140e6), 36 * edges);
 }
 
-/// How many polygons beyond one cover an average spot of the lattice.
+/// The mean number of polygons over a point of the lattice, minus one.
 double hidden_depth(const PolygonSet& polygons, const Lattice& lattice) {
   double area = 0;
   for (size_t p = 0; p < polygons.size(); ++p) area += polygons.area(p);
@@ -230,7 +230,7 @@ Table root_table(const IndexView& index, const Cell& layer, double hidden,
           .division = load.divided(depth)};
 }
 
-/// Whether every cell of a table that the sites from `low` to `high` reach holds no polygon.
+/// Whether no polygon reaches any cell of the table in the rectangle from `low` to `high`.
 bool all_outside(const IndexView& index, const int32_t* table, uint32_t columns, uint32_t bits,
                  Site low, Site high) {
   const uint32_t last = (1U << bits) - 1;

@@ -11,19 +11,19 @@ namespace pinpoly {
 
 struct IndexOptions {
   Boundary boundary = Boundary::inside;
-  /// Keep overlapped polygons, for `for_each_match`.
+  /// Keep polygons that are hidden under others, for `for_each_match`.
   bool keep_overlaps = false;
   /// About how many points will be located. Fewer points get a coarser index that is built
   /// sooner. No answer depends on it.
   double points = 1e12;
   /// Roughly the most that tables and leaves may take. By default it follows the edge count.
   double bytes = 0;
-  /// Leaves start at multiples of 2^this words at least. Layers too large for 30-bit places get
-  /// more without asking.
+  /// Leaves start at multiples of at least 2^this words. The alignment grows by itself for a layer
+  /// that is too large for 30-bit offsets.
   uint32_t leaf_align_bits = 0;
 };
 
-/// Tells which polygon holds a point, exactly, mostly by one table look-up.
+/// Finds the polygon that contains a point, exactly, mostly by one table look-up.
 ///
 /// Building takes all cores and time close to linear in the edges. It needs no tuning: tables go
 /// deeper where edges are dense, as far as the job's size and a memory budget allow.
@@ -34,8 +34,7 @@ struct IndexOptions {
 /// It never changes once built, so any number of threads may use it.
 class PolygonIndex {
  public:
-  /// `polygons` must outlive the index. `order` lists each once, the
-  /// winner of any overlap first.
+  /// `polygons` must outlive the index. `order` lists each polygon once, by precedence.
   PolygonIndex(const PolygonSet& polygons, std::span<const int32_t> order,
                const IndexOptions& options);
 
@@ -45,7 +44,7 @@ class PolygonIndex {
     return IntegerReader::make(view_.lattice, bounds_, scaling);
   }
 
-  /// False only if no polygon holds or touches any point of the box.
+  /// False only if no polygon contains or touches any point of the box.
   bool may_touch(const Box& box) const noexcept;
 
   size_t entry_count() const noexcept { return entry_count_; }
