@@ -10,7 +10,7 @@
 namespace pinpoly::picture {
 namespace {
 
-/// Cuts a segment down to its part within the box. Returns false if there is none.
+/// Clips a segment to the box. Returns false if nothing is left.
 bool clip(Point& a, Point& b, const Box& box) noexcept {
   double from = 0;
   double to = 1;
@@ -26,7 +26,7 @@ bool clip(Point& a, Point& b, const Box& box) noexcept {
   const Box line{a, b};
   a = line.at(from, from);
   b = line.at(to, to);
-  const Box padded{box.at(-1, -1), box.at(2, 2)};  // Far ends leave few digits for the near ones.
+  const Box padded{box.at(-1, -1), box.at(2, 2)};  // Very distant ends ruin the clip's precision.
   return from <= to && padded.contains(a) && padded.contains(b);
 }
 
@@ -42,7 +42,7 @@ void Strokes::line(Point a, Point b, double thickness) {
   const double reach = thickness / 2 + 0.5;
   const Point d{b.x - a.x, b.y - a.y};
   const double squared = std::max(d.x * d.x + d.y * d.y, 1e-12);
-  const int pieces = static_cast<int>(std::sqrt(squared) / 4) + 1;  // Each has a small box.
+  const int pieces = static_cast<int>(std::sqrt(squared) / 4) + 1;  // Keeps each box below small.
   for (int piece = 0; piece < pieces; ++piece) {
     Box box;
     for (const double t : {1.0 * piece / pieces, (piece + 1.0) / pieces})

@@ -20,13 +20,13 @@ constexpr Colour from_hex(uint32_t hex) {
 
 Colour mix(Colour from, Colour to, double share) noexcept;
 
-/// How much of each pixel some lines cover. Lines that cross do not darken each other.
+/// A coverage mask of anti-aliased lines. Lines that cross do not darken each other.
 class Strokes {
  public:
   Strokes(int width, int height)
       : width_(width), height_(height), cover_(size_t{1} * width * height) {}
 
-  /// In pixels from the top left. Any part off the sheet costs nothing.
+  /// Coordinates are pixels from the top left. Any part outside the mask costs nothing.
   void line(Point a, Point b, double thickness);
   /// `at` is the start of the baseline. Letters lose their accents, and other scripts show as "?".
   void text(Point at, std::string_view text, double scale = 1);
@@ -48,7 +48,7 @@ class Canvas {
 
   void blend(int x, int y, Colour colour, double opacity) noexcept;
   void fill(int x, int y, int width, int height, Colour colour) noexcept;
-  /// Puts the sheet's top left at `x`, `y`.
+  /// Paints `colour` through the mask, whose top left lands at `x`, `y`.
   void draw(const Strokes& mask, int x, int y, Colour colour, double opacity = 1) noexcept;
   Bytes png() const;
 

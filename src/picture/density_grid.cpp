@@ -44,7 +44,7 @@ void DensityGrid::add(const DensityGrid& finer) {
 }
 
 void DensityGrid::fit(size_t most) {
-  // The first fit may take dozens of doublings, so it goes in strides while they are too short.
+  // The first fit may need dozens of doublings, so try larger factors until one overshoots.
   for (double stride = side_ == kFinestSide ? 256 : 2; used_ > most;) {
     DensityGrid coarser = with_side(side_ * stride);
     if (stride == 2 || coarser.used_ > most) {

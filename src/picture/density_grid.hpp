@@ -11,7 +11,7 @@ namespace pinpoly::picture {
 struct DensityCell {
   Point corner;  ///< The lower left.
   uint64_t count = 0;
-  uint64_t top = 0;  ///< The greatest of their tags, which decides the colour.
+  uint64_t top = 0;  ///< The greatest of the points' tags, which decides the colour.
 };
 
 /// Counts points in squares, without knowing their extent beforehand.
@@ -24,13 +24,13 @@ class DensityGrid {
 
   explicit DensityGrid(double side = kFinestSide) : side_(side) {}
 
-  /// `cell` may be a point, or a square no larger than these.
+  /// `cell` may be a single point, or a square no larger than this grid's.
   void add(DensityCell cell);
   void add(const DensityGrid& finer);
   void fit(size_t most);
 
   double side() const noexcept { return side_; }
-  /// By rows, from the bottom.
+  /// The occupied squares by rows, from the bottom.
   std::vector<DensityCell> cells() const;
 
  private:

@@ -55,7 +55,7 @@ std::string ascii(std::string_view text) {
   return plain;
 }
 
-/// Whole pixels, so that every letter's stems are equally sharp.
+/// A glyph's advance width, in whole pixels so that every letter's stems are equally sharp.
 double advance(std::string_view glyph, double unit) {
   int width = glyph.empty() ? 1 : 0;
   for (size_t i = 0; i < glyph.size(); i += glyph[i] == ' ' ? 1 : 2)

@@ -30,7 +30,7 @@ std::string shortened(std::string text, double width, double scale = 1) {
   return text + "...";
 }
 
-/// Round values about `count` of which lie between the two, and their labels.
+/// Returns about `count` round values between `low` and `high`, with their labels.
 std::vector<std::pair<double, std::string>> ticks(double low, double high, int count) {
   const double least = (high - low) / std::max(count, 1);
   const double decade = std::pow(10, std::floor(std::log10(least)));
@@ -97,7 +97,7 @@ class Page {
       for (size_t i = 1; i < ring.size(); ++i)
         mask.line(view_->pixel(ring[i - 1]), view_->pixel(ring[i]), 0.9);
     }
-    // A crowd of small polygons must not hide the points.
+    // Fade the outlines where they are many, so that they do not hide the points.
     const double covered = std::reduce(mask.cover().begin(), mask.cover().end(), 0.0) /
                            static_cast<double>(mask.cover().size());
     canvas_.draw(mask, kLeft, top_, kInk, std::clamp(0.85 - 3 * covered, 0.2, 0.8));

@@ -18,13 +18,13 @@ struct LegendEntry {
 };
 
 struct Map {
-  int size = 0;  ///< The most pixels of either side, without the margins.
+  int size = 0;  ///< The longer side in pixels, without the margins.
   std::vector<DensityCell> cells;
   double cell_side = 0;
   std::function<Colour(uint64_t top)> colour;
   const PolygonSet* polygons = nullptr;
   bool geographic = false;
-  /// Shows the polygons' place as well as the points', however far apart, and marks both.
+  /// Zooms out to show both the polygons and the points, however far apart, and frames each.
   bool nothing_matches = false;
 
   std::string title;
@@ -32,7 +32,7 @@ struct Map {
   std::string alarm;
   std::string legend_title;
   std::vector<LegendEntry> legend;
-  std::optional<std::pair<double, double>> ramp;  ///< The values at its ends.
+  std::optional<std::pair<double, double>> ramp;  ///< The values at the colour ramp's ends.
 };
 
 Bytes draw_png(Map map);

@@ -16,7 +16,7 @@ Box bounds_within(const Map& map, const Box& limit) {
   return box;
 }
 
-/// A few fixes at 0, 0 would shrink a city to a dot.
+/// The points' bounds without far outliers. A few GPS fixes at 0, 0 would shrink a city to a dot.
 Box without_strays(const Map& map) {
   constexpr double kFar = 1e150;
   const Box all = bounds_within(map, {{-kFar, -kFar}, {kFar, kFar}});
@@ -38,7 +38,7 @@ struct Pixel {
   Colour sum{};
 };
 
-/// Shares each square among the pixels that it overlaps, so that the two grids do not beat.
+/// Spreads each square over the pixels that it overlaps, by area, which avoids moire patterns.
 std::vector<Pixel> resample(const Map& map, const View& view, double least_side) {
   std::vector<Pixel> pixels(size_t{1} * view.width * view.height);
   const double width = std::max(map.cell_side / view.world.width() * view.width, least_side);

@@ -6,7 +6,7 @@ namespace pinpoly::picture {
 
 /// The part of the plane that a map shows, and its pixels.
 struct View {
-  Box points;  ///< All but far strays.
+  Box points;  ///< The points' bounds, without far outliers.
   uint64_t strays = 0;
   Box world;
   int width = 0;
@@ -20,11 +20,11 @@ struct View {
   }
 };
 
-/// The value below which `share` of the points lie. Spots for which `value` is NaN do not count.
+/// The quantile of `value` at `share`, weighted by point count. NaN values are skipped.
 double quantile(std::span<const DensityCell> cells,
                 const std::function<double(const DensityCell&)>& value, double share);
 
-/// Draws the cells, the darker the denser, with the view's top left at `x`, `y`.
+/// Draws the points, darker where denser, with the view's top left at `x`, `y`.
 void shade(const Map& map, const View& view, Canvas& canvas, int x, int y);
 
 }  // namespace pinpoly::picture

@@ -1,8 +1,8 @@
 // Totals that come out the same in any order, for host and device.
 //
-// Floating-point sums depend on the order of their terms, and threads give no order. So a double is
-// split into a bucket of ten binades and a 62-bit integer, and each bucket's integers are summed
-// exactly, as are their squares. Rounding happens once, when the totals are read.
+// Floating-point sums depend on the order of their terms, which threads do not keep. So a double is
+// split into a bucket of ten exponents and a 62-bit integer. Each bucket's integers, and their
+// squares, are summed exactly. Rounding happens once, when the totals are read.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@ namespace pinpoly::stats {
 constexpr uint32_t kMostCategories = 1U << 24;
 constexpr uint32_t kMostValues = 255;
 
-/// One value of the points of one category in one polygon. Never zero.
+/// The key of a series: one value column of one category in one polygon. Never zero.
 PINPOLY_HOST_DEVICE inline uint64_t series_key(int32_t polygon, uint32_t category,
                                                uint32_t value) noexcept {
   return (uint64_t{static_cast<uint32_t>(polygon) + 1} << 32) | (category << 8) | value;
@@ -26,7 +26,7 @@ inline uint32_t category_of(uint64_t series) noexcept { return static_cast<uint3
 
 inline uint32_t value_of(uint64_t series) noexcept { return series & 255; }
 
-/// Neither half is zero, which marks a free place in a table.
+/// Neither half of a valid key is zero, because zero marks a free entry in a table.
 struct Key {
   uint64_t series;
   uint64_t part;
@@ -39,7 +39,7 @@ struct Key {
 /// A double as `mantissa * 2^exponent(bucket)`.
 struct Term {
   static constexpr uint32_t kBinades = 10;
-  /// The bucket of whatever is not finite.
+  /// The bucket of NaN and the infinities.
   static constexpr uint64_t kMissing = 1000;
 
   uint64_t bucket = kMissing;
@@ -50,7 +50,7 @@ struct Term {
     uint32_t biased = (bits >> 52) & 0x7FF;
     if (biased == 0x7FF) return;
     const uint64_t whole = (bits & ((uint64_t{1} << 52) - 1)) | (uint64_t{biased != 0} << 52);
-    // Zero fits any bucket. That of 1 keeps it with the small counts around it.
+    // Zero fits any bucket. It goes in the bucket of 1, with the small integers.
     if (biased == 0) biased = whole == 0 ? 1023 : 1;
     bucket = biased / kBinades + 1;
     mantissa = static_cast<int64_t>(whole << (biased % kBinades));
@@ -62,9 +62,9 @@ struct Term {
   }
 };
 
-/// Updates for memory that one thread owns. The kernels have an atomic twin.
+/// Updates for memory that one thread owns. Kernels use cuda::Atomic, with the same methods.
 struct NonAtomic {
-  /// Returns the word as it was.
+  /// Returns the word's old value.
   PINPOLY_HOST_DEVICE static uint64_t add(uint64_t& word, uint64_t value) noexcept {
     word += value;
     return word - value;
@@ -72,15 +72,15 @@ struct NonAtomic {
   PINPOLY_HOST_DEVICE static void update_max(uint64_t& word, uint64_t value) noexcept {
     word = value > word ? value : word;
   }
-  /// Sets a word that is zero, and returns whether it now holds `value`.
+  /// Sets the word to `value` if it is zero, and returns whether it now equals `value`.
   PINPOLY_HOST_DEVICE static bool claim(uint64_t& word, uint64_t value) noexcept {
     word = word == 0 ? value : word;
     return word == value;
   }
 };
 
-/// Adds a number of several words. Each carry is counted by the one addition that caused it, so
-/// the total is right however threads interleave.
+/// Adds a multi-word integer. Each carry is propagated by the one addition that caused it, so the
+/// total is right however threads interleave.
 template <class Access, int Words>
 PINPOLY_HOST_DEVICE void add_words(uint64_t (&to)[Words], const uint64_t (&from)[Words]) noexcept {
   uint64_t carry = 0;
@@ -91,12 +91,12 @@ PINPOLY_HOST_DEVICE void add_words(uint64_t (&to)[Words], const uint64_t (&from)
   }
 }
 
-/// Of the mantissas in one bucket. All zeros is the empty state, and 2^64 terms do not overflow.
+/// Exact moments of one bucket's mantissas. All zeros means empty. 2^64 terms do not overflow.
 struct Moments {
   static constexpr uint64_t kSign = uint64_t{1} << 63;
 
   uint64_t count;
-  uint64_t lowest;  ///< Both in codes that rise, so that one operation serves.
+  uint64_t lowest;  ///< Min and max are encoded so that an unsigned max updates either.
   uint64_t highest;
   uint64_t sum[2];
   uint64_t squares[3];
@@ -133,7 +133,7 @@ struct Moments {
   }
 };
 
-/// `key.part` is the bucket.
+/// The moments of one bucket of one series. `key.part` is the bucket.
 struct Cell {
   Key key;
   Moments moments;
@@ -145,16 +145,16 @@ struct Bin {
   uint64_t count;
 };
 
-/// An open-addressed table in memory that starts as zeros. It owns nothing.
+/// An open-addressed hash table in memory that starts as zeros. It owns nothing.
 template <class Entry>
 struct TableView {
-  /// So many taken places in a row mean that it is nearly full.
+  /// A table with this many occupied entries in a row counts as full.
   static constexpr uint32_t kMostProbes = 64;
 
   Entry* entries = nullptr;
   uint32_t size = 0;  ///< A power of two.
 
-  /// Returns the key's entry, making it if need be, or null if there is no room.
+  /// Returns the key's entry, inserting it if it is new, or null if the table is full.
   ///
   /// A key is claimed a word at a time. Only threads that agree on the first word contend for the
   /// second, so no lock and no 128-bit atomic is needed.

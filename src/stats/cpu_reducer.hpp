@@ -7,8 +7,8 @@
 
 namespace pinpoly::stats {
 
-/// Totals points on the calling thread, in tables of that thread's own. They are small enough to
-/// stay in its cache, and are emptied into the accumulator when full.
+/// Totals points on the calling thread, in hash tables private to that thread. The tables are small
+/// enough to stay in cache, and are emptied into the accumulator when full.
 class CpuReducer {
  public:
   explicit CpuReducer(Accumulator& accumulator);
@@ -18,7 +18,7 @@ class CpuReducer {
 
   /// Returns how many of the points matched. Thread-safe.
   size_t add(const IndexView& index, const LocatedPoints& points, size_t count);
-  /// Call after the last `add`.
+  /// Empties every thread's tables into the accumulator. Call after the last `add`.
   void drain();
 
  private:

@@ -40,7 +40,7 @@ void Histogram::settle(size_t most) {
   std::ranges::inplace_merge(bars_, fresh, {}, &Bar::edge);
   merge_equal();
   while (bars_.size() > most) {
-    // No width up to the least gap joins two bins.
+    // A width below the smallest gap would merge no bins, so start from that gap.
     double gap = Box::kFar;
     for (size_t i = 1; i < bars_.size(); ++i)
       gap = std::min(gap, bars_[i].edge - bars_[i - 1].edge);

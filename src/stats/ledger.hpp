@@ -10,17 +10,17 @@
 
 namespace pinpoly::stats {
 
-/// A job's totals, into which the working tables of all threads and devices are emptied.
+/// A job's totals, into which the hash tables of all threads and devices are merged.
 class Accumulator {
  public:
   /// `most_bins` is each histogram's limit.
   explicit Accumulator(size_t most_bins) : most_bins_(most_bins) {}
 
-  // Thread-safe. They pass over entries that counted nothing, so a whole table may be given.
+  // Thread-safe. Both skip empty entries, so a whole hash table may be passed.
   void add(std::span<const Cell> cells);
   void add(std::span<const Bin> bins);
 
-  /// Before adding the bars of a histogram with this width.
+  /// Calls Histogram::widen on one series.
   void widen(uint64_t series, double width);
 
   /// Call after the last `add`. Returns every series, in no order.

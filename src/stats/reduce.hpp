@@ -6,7 +6,7 @@
 
 namespace pinpoly::stats {
 
-/// What to total, and so which columns of doubles come with the points, in this order.
+/// What to total. The points come with columns of doubles: heights, categories, then the values.
 struct Aggregation {
   bool heights = false;     ///< For `MatchRules::ranges`.
   bool categories = false;  ///< Whole numbers below kMostCategories.
@@ -18,11 +18,11 @@ struct Aggregation {
     return category_column() + (categories ? 1 : 0) + value;
   }
   size_t columns() const noexcept { return value_column(values); }
-  /// Without values there is one series, of missing terms, which counts the points.
+  /// With no value column there is still one series, all missing values, which counts the points.
   PINPOLY_HOST_DEVICE uint32_t series() const noexcept { return values == 0 ? 1 : values; }
 };
 
-/// A chunk's points, in host or in device memory.
+/// A chunk's points, their answers from `locate` and their columns, in host or device memory.
 struct LocatedPoints {
   Aggregation aggregation;
   MatchRules rules;
@@ -31,7 +31,7 @@ struct LocatedPoints {
   Scaling scaling;
   const int32_t* answers;
   const double* columns;
-  size_t stride;  ///< From one column to the next.
+  size_t stride;  ///< Doubles from the start of one column to the next.
 
   PINPOLY_HOST_DEVICE Point position(size_t i) const noexcept {
     return integers ? scaling(static_cast<const IntPoint*>(points)[i])
@@ -39,8 +39,8 @@ struct LocatedPoints {
   }
 };
 
-/// Gives `totals` the cells and bins of one value of the points from `first` to `end`, and returns
-/// how many of them matched. Neighbours mostly share a cell, so each run of them goes as one.
+/// Adds one value column of the points from `first` to `end` to `totals`, and returns how many
+/// points matched. Consecutive points mostly share a key, so each such run is added as one cell.
 template <class Totals>
 PINPOLY_HOST_DEVICE uint32_t reduce_value(const IndexView& index, const LocatedPoints& in,
                                           size_t first, size_t end, uint32_t value,
@@ -81,7 +81,7 @@ PINPOLY_HOST_DEVICE uint32_t reduce_value(const IndexView& index, const LocatedP
   return matched;
 }
 
-/// The same for every value.
+/// Runs `reduce_value` for every value column.
 template <class Totals>
 PINPOLY_HOST_DEVICE uint32_t reduce(const IndexView& index, const LocatedPoints& in, size_t first,
                                     size_t end, Totals& totals) {

@@ -13,8 +13,8 @@ __uint128_t low_words(const uint64_t* words) noexcept {
   return (static_cast<__uint128_t>(words[1]) << 64) | words[0];
 }
 
-/// The squared distances of the mantissas from their mean, summed. The large terms that cancel are
-/// subtracted as integers: with sum = n * m + r, it is squares - m * (sum + r) - r^2 / n.
+/// The sum of the mantissas' squared deviations from their mean. The large terms that cancel are
+/// subtracted as integers: with sum = n * m + r, the result is squares - m * (sum + r) - r^2 / n.
 Real squared_deviations(const Moments& moments) {
   auto sum = static_cast<__int128_t>(low_words(moments.sum));
   sum = sum < 0 ? -sum : sum;

@@ -8,24 +8,24 @@
 
 namespace pinpoly::stats {
 
-/// NaN stands for a figure that too few values leave undefined.
+/// The statistics of a series. One that is undefined for so few values is NaN.
 struct Summary {
-  uint64_t points;  ///< Those whose value is missing included.
+  uint64_t points;  ///< Includes the points whose value is missing.
   uint64_t values;
   double min;
   double max;
   double mean;
   double sum;
-  double deviation;  ///< Of a sample: the divisor is one less than the count.
+  double deviation;  ///< The sample standard deviation, with divisor n - 1.
 };
 
 /// The totals of one value, for one category in one polygon.
 struct Series {
-  std::vector<std::pair<uint64_t, Moments>> buckets;  ///< In rising order.
+  std::vector<std::pair<uint64_t, Moments>> buckets;  ///< In ascending order.
   Histogram histogram;
 
   void add(uint64_t bucket, const Moments& moments);
-  /// Each bucket's sum and spread are exact. They are then joined, in order, with 64-bit mantissas.
+  /// Each bucket's sums are exact. Buckets are combined in order, as long doubles.
   Summary summary() const;
 };
 

@@ -15,7 +15,7 @@ namespace pinpoly {
 
 static_assert(std::endian::native == std::endian::little);
 
-/// Makes `resize` leave new elements as they are, for buffers that are about to be overwritten.
+/// Makes `resize` leave new elements uninitialised, for buffers that are about to be overwritten.
 template <class T>
 struct UninitializedAllocator : std::allocator<T> {
   template <class U>

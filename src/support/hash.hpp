@@ -5,8 +5,8 @@
 
 namespace pinpoly {
 
-/// FNV-1a, with its high bits folded down. Shards and stored states depend on it, so it must never
-/// change.
+/// FNV-1a, with its high bits mixed into the low ones. Shard assignments and stored states depend
+/// on this hash, so it must never change.
 constexpr uint64_t stable_hash(std::string_view text) noexcept {
   uint64_t hash = 0xCBF29CE484222325;
   for (const char c : text) hash = (hash ^ static_cast<uint8_t>(c)) * 0x100000001B3;

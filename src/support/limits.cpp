@@ -13,7 +13,7 @@ namespace fs = std::filesystem;
 
 template <class T>
 void tighten(std::optional<T>& limit, int64_t value) {
-  constexpr int64_t kUnlimited = int64_t{1} << 62;  // Version 1 writes a huge number for none.
+  constexpr int64_t kUnlimited = int64_t{1} << 62;  // cgroups v1 writes a huge number for none.
   if (value > 0 && value < kUnlimited) limit = std::min<T>(limit.value_or(value), value);
 }
 

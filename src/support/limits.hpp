@@ -11,8 +11,8 @@ struct Limits {
   std::optional<size_t> cores;  ///< A quota, rounded up.
   std::optional<uint64_t> memory;
 
-  /// The tightest of its control group and that one's ancestors, in either version of cgroups.
-  /// `root` is put before /proc and /sys.
+  /// Returns the tightest limits of the process's cgroup and its ancestors, in cgroups v1 or v2.
+  /// `root` is a prefix for /proc and /sys.
   static Limits read(const std::string& root);
   static const Limits& own();
 };

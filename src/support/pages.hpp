@@ -5,8 +5,8 @@
 
 namespace pinpoly {
 
-/// Owns address space that starts on a page and reads as zeros. A page costs memory only once it
-/// is touched. Large reservations ask for huge pages, which spare random look-ups a TLB miss.
+/// Owns page-aligned address space that reads as zeros. A page costs memory only once it is
+/// touched. Large reservations ask for huge pages, which save random look-ups a TLB miss.
 class Pages {
  public:
   Pages() = default;

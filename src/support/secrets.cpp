@@ -36,7 +36,7 @@ std::string without_secrets(std::string text) {
   hide_in_urls(text);
   for (const char* name : kVariables) {
     const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets any
-    // A test's stand-in, such as "minio", would spoil every path that has the word.
+    // Skip short values: a test password such as "minio" would mask every path with that word.
     const std::string_view secret = value != nullptr ? value : "";
     if (secret.size() < 12) continue;
     for (size_t at = text.find(secret); at != std::string::npos;

@@ -4,9 +4,9 @@
 
 namespace pinpoly {
 
-/// Every message and report goes through this. It hides the password and the query of any URL, as a
-/// signed one carries its key there, and the value of any variable that holds a store's
-/// credentials.
+/// Masks the password and query of any URL, since a signed URL carries its key in the query, and
+/// the value of any environment variable that holds cloud credentials. Every message and report
+/// goes through this function.
 std::string without_secrets(std::string text);
 
 }  // namespace pinpoly

@@ -40,7 +40,7 @@ class Timeline {
   std::vector<Interval> intervals_;
 };
 
-/// A profiler's markers. The CUDA room supplies NVTX's, so that `src` needs no CUDA header.
+/// A profiler's markers. The CUDA module supplies NVTX's, so that `src` needs no CUDA header.
 struct ProfilerRanges {
   void (*push)(const char* name) = nullptr;
   void (*pop)() = nullptr;
