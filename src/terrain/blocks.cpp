@@ -46,7 +46,7 @@ void BlockCache::spill(Entry& entry) {
   entry.uniform.clear();
   if (std::ranges::equal(bytes.subspan(cell_bytes_), bytes.first(bytes.size() - cell_bytes_)))
     return append_bytes(entry.uniform, bytes.first(cell_bytes_));
-  // It is never published, so it leaves nothing behind.
+  // The file is never published, so it is deleted with this object.
   if (!file_) file_.emplace(std::filesystem::temp_directory_path() / "pinpoly-grid", true);
   if (!entry.offset) entry.offset = file_->reserve(bytes.size());
   file_->write_at(*entry.offset, bytes);

@@ -11,8 +11,8 @@
 
 namespace pinpoly::terrain {
 
-/// The squares of a grid that are in use, as bytes. Those beyond a budget wait in the temporary
-/// folder. Thread-safe.
+/// Stores the blocks of a sparse grid as bytes. BlockCache beyond a memory budget are spilled to a
+/// file in the temporary folder. Thread-safe.
 class BlockCache {
  public:
   static constexpr int64_t kSide = 128;
@@ -22,13 +22,13 @@ class BlockCache {
     Bytes bytes;
     bool changed = false;
   };
-  /// Gives a block its first contents, and again if it is dropped unchanged.
+  /// Fills a new block. It is called again for a block that was evicted unchanged.
   using Start = std::function<void(CellIndex key, uint8_t* bytes)>;
 
   BlockCache(size_t cell_bytes, size_t budget, Start start)
       : cell_bytes_(cell_bytes), budget_(budget), start_(std::move(start)) {}
 
-  /// It stays in memory while the result lives. Without `create`, null if it is not in use.
+  /// The block stays in memory while the pointer lives. Null if it is absent and `create` is false.
   std::shared_ptr<Block> open(CellIndex key, bool create);
   std::vector<CellIndex> keys() const;
   size_t count() const;
@@ -37,8 +37,8 @@ class BlockCache {
  private:
   struct Entry {
     std::shared_ptr<Block> block;
-    std::optional<uint64_t> offset;  ///< In the file.
-    Bytes uniform;                   ///< Stands for it, if all its cells are this one.
+    std::optional<uint64_t> offset;  ///< In the spill file.
+    Bytes uniform;                   ///< The one value of an evicted constant block.
   };
 
   size_t block_bytes() const noexcept { return cell_bytes_ * kSide * kSide; }

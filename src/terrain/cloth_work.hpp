@@ -1,4 +1,4 @@
-// The work on each cell between the iterations of draping.hpp, for host and device.
+// The per-cell operations between the iterations of draping.hpp, for host and device.
 #pragma once
 
 #include <cmath>
@@ -8,7 +8,7 @@
 
 namespace pinpoly::terrain {
 
-/// From a cell to the nearest one with a point.
+/// The offset from a cell to the nearest cell that has a point.
 struct Offset {
   static constexpr int8_t kNone = INT8_MIN;
 
@@ -16,6 +16,7 @@ struct Offset {
   int8_t y;
 };
 
+/// The first pass of a search for the nearest point: along each row, at most `reach` cells.
 struct FindInRow {
   Plane<float> lowest;
   Plane<int8_t> offsets;
@@ -32,7 +33,7 @@ struct FindInRow {
   }
 };
 
-/// Completes that search, and marks the cells that have no point within reach as void.
+/// The second pass, along each column. Sets cells with no point within reach to kVoid.
 struct FindNearest {
   Plane<float> lowest;
   Plane<int8_t> in_row;
@@ -69,8 +70,8 @@ struct Coarsen {
   }
 };
 
-/// The slope of the land around each of some coarse cells. Of the steps to either side it takes the
-/// lesser, and none if they disagree, so that walls and trees do not count.
+/// Estimates the slope of the land around each coarse cell. It takes the lesser of the differences
+/// to either side, or zero if their signs differ, so that walls and trees do not count.
 struct FindSlope {
   Plane<float> lowest;
   Plane<float> slopes;
@@ -99,12 +100,12 @@ struct FindSlope {
   }
 };
 
-/// Gives the cloth more weight on slopes, and none in a void.
+/// Sets the gravity on each cell of the cloth: more on slopes, and none at kVoid.
 struct SetGravity {
   Plane<float> lowest;
   Plane<float> slopes;
   Plane<float> gravity;
-  int levels_finer;  ///< Than the slopes.
+  int levels_finer;  ///< How many levels finer this grid is than `slopes`.
   float on_the_flat;
   float on_slopes;
   float steep;
@@ -116,8 +117,8 @@ struct SetGravity {
   }
 };
 
-/// Starts a cloth at rest, where the next coarser one lies. With `on_points`, on the points where
-/// there are any.
+/// Starts a cloth at rest, interpolated from the next coarser cloth. With `on_points`, a cell that
+/// has a point starts at that point instead.
 struct Refine {
   Plane<float> coarse;
   Plane<float> lowest;
@@ -135,8 +136,8 @@ struct Refine {
   }
 };
 
-/// Marks the cells whose nearest point touches the cloth, and links each to the neighbours whose
-/// points it continues.
+/// Marks as ground the cells whose nearest point touches the cloth, and links each cell to the
+/// neighbours from which its point rises gently enough for the ground to spread.
 struct LinkNeighbours {
   Plane<float> lowest;
   Plane<Offset> nearest;
@@ -145,13 +146,13 @@ struct LinkNeighbours {
   Plane<uint8_t> links;
   float resolution;
   float touch;
-  float step;   ///< What a continuing point may rise,
-  float slope;  ///< and besides for each metre,
-  float share;  ///< which this share of the cloth's own slope adds to.
+  float step;   ///< A linked point may rise by this height,
+  float slope;  ///< plus this slope times the distance,
+  float share;  ///< plus this share of the cloth's slope times the distance.
 
   static constexpr float kDrop = 2;
   static constexpr float kSlopeSpan = 4;
-  /// A climb may also go on as it has begun, or this much steeper: no cloth reaches a sharp ridge.
+  /// A climb may also go on at this multiple of its slope, as no cloth reaches a sharp ridge.
   static constexpr float kCarry = 1.25F;
   static constexpr float kRun = 3;
   static constexpr float kSteepest = 2;
@@ -182,8 +183,8 @@ struct LinkNeighbours {
     links(x, y) = bits;
   }
 
-  /// How steeply the points rise to a cell from one side. It is the lesser of two runs, so that a
-  /// wall does not count.
+  /// The slope at which the points rise to a cell from one side. It is the lesser of two
+  /// consecutive spans, so that a wall does not count.
   PINPOLY_INLINE float approach(int x, int y, int dx, int dy) const noexcept {
     const int span = static_cast<int>(ceilf(kRun / resolution));
     float least = kSteepest;
@@ -216,7 +217,7 @@ struct LinkNeighbours {
   }
 };
 
-/// Makes a gap of each point that is not ground.
+/// Replaces each point that is not ground with kGap.
 struct KeepGround {
   Plane<float> lowest;
   Plane<uint8_t> ground;
@@ -226,7 +227,7 @@ struct KeepGround {
   }
 };
 
-/// A cell's lowest point may lie anywhere in it, so the rise over one cell is allowed too.
+/// Adds the rise over one cell to the threshold, as a cell's lowest point may lie anywhere in it.
 struct SetAllowance {
   Plane<float> cloth;
   Plane<GroundCell> ground;

@@ -1,4 +1,4 @@
-// The machine of iteration.hpp on the CPU: threads take rows, and each row is one vectorised loop.
+// The executor of iteration.hpp on the CPU: threads take rows, and each row is one vectorised loop.
 #include <oneapi/tbb/blocked_range.h>
 #include <oneapi/tbb/parallel_for.h>
 
@@ -7,7 +7,7 @@
 #include "support/bytes.hpp"
 #include "terrain/draping.hpp"
 
-// GCC would move a choice's arithmetic into a branch, and then not vectorise the loop.
+// With tree-sink, GCC moves a ternary's arithmetic into a branch, and cannot vectorise the loop.
 #if defined(__x86_64__) && !defined(__clang__)
 #define PINPOLY_SIMD_CLONES \
   __attribute__((target_clones("arch=x86-64-v4", "avx2", "default"), optimize("no-tree-sink")))

@@ -1,5 +1,5 @@
-// From each cell's lowest point to the ground's surface, on any machine of iteration.hpp.
-// docs/terrain.md explains the method.
+// The cloth simulation filter: finds the ground's surface from each cell's lowest point, on any
+// executor of iteration.hpp. docs/terrain.md explains the method.
 #pragma once
 
 #include <algorithm>
@@ -10,17 +10,17 @@
 
 namespace pinpoly::terrain {
 
-/// Lengths are in metres, and the forces those on cells of a metre.
+/// Lengths are in metres, and forces are given for cells of one metre.
 struct ClothParams {
-  float flat_gravity;  ///< The curvature to which it sags on flat land,
+  float flat_gravity;  ///< The curvature to which the cloth sags on flat land,
   float gravity;       ///< and on slopes.
-  float tension;       ///< The slope at which it gives way.
+  float tension;       ///< The slope beyond which the cloth stretches freely.
   float bearing;
   float momentum;
-  float coarsest;  ///< The cells in which it starts to move.
+  float coarsest;  ///< The cell size at which the simulation starts.
 };
 
-/// How the ground spreads from where a cloth touches: see Link.
+/// How the ground spreads from where a cloth touches the points: see LinkNeighbours.
 struct Spread {
   float step;
   float slope;
@@ -28,13 +28,13 @@ struct Spread {
   float distance;
 };
 
-/// Too stiff to sink onto a roof, and so the ground must spread far from it, up hills and terraces.
+/// The first cloth is too stiff for roofs, but also for hills and terraces, so ground spreads far.
 constexpr ClothParams kStiff{0.004F, 0.04F, 1, 2, 0.85F, 16};
 constexpr Spread kLongSpread{0.4F, 0.2F, 0.5F, 120};
-/// Falls on what that found, and leaves out the undergrowth.
+/// The second cloth falls on the ground that the first found, and leaves out undergrowth.
 constexpr ClothParams kSoft{0.06F, 0.1F, 0.5F, kGap, 0.8F, 4};
 constexpr Spread kShortSpread{0.1F, 0.05F, 0, 10};
-/// Joins the points that remain.
+/// The third cloth interpolates between the remaining points.
 constexpr ClothParams kWeightless{0, 0, kGap, kGap, 0.7F, 16};
 
 template <class Executor>
@@ -79,7 +79,7 @@ class Draping {
     return static_cast<int>(std::ceil(metres / resolution_));
   }
 
-  /// Lets a cloth settle in ever finer cells.
+  /// Lets a cloth settle on a pyramid of grids, from coarse to fine, and returns its heights.
   Floats drape(const ClothParams& params) {
     std::vector<Floats> coarser;
     std::vector<Plane<float>> levels{lowest_};

@@ -7,7 +7,7 @@
 
 namespace pinpoly::terrain {
 
-/// An endless grid of which only the used parts take room, so a stray point costs one block.
+/// An unbounded sparse grid. Only blocks in use take memory, so an outlier costs one block.
 /// Thread-safe.
 template <class T>
 class Grid {
@@ -19,7 +19,7 @@ class Grid {
       : blank_(blank), blocks_(sizeof(T), budget, [blank](CellIndex, uint8_t* bytes) {
           std::fill_n(reinterpret_cast<T*>(bytes), kSide * kSide, blank);
         }) {}
-  /// One that has the cells of `extent` from elsewhere, a block at a time.
+  /// A grid that reads the cells of `extent` on demand, by calling `load` for each block.
   Grid(T blank, size_t budget, const Window& extent, Load load)
       : blank_(blank),
         loadable_(extent),
@@ -27,17 +27,17 @@ class Grid {
           load(Window::of(key, kSide), reinterpret_cast<T*>(bytes));
         }) {}
 
-  /// Holds on to the block of the last cell, since the next is seldom far. For one thread.
+  /// Caches the block of the last cell, since the next cell is usually near. For one thread.
   class Cursor {
    public:
     explicit Cursor(Grid& grid) noexcept : grid_(&grid) {}
 
-    /// Nobody may be changing the grid.
+    /// No thread may be writing to the grid.
     T read(CellIndex cell) {
       if (!window_.holds(cell)) move_to(cell, false);
       return block_ ? at(cell) : grid_->blank_;
     }
-    /// Other threads wait for the block until this moves on.
+    /// Locks the cell's block until the cursor moves to another block or is destroyed.
     T& edit(CellIndex cell) {
       if (!window_.holds(cell)) {
         lock_ = {};
@@ -101,7 +101,7 @@ class Grid {
   BlockCache blocks_;
 };
 
-/// Whether a place, counted in cells, is near enough for its cell to have a number.
+/// Whether a position, measured in cells, is small enough to convert to a CellIndex.
 inline bool is_on_grid(Point place) noexcept {
   return std::abs(place.x) < 1e15 && std::abs(place.y) < 1e15;
 }
@@ -114,7 +114,7 @@ inline CellIndex cell_at(Point place) noexcept {
   return {down(place.x), down(place.y)};
 }
 
-/// Calls `add(cell, weight)` for the four cells whose centres lie around a place.
+/// Calls `add(cell, weight)` with the bilinear weights of the four cells around a position.
 template <class Add>
 void for_each_corner(Point place, Add add) {
   const CellIndex first = cell_at({place.x - 0.5, place.y - 0.5});
@@ -126,8 +126,8 @@ void for_each_corner(Point place, Add add) {
   add(CellIndex{first.x + 1, first.y + 1}, u * v);
 }
 
-/// Bilinear among those of the four cells that are not NaN. NaN if the place's own cell is, where a
-/// place on a border has the cells of both sides.
+/// Interpolates bilinearly among those of the four cells that are not NaN. Returns NaN if the
+/// position's own cell is NaN. A position on a border belongs to the cells on both sides.
 inline double interpolate(Grid<double>::Cursor& cursor, Point place) {
   constexpr double kRounding = 1e-5;
   if (!is_on_grid(place)) return std::nan("");

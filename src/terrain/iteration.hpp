@@ -1,13 +1,13 @@
-// The loops of both solvers, for any machine: the CPU's threads, or a GPU's stream. It offers:
+// The loops of both solvers, for any executor: the CPU's threads or a GPU stream. An executor has:
 //
-//   make<T>(size)                    a Plane<T> in its own memory, which frees itself
-//   upload(plane), download(from, to)  a copy of one of the host's, and the way back
-//   each(size, work)                 work(x, y) for every cell
-//   step(rule, from, onto, round)    one step of rules.hpp
-//   stride(rule, sheet, round)       kStride steps, each of which swaps the sheet's planes
+//   make<T>(size)                      allocates an owning Plane<T> in the executor's memory
+//   upload(plane), download(from, to)  copy a plane from and to the host
+//   each(size, work)                   calls work(x, y) for every cell
+//   step(rule, from, onto, round)      runs one step of a rule of rules.hpp
+//   stride(rule, buffers, round)       runs kStride steps, swapping the buffers after each
 //   begin_round(), end_round(round), moved(round)
 //
-// A step whose `round` is not zero notes whether any cell moved. Only `moved` and `download` wait.
+// A step with a nonzero `round` records whether any cell moved. Only `moved` and `download` wait.
 #pragma once
 
 #include "terrain/rules.hpp"
@@ -18,7 +18,7 @@ namespace pinpoly::terrain {
 constexpr int kStride = 4;
 constexpr int kStepsInRound = 2 * kStride;
 
-/// A rule's present state and the one before. A machine may swap them with the spare planes.
+/// A rule's current and previous state. An executor that fuses steps writes to the spare planes.
 template <class Executor, class T>
 struct StepBuffers {
   using Owned = decltype(std::declval<Executor&>().template make<T>({}));
@@ -45,8 +45,8 @@ void stride_by_steps(Executor& executor, const Rule& rule, StepBuffers<Executor,
   }
 }
 
-/// Asks whether a round moved anything only once the next is queued, so that a GPU never waits for
-/// the answer. A CPU takes that extra round too, and so ends on the same step.
+/// Runs rounds until no cell moves, or for `most_steps`. Each round is checked only after the next
+/// is queued, so that a GPU never idles. The CPU runs that extra round too, to give the same bits.
 template <class Executor, class Round>
 Progress iterate(Executor& executor, int most_steps, Round queue) {
   uint64_t steps = 0;

@@ -9,7 +9,7 @@ namespace {
 
 constexpr int64_t kFloodTile = 1024;
 
-/// Gives `to` to every cell of a line that is within reach of one with `from`.
+/// Dilates along a line: sets bit `to` in every cell within `reach` of a cell with bit `from`.
 void dilate_line(uint8_t* first, int64_t count, ptrdiff_t stride, int64_t reach, uint8_t from,
                  uint8_t to) {
   for (int64_t ahead = 0, last = -2 * reach - 1; ahead < count + reach; ++ahead) {
@@ -34,7 +34,7 @@ void dilate(Grid<uint8_t>& marks, const Window& extent, int64_t reach, uint8_t f
   });
 }
 
-/// Spreads `bit` from the cells that `starts` picks, through all that lack `barrier`.
+/// Flood-fills `bit` from the cells that `starts` selects, through cells without bit `barrier`.
 template <class Starts>
 void flood(Grid<uint8_t>& marks, const Window& extent, uint8_t bit, uint8_t barrier,
            Starts starts) {

@@ -33,20 +33,20 @@ struct Plane {
   PINPOLY_INLINE T& operator()(int x, int y) const noexcept {
     return cells[static_cast<ptrdiff_t>(y) * size.width + x];
   }
-  /// The nearest cell to a place that may lie outside.
+  /// The cell at coordinates clamped to the plane.
   PINPOLY_INLINE T& near(int x, int y) const noexcept {
     return (*this)(x < 0 ? 0 : (x < size.width ? x : size.width - 1),
                    y < 0 ? 0 : (y < size.height ? y : size.height - 1));
   }
 };
 
-/// The five-point stencil. At a plane's edge a cell stands in for its missing neighbour.
+/// The five-point stencil. At a plane's edge, the centre replaces a missing neighbour.
 template <class T>
 struct Stencil {
   T centre;
   T left;
   T right;
-  T before;  ///< In the row before.
+  T before;  ///< In row y - 1.
   T after;
 };
 

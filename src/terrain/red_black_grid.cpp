@@ -28,16 +28,16 @@ RedBlackGrid::RedBlackGrid(const Patch<double>& heights, const Patch<uint8_t>& m
         cell.around(), [&](CellIndex next) { return !std::isnan(heights[next]); });
   });
 
-  // The best factor follows from the widest hole's slowest mode. That has the eigenvalue 2.5 /
-  // depth^2 in a strip, more in a disc, and less among single known cells.
+  // The best relaxation factor follows from the widest hole's slowest mode. Its eigenvalue is 2.5 /
+  // depth^2 in a strip, more in a disc, and less among isolated known cells.
   grid_.omega = 2 / (1 + std::sqrt(1.5 / 2) / (depth(heights) + 0.5));
-  // The error then shrinks by 2 - omega of itself in a sweep, or for an awkward shape by far less.
+  // A sweep then removes the fraction 2 - omega of the error, or far less for an awkward shape.
   constexpr double kSafetyFactor = 20;
   grid_.at_rest = std::max(tolerance * (2 - grid_.omega) / kSafetyFactor, greatest * 1e-13);
   grid_.most_sweeps = most_sweeps;
 }
 
-/// The longest way from a hole's cell to a fixed one.
+/// The greatest distance, in cells, from a cell of a hole to the nearest fixed cell.
 int RedBlackGrid::depth(const Patch<double>& heights) const {
   Patch<uint8_t> unreached(holes_.grown(1), 0);
   std::vector<CellIndex> front;

@@ -8,8 +8,8 @@ namespace pinpoly::terrain {
 /// Laplace's equation in the holes of one patch, laid out for a solver.
 class RedBlackGrid {
  public:
-  /// `heights` is NaN where there is to be none, and has a first guess in each hole. The outermost
-  /// cells stay as they are. `tolerance` is the error to get below.
+  /// `heights` is NaN in cells that get no height, and has a first guess in each hole. The
+  /// outermost cells stay fixed. `tolerance` is the largest error allowed.
   RedBlackGrid(const Patch<double>& heights, const Patch<uint8_t>& marks, double tolerance,
                int most_sweeps);
   RedBlackGrid(const RedBlackGrid&) = delete;

@@ -1,7 +1,7 @@
 // What one step does to one cell, for host and device. A step reads the stencil of one plane, and
 // replaces the same cell of another:
 //
-//     onto(x, y) = rule.next(rule.input(x, y), cross of `from` at (x, y), onto(x, y))
+//     onto(x, y) = rule.next(rule.input(x, y), stencil of `from` at (x, y), onto(x, y))
 //
 // So no cell of a step depends on another's result, and any order gives the same bits.
 #pragma once
@@ -12,8 +12,8 @@
 
 namespace pinpoly::terrain {
 
-/// Cloth simulation, the right way up: gravity lifts the cloth against the points from below.
-/// Verlet's method needs the height a step ago, which is what `onto` holds.
+/// Cloth simulation without inverting the cloud: gravity lifts the cloth against the points from
+/// below. Verlet integration needs the height of one step ago, which `onto` holds.
 struct Cloth {
   using Value = float;
   struct Input {
@@ -21,16 +21,16 @@ struct Cloth {
     float gravity;
   };
   static constexpr float kSpring = 0.4F;
-  static constexpr float kAtRest = 0.004F;  ///< Metres a step.
+  static constexpr float kAtRest = 0.004F;  ///< Metres per step.
 
   Plane<float> lowest;  ///< Metres, kGap or kVoid.
   Plane<float> gravity;
-  /// The most that a thread pulls. Beyond that it stretches freely, so the cloth follows a cliff.
+  /// The limit of a spring's force. Beyond it the spring stretches freely, to follow a cliff.
   float tension;
-  /// The most that a point bears, so that the cloth passes one that lies far below the ground.
+  /// The greatest force that a point resists, so that the cloth passes a low outlier.
   float bearing;
   float momentum;
-  /// Points below this hold the cloth fast. With kGap it only spans the gaps between them.
+  /// Points below this height pin the cloth. With kGap all do, and it only spans the gaps.
   float pins_below;
 
   PINPOLY_INLINE Input input(int x, int y) const noexcept { return {lowest(x, y), gravity(x, y)}; }
@@ -50,7 +50,7 @@ struct Cloth {
     return own.point < pins_below ? own.point : held;
   }
 
-  /// Only the cloth at points counts, or where they hold it, that in the gaps.
+  /// Only movement at cells with a point counts, or in the gaps if the points pin the cloth.
   PINPOLY_INLINE bool moved(Input own, float centre, float /*earlier*/, float next) const noexcept {
     const float highest = pins_below > 0 ? kGap : std::numeric_limits<float>::max();
     const float counted = own.point <= highest ? next : centre;
@@ -58,7 +58,7 @@ struct Cloth {
   }
 };
 
-/// Ground spreads to each neighbour that continues it.
+/// Region growing: a cell becomes ground if it is linked to a neighbour that is ground.
 struct Spreading {
   using Value = uint8_t;
   using Input = uint8_t;
@@ -86,7 +86,7 @@ struct Relaxation {
   using Value = double;
   struct Input {
     uint8_t neighbours;
-    bool to_the_right;  ///< Where the other plane has the second neighbour in the row.
+    bool to_the_right;  ///< Whether the row's second neighbour is at x + 1 in the other plane.
   };
 
   Plane<uint8_t> neighbours;

@@ -22,24 +22,24 @@ struct ClothSettings {
   double resolution = 1;
   double threshold = 0.3;
   double rigidness = 1;
-  int iterations = 2000;  ///< The most at each level of each cloth.
+  int iterations = 2000;  ///< The limit at each level of each cloth.
   bool follows_slopes = true;
 };
 
-/// The ground at a cell's centre, and how far from it a point of the ground may lie.
+/// The ground's height at a cell's centre, and how far from that a ground point may lie.
 struct GroundCell {
   float height = kVoid;
   float allowance = kVoid;
 };
 
-/// Laplace's equation on a chessboard, with a plane for each colour. Cell (x, y) has the colour
-/// (x + y) % 2, and lies at (x / 2, y) in its plane. The board's outermost cells do not change.
+/// Laplace's equation in red-black order, with a plane for each colour. Cell (x, y) has the colour
+/// (x + y) % 2, and lies at (x / 2, y) in its plane. The outermost cells do not change.
 struct RedBlack {
   std::array<Plane<double>, 2> heights;
-  /// How many neighbours a cell is the mean of, or zero if it is fixed. Any others must hold zero.
+  /// How many neighbours a cell averages, or zero if it is fixed. Unused neighbours have height 0.
   std::array<Plane<uint8_t>, 2> neighbours;
   double omega;
-  double at_rest;  ///< The greatest change in a sweep that counts as none.
+  double at_rest;  ///< The solver stops once no cell changes by more in a sweep.
   int most_sweeps;
 };
 
@@ -54,7 +54,7 @@ class Solver {
   /// `lowest` has each cell's lowest point, or kGap. At least one cell has a point.
   virtual Progress drape(const ClothSettings& settings, Plane<float> lowest,
                          Plane<GroundCell> ground) = 0;
-  /// Starts from the heights that the grid has, and leaves the solution there.
+  /// Solves in place, starting from the grid's heights.
   virtual Progress relax(const RedBlack& grid) = 0;
 };
 

@@ -10,7 +10,7 @@
 
 namespace pinpoly::terrain {
 
-/// A cell of an endless grid, or a square of cells.
+/// The column and row of a cell in an unbounded grid, or of a square block of cells.
 struct CellIndex {
   int64_t x = 0;
   int64_t y = 0;
@@ -19,14 +19,14 @@ struct CellIndex {
   std::array<CellIndex, 4> around() const noexcept {
     return {{{x - 1, y}, {x + 1, y}, {x, y - 1}, {x, y + 1}}};
   }
-  /// The square of that side which holds it.
+  /// The index of the square, `side` cells wide, that contains this cell.
   CellIndex over(int64_t side) const noexcept {
     const auto down = [&](int64_t at) { return (at < 0 ? at - side + 1 : at) / side; };
     return {down(x), down(y)};
   }
 };
 
-/// The cells from `from` up to, but without, `to`. It starts empty.
+/// The half-open rectangle of cells from `from` to `to`. It starts empty.
 struct Window {
   CellIndex from{INT64_MAX / 4, INT64_MAX / 4};
   CellIndex to{INT64_MIN / 4, INT64_MIN / 4};
@@ -58,11 +58,11 @@ struct Window {
     return {{std::max(from.x, other.from.x), std::max(from.y, other.from.y)},
             {std::min(to.x, other.to.x), std::min(to.y, other.to.y)}};
   }
-  /// Grown to whole squares of that side.
+  /// This window, grown to whole squares `side` cells wide.
   Window rounded(int64_t side) const noexcept {
     return {of(from.over(side), side).from, of(CellIndex{to.x - 1, to.y - 1}.over(side), side).to};
   }
-  /// The squares of that side which it reaches, row by row.
+  /// The indices of the squares, `side` cells wide, that this window overlaps, row by row.
   std::vector<CellIndex> squares(int64_t side) const {
     std::vector<CellIndex> all;
     const CellIndex first = from.over(side);
@@ -80,7 +80,7 @@ struct Window {
   }
 };
 
-/// A window's cells, in memory.
+/// A dense copy of a window's cells.
 template <class T>
 struct Patch {
   Patch(const Window& own, T blank) : window(own), cells(own.size().cells(), blank) {}
