@@ -8,7 +8,7 @@
 namespace pinpoly::laz {
 namespace {
 
-/// Codes each number beside the one before it in the same series.
+/// Codes each number as its difference from the previous number of the same series.
 class DifferenceCoder {
  public:
   enum Series : uint8_t { kPoints, kBytes };

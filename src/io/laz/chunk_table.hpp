@@ -10,14 +10,14 @@
 namespace pinpoly::laz {
 
 struct ChunkEntry {
-  uint64_t offset = 0;  ///< In the file. The table does not store it.
+  uint64_t offset = 0;  ///< In the file. The table does not store offsets.
   uint64_t bytes = 0;
   uint64_t points = 0;  ///< The table stores it only for variable chunks.
 };
 
 struct ChunkTable {
   std::vector<ChunkEntry> entries;
-  size_t size = 0;  ///< The table's own bytes.
+  size_t size = 0;  ///< The size of the encoded table, in bytes.
 };
 
 /// Reads a table of chunks that lie from `first` up to at most `end`. Throws Damage.
@@ -25,7 +25,7 @@ ChunkTable parse_chunk_table(ByteView bytes, bool variable_chunks, uint64_t firs
 
 Bytes encode_chunk_table(std::span<const ChunkEntry> entries, bool variable_chunks);
 
-/// No table of this many chunks is longer.
+/// An upper bound on the size of an encoded table.
 constexpr uint64_t most_table_bytes(uint64_t chunks) { return 16 + 16 * chunks; }
 
 }  // namespace pinpoly::laz

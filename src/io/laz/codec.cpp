@@ -42,8 +42,8 @@ class Handle {
   laszip_point* point_ = nullptr;
 };
 
-/// The least LAS header that makes LASzip decode chunks with no table: it ends in a table offset
-/// that points at itself, as an interrupted writer leaves it.
+/// The smallest LAS header that makes LASzip decode chunks without a chunk table. It ends in a
+/// table offset that points at itself, as an interrupted writer leaves it.
 Bytes minimal_header(const Scheme& scheme, const RecordLayout& layout) {
   constexpr uint16_t kHeader = 375;
   constexpr size_t kRecordHeader = 54;
@@ -65,7 +65,7 @@ Bytes minimal_header(const Scheme& scheme, const RecordLayout& layout) {
   return bytes;
 }
 
-/// Reads a header and then whatever a Supply gives, without copying. It seeks only forwards.
+/// Streams a header and then the bytes of a Supply, without copying. It seeks only forwards.
 class SuppliedBuffer final : public std::streambuf {
  public:
   SuppliedBuffer(Bytes header, Decoder::Supply supply)
@@ -75,7 +75,7 @@ class SuppliedBuffer final : public std::streambuf {
 
   uint64_t position() const noexcept { return before_ + (gptr() - eback()); }
   uint64_t supplied_bytes_read() const noexcept { return position() - header_.size(); }
-  /// A stream swallows its buffer's exceptions, so one from the supply waits here.
+  /// An istream swallows its buffer's exceptions, so an exception from the Supply is kept for this.
   void rethrow_failure() const {
     if (failure_) std::rethrow_exception(failure_);
   }
@@ -154,7 +154,7 @@ void set_labels(laszip_point& p, Labels labels) {
   p.scan_direction_flag = (labels.flags >> 6) & 1;
   p.edge_of_flight_line = labels.flags >> 7;
   p.extended_classification = labels.classification;
-  // LASzip insists that the older fields agree. An older class of 0 always does.
+  // LASzip requires the legacy fields to agree with these. A legacy class of 0 always does.
   p.classification = 0;
   p.synthetic_flag = labels.flags & 1;
   p.keypoint_flag = (labels.flags >> 1) & 1;

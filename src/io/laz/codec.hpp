@@ -12,8 +12,8 @@
 
 namespace pinpoly::laz {
 
-/// What to decode in point formats 6 to 10 beside X, Y, the returns and the channel. The older
-/// formats always decode everything.
+/// The fields to decode in point formats 6 to 10 besides X, Y, the returns and the channel. The
+/// older formats always decode everything.
 struct Fields {
   bool classification = true;
   bool flags = true;
@@ -27,15 +27,15 @@ class Decoder {
   /// Returns the next compressed bytes, which stay valid until the next call, or none at the end.
   using Supply = std::function<ByteView()>;
 
-  /// The bytes start with a chunk, and further chunks of `scheme.chunk_size` points may follow.
+  /// `supply` starts at a chunk, and further chunks of `scheme.chunk_size` points may follow.
   Decoder(const Scheme& scheme, const RecordLayout& layout, Fields fields, Supply supply);
   Decoder(const Decoder&) = delete;
   Decoder& operator=(const Decoder&) = delete;
   ~Decoder();
 
-  /// Fills `records`, a whole number of them.
+  /// Fills `records`, whose size must be a multiple of the record size.
   void read(std::span<uint8_t> records);
-  /// For formats 6 to 10. A label or height that was not asked for has no meaning.
+  /// For formats 6 to 10. A label or height that `fields` left out has an unspecified value.
   void read(std::span<IntPoint> points, Labels* labels, int32_t* heights);
   uint64_t bytes_read() const noexcept;
 

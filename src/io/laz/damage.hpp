@@ -5,13 +5,13 @@
 
 namespace pinpoly::laz {
 
-/// Compressed bytes that cannot be right. It gives the cause alone; the caller knows the place.
+/// Corrupt compressed data. The message gives only the cause; the caller adds the file and place.
 class Damage : public Error {
  public:
   using Error::Error;
 };
 
-/// Throws Damage that gives the reason.
+/// Throws Damage with the reason, unless the status is `ok`.
 void require_ok(DecodeStatus status);
 
 }  // namespace pinpoly::laz

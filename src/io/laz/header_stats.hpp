@@ -9,7 +9,7 @@
 
 namespace pinpoly::laz {
 
-/// What a header says of its points, gathered from the records in any order. Host and device.
+/// The counts and bounds in a LAS header, gathered from records in any order. Host and device.
 struct HeaderStats {
   uint64_t points = 0;
   std::array<uint64_t, 16> returns{};  ///< By return number.
@@ -27,7 +27,7 @@ struct HeaderStats {
       most[axis] = std::max(most[axis], value);
     }
     if (format.time == 0) return;
-    // In this order the comparisons pass over NaN. Adding zero makes -0 and 0 one value.
+    // With this argument order, min and max ignore NaN. Adding zero turns -0 into 0.
     const double time = read<double>(record + format.time) + 0.0;
     earliest = std::min(earliest, time);
     latest = std::max(latest, time);

@@ -22,7 +22,7 @@ struct LayeredChunk {
 
   ByteView first_record;
   uint32_t points = 0;
-  std::vector<ByteView> layers;  ///< The extra bytes' come last, one each.
+  std::vector<ByteView> layers;  ///< Each extra byte has one, after all the others.
 
   /// The whole chunk's size and point count, from its head alone.
   static std::pair<uint64_t, uint32_t> measure(ByteView head, const RecordLayout& layout) noexcept;

@@ -8,7 +8,7 @@ namespace {
 
 using Out = Writer<CpuThread>;
 
-/// Gives `write` more room until it returns a size.
+/// Calls `write` with ever larger buffers until it returns a size other than zero.
 template <class Write>
 void fill(Bytes& out, size_t likely_size, Write write) {
   out.clear();

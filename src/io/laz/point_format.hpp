@@ -6,7 +6,7 @@
 
 namespace pinpoly::laz {
 
-/// Where a LAS point format keeps its fields. An offset of zero means that it lacks the field.
+/// The byte offsets of a LAS point format's fields. Zero means that the format lacks the field.
 struct PointFormat {
   static constexpr uint8_t kLast = 10;
   static constexpr size_t kWaveBytes = 29;
@@ -21,7 +21,7 @@ struct PointFormat {
   /// Formats 6 to 10 have a whole byte for the class, and compress each field in its own layer.
   constexpr bool extended() const noexcept { return number >= 6; }
   constexpr int max_class() const noexcept { return extended() ? 255 : 31; }
-  /// Whether every field of `other` has a place here.
+  /// Whether this format can store every field of `other`.
   constexpr bool holds(const PointFormat& other) const noexcept {
     return (extended() || !other.extended()) && (time != 0 || other.time == 0) &&
            (colour != 0 || other.colour == 0) && (infrared != 0 || other.infrared == 0) &&
@@ -61,7 +61,7 @@ struct RecordLayout {
   constexpr size_t layered_head_size() const noexcept { return layer_size_offset(layers()); }
 };
 
-/// In place of a layer's size, in a chunk that never reaches a file: its bytes do not follow.
+/// Replaces the size of a layer whose bytes are omitted, in a chunk that never reaches a file.
 constexpr uint32_t kLeftOut = UINT32_MAX;
 
 /// Bytes 14 to 16 of a record in formats 6 to 10: all that the class and flag layers depend on.

@@ -36,12 +36,12 @@ struct Scheme {
 
   /// Throws Damage unless the payload is whole and describes records of this layout.
   static Scheme parse(ByteView payload, const RecordLayout& layout);
-  /// What `encode_chunk` writes.
+  /// The scheme that `encode_chunk` writes.
   static Scheme usual(const RecordLayout& layout);
   Bytes payload() const;
 
   bool variable_chunks() const noexcept { return chunk_size == kVariableChunks; }
-  /// 3 or 4 if the layers can be spliced, and 0 otherwise.
+  /// The item version, 3 or 4, if single layers can be replaced, and 0 otherwise.
   uint16_t layer_version() const noexcept;
 };
 

@@ -11,15 +11,15 @@
 namespace pinpoly::laz {
 namespace {
 
-/// This start lies outside the coder's range, and sends LASzip past the end of its tables.
+/// Four FF bytes are outside the coder's range, and make LASzip read past the end of its tables.
 void check_start(ByteView stream) {
   if (text_of(stream).starts_with("\xFF\xFF\xFF\xFF"))
     throw Damage("a stream starts with bytes that no encoder writes");
 }
 
 /// A run of FF, as erased flash memory leaves, can decode as a model's last symbol over and over.
-/// For GPS time that symbol means "try another sequence", and LASzip recurses until its stack ends.
-/// An encoder never repeats it, so a true stream has such a run with a chance of 2^-256.
+/// For GPS time that symbol means "try another sequence", and LASzip overflows its stack. An
+/// encoder never repeats that symbol, so a valid stream has such a run with a chance of 2^-256.
 void check_times(ByteView stream) {
   static const std::string kRun(32, '\xFF');
   if (text_of(stream).find(kRun) != std::string_view::npos)
@@ -58,7 +58,7 @@ void check_layer_ends(ByteView chunk, size_t layer, const Scheme& scheme,
     Bytes record(layout.size);
     for (uint32_t i = 0; i < parts.points; ++i) decoder.read(record);
   } catch (const Damage&) {
-    return;  // It needed those bytes, as it should.
+    return;  // The decoder needed the removed bytes, so the layer had none left over.
   }
   throw Damage("its points end before a layer's bytes do");
 }

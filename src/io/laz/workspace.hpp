@@ -1,4 +1,4 @@
-// What the own encoder and decoder share on the CPU.
+// Helpers that pinpoly's encoder and decoder share on the CPU.
 #pragma once
 
 #include "io/laz/coder/chunks.hpp"
@@ -6,7 +6,7 @@
 
 namespace pinpoly::laz {
 
-/// Each thread keeps its own from chunk to chunk.
+/// Returns the calling thread's scratch memory, which is reused from chunk to chunk.
 inline Scratch thread_scratch(size_t slots, size_t points) {
   thread_local Bytes memory;
   thread_local Buffer<PointInfo> infos;
@@ -15,7 +15,7 @@ inline Scratch thread_scratch(size_t slots, size_t points) {
   return {{memory.data()}, infos.data()};
 }
 
-/// A Writer does not write through it.
+/// Casts away const, which is safe because encoding only reads the values.
 template <class T>
 Strided strided(const T* values, size_t stride = sizeof(T)) noexcept {
   return {reinterpret_cast<uint8_t*>(const_cast<T*>(values)), static_cast<uint32_t>(stride)};

@@ -9,7 +9,7 @@
 
 namespace pinpoly::laz {
 
-/// A coder's memory: `slots_for` slots, and in formats 6 to 8 a hint for each point.
+/// A coder's memory: `slots_for` slots, and in formats 6 to 8 a PointInfo for each point.
 struct Scratch {
   Slots slots;
   PointInfo* infos;
@@ -56,7 +56,7 @@ class LayerReader {
 
   PINPOLY_INLINE DecodeStatus status() const noexcept { return status_; }
 
-  /// Gives each label its returns and its channel, and the first one's other flags.
+  /// Also sets each label's returns and channel, and copies the first label's other flags to it.
   PINPOLY_INLINE void read_positions(Strided positions, Strided labels) noexcept {
     const auto first = read<Labels>(labels.first);
     PointInfo* infos = scratch_.infos;
@@ -120,8 +120,8 @@ class LayerReader {
   DecodeStatus status_ = DecodeStatus::ok;
 };
 
-/// The chunk has at least its first record. If it is `Layered`, its sizes add up, and the fields of
-/// any layer that is left out stay as they are. `version` is that of the items.
+/// Decodes a chunk, which must hold at least its first record. If `Layered`, its layer sizes must
+/// add up, and the field of a kLeftOut layer is not written. `version` is the item version.
 template <class Team, bool Layered>
 PINPOLY_INLINE DecodeStatus read_chunk(const uint8_t* chunk, uint32_t size,
                                        const RecordLayout& layout, uint32_t version,
@@ -147,17 +147,17 @@ PINPOLY_INLINE DecodeStatus read_chunk(const uint8_t* chunk, uint32_t size,
   }
 }
 
-/// Writes streams one after another, behind a head that is not empty.
+/// Writes streams back to back, after a head of at least one byte.
 template <class Team>
 class StreamPacker {
  public:
   PINPOLY_INLINE StreamPacker(uint8_t* bytes, uint32_t head, uint32_t capacity) noexcept
       : bytes_(bytes), size_(head), capacity_(capacity) {}
 
-  /// With the head. Zero if there was no room for all.
+  /// The total size with the head, or zero if the streams did not fit.
   PINPOLY_INLINE uint32_t size() const noexcept { return size_; }
 
-  /// Returns the stream's size, which is zero if `encode` says that it may be left out.
+  /// Returns the stream's size, or zero if `encode` returns false to omit the stream.
   template <class Encode>
   PINPOLY_INLINE uint32_t add(Encode encode) noexcept {
     if (size_ == 0 || size_ + Writer<Team>::kSlack > capacity_) return size_ = 0;
@@ -175,7 +175,7 @@ class StreamPacker {
   uint32_t capacity_;
 };
 
-/// Tells of each point which fields differ from those of its channel's previous one.
+/// Fills each PointInfo from the records, for encoding. `band` is left to PositionLayer.
 template <class Team>
 PINPOLY_INLINE void fill_infos(Strided records, const RecordLayout& layout, PointInfo* infos,
                                uint32_t count) noexcept {
@@ -183,13 +183,12 @@ PINPOLY_INLINE void fill_infos(Strided records, const RecordLayout& layout, Poin
   const Strided times = records + layout.format.time;
   for (uint32_t i = Team::lane(); i < count; i += Team::kLanes) {
     const auto own = read<Labels>(labels.at(i));
-    // A search ends at the channel's previous point, so all together pass each point 4 times at
-    // most.
+    // Each search ends at the channel's previous point, so a point is visited at most 4 times.
     uint32_t after = i;
     while (after > 0 && read<Labels>(labels.at(after - 1)).channel() != own.channel()) --after;
     const uint32_t before = (after > 0 ? after : (i > 0 ? i : 1)) - 1;
     const uint64_t time = times.get<8>(i);
-    // Encoders compare times as numbers, so NaN is always news.
+    // Encoders compare times as doubles, so NaN always counts as changed.
     const bool new_time =
         time != times.get<8>(before) || (i > 0 && time << 1 > uint64_t{0x7FF} << 53);
     const auto changed = [&](uint32_t offset, uint8_t bit) {
@@ -203,8 +202,8 @@ PINPOLY_INLINE void fill_infos(Strided records, const RecordLayout& layout, Poin
   Team::sync();
 }
 
-/// Writes a chunk of `Scheme::usual(layout)`, and returns its size, or zero if it needs more room.
-/// That must at least hold its head.
+/// Writes a chunk of `Scheme::usual(layout)`. Returns its size, or zero if that exceeds `capacity`,
+/// which must be at least the size of the chunk's head.
 template <class Team, bool Layered>
 PINPOLY_INLINE uint32_t write_chunk(const RecordLayout& layout, Strided records, uint32_t count,
                                     Scratch scratch, uint8_t* chunk, uint32_t capacity) noexcept {

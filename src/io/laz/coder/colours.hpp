@@ -4,11 +4,11 @@
 
 namespace pinpoly::laz {
 
-// Each of these codes a field of `kBytes` beside the one before it, and sets `changed` if its layer
-// cannot be left empty.
+// Each struct here codes a field of `kBytes` relative to its previous value, and sets `changed` if
+// its layer cannot be left empty.
 
-/// A symbol says which of the six bytes changed, and whether the colour is grey. Green is expected
-/// to change as red did, and blue as the two together.
+/// A symbol says which of the six bytes changed, and whether the colour is grey. Green is predicted
+/// to change as red did, and blue by the mean of both changes.
 struct Colour {
   static constexpr uint32_t kBytes = 6;
   static constexpr uint32_t kSlots = 7;

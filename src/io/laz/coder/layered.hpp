@@ -1,9 +1,9 @@
-// Point formats 6 to 8: each field has a stream, or layer, of its own. The first holds X and Y, and
-// all that the others' models depend on. Each function here codes one layer of one chunk, without
-// the first point, which is stored raw and must be in place.
+// Point formats 6 to 8: each field has its own stream, or layer. The first layer holds X, Y and
+// everything that the other layers' models depend on. Each function here codes one layer of one
+// chunk, except the first point, which is stored raw and must be in place.
 //
 // A scanner has up to four channels, each with its own models and its own previous point. A
-// channel's first point follows the point before it.
+// channel's first point is predicted from the point before it in the chunk.
 #pragma once
 
 #include "io/laz/coder/colours.hpp"
@@ -12,7 +12,7 @@
 
 namespace pinpoly::laz {
 
-/// What the first layer tells the others of a point.
+/// The facts about a point that the first layer holds, and by which other layers choose models.
 struct alignas(4) PointInfo {
   static constexpr uint8_t kNewAngle = 8;
   static constexpr uint8_t kNewTime = 16;
@@ -21,7 +21,7 @@ struct alignas(4) PointInfo {
   uint8_t returns;  ///< The return's number, then the number of returns, 4 bits each.
   uint8_t channel;
   uint8_t changed;  ///< Which fields differ from those of the channel's previous point.
-  uint8_t band;     ///< Of the steps in X and Y.
+  uint8_t band;     ///< The mean size class of the steps in X and Y: see Differences.
 
   PINPOLY_INLINE uint32_t number() const noexcept { return returns & 15; }
   PINPOLY_INLINE uint32_t total() const noexcept { return returns >> 4; }
@@ -36,7 +36,7 @@ constexpr uint32_t kLayerSlots = 560;
 
 class PositionLayer {
  public:
-  /// `positions` has X and Y. A Writer needs all of each hint but the band, and a Reader the first.
+  /// `positions` has X and Y. A Writer needs all `infos`, except `band`, and a Reader the first.
   template <class Coder>
   PINPOLY_INLINE static void code(Coder& coder, Slots all, Strided positions, PointInfo* infos,
                                   uint32_t count) noexcept {
@@ -87,8 +87,7 @@ class PositionLayer {
   }
 
  private:
-  // The low two bits of the changes say that the return's number is the same, the next, the one
-  // before or another.
+  // The low two bits of `changes` say whether the return number is the same, +1, -1 or coded apart.
   static constexpr uint32_t kOtherNumber = 3;
   static constexpr uint32_t kNewTotal = 4;
   static constexpr uint32_t kNewChannel = 64;
@@ -109,7 +108,7 @@ class PositionLayer {
   };
   struct Memory {
     Median steps[12][2];
-    Previous last;  ///< While another channel has its turn.
+    Previous last;  ///< Saved while another channel is current.
   };
 
   template <class Team>
@@ -119,8 +118,8 @@ class PositionLayer {
     Team::sync();
   }
 
-  /// Which of six histories a return belongs to. The format's table has a digit for each return's
-  /// number, from the right, in a word for each number of returns.
+  /// Which of six predictor histories a return uses. The format's table has a word for each number
+  /// of returns, with a hex digit for each return number, from the right.
   PINPOLY_INLINE static uint32_t kind(PointInfo info) noexcept {
     static constexpr uint64_t kTable[16]{
         0x5555555443543210, 0x3333333333333101, 0x3333344444444212, 0x4444444444445433,
@@ -136,7 +135,7 @@ class PositionLayer {
            (step < 2 ? step : (step == 15 ? 2 : kOtherNumber));
   }
 
-  /// `last` has the previous point's returns, and this one's news.
+  /// `last` has the previous point's `returns`, and the current point's `changed`.
   template <class Coder>
   PINPOLY_INLINE static uint8_t code_returns(Coder& coder, Slots slots, uint32_t changes,
                                              PointInfo last, PointInfo given) noexcept {
@@ -156,14 +155,14 @@ class PositionLayer {
   }
 };
 
-/// Runs a layer whose `Field` has, for each channel, models and a `start` from the value before.
-/// Returns whether the value ever changes, for if not the layer is left empty.
+/// Codes the layer of a `Field`. Each channel has its own models, which `Field::start` sets up from
+/// the previous value. Returns whether the value ever changes; if not, the layer is left empty.
 template <class Field, class Coder>
 PINPOLY_INLINE bool code_layer(Coder& coder, Slots all, Strided values, const PointInfo* infos,
                                uint32_t count) noexcept {
   using Team = Coder::Team;
-  constexpr uint32_t kSlots =
-      1 + Field::kSlots;  // The first keeps the value while another channel has its turn.
+  // The first slot saves the channel's value while another channel is current.
+  constexpr uint32_t kSlots = 1 + Field::kSlots;
   static_assert(kChannels * kSlots <= kLayerSlots);
   uint64_t last = Field::own_bits(values.get<Field::kBytes>(0));
   uint32_t channel = infos[0].channel;
@@ -193,7 +192,7 @@ PINPOLY_INLINE bool code_layer(Coder& coder, Slots all, Strided values, const Po
   return changed;
 }
 
-/// What most fields of `code_layer` leave as it is.
+/// The defaults for a `Field` of `code_layer`.
 struct PlainField {
   static constexpr uint8_t kChangeFlag = 0;
 
@@ -284,7 +283,7 @@ struct UserDataField : PlainField {
   }
 };
 
-/// The scan angle and the source, which are coded only where the first layer has news of them.
+/// The scan angle and the point source, which are coded only where the first layer flags a change.
 template <uint8_t ChangeFlag, uint32_t Contexts>
 struct SparseField : PlainField {
   static constexpr uint8_t kChangeFlag = ChangeFlag;
@@ -319,11 +318,11 @@ struct TimeField : PlainField {
   }
 };
 
-/// Runs the layer of a Colour, an Infrared or an ExtraByte, and returns whether it must be stored.
+/// Codes the layer of a Colour, an Infrared or an ExtraByte. Returns whether it must be stored.
 ///
-/// Version 4 of the items gives each channel a context. Version 3 uses a channel's context only for
-/// the point at which the channel changes, and context 0 for all others. On returning to a context,
-/// it also predicts from, and updates, the value of the one that it left.
+/// Item version 4 gives each channel a context. Version 3 uses a channel's context only for the
+/// point at which the channel changes, and context 0 for all others. When version 3 returns to a
+/// context, it also predicts from, and updates, the value of the context that it just left.
 template <class Item, class Coder>
 PINPOLY_INLINE bool code_item_layer(Coder& coder, Slots all, Strided values, const PointInfo* infos,
                                     uint32_t count, uint32_t version) noexcept {

@@ -7,18 +7,18 @@
 
 namespace pinpoly::laz {
 
-/// Each model has a slot of its own, at a place that the code knows, and is set up at its first
-/// use. Most are never used, and then cost nothing but addresses.
+/// An array of fixed-size slots, one for each model, at offsets known at compile time. A model is
+/// set up at its first use. Most are never used, and then cost only address space.
 struct Slots {
   static constexpr size_t kBytes = 1152;
 
-  uint8_t* first;  ///< A multiple of 16.
+  uint8_t* first;  ///< Aligned to 16 bytes.
 
   PINPOLY_INLINE Slots operator+(uint32_t slots) const noexcept {
     return {first + slots * uint32_t{kBytes}};
   }
-  /// The same, for a number that the data decides. nvcc would work that out in 64 bits, with
-  /// several instructions for each term.
+  /// Like `+`, for an index that depends on the data. nvcc would compute that address in 64 bits,
+  /// with several instructions for each term.
   PINPOLY_INLINE Slots operator[](uint32_t slot) const noexcept {
 #ifdef __CUDA_ARCH__
     uint8_t* address = nullptr;
@@ -29,14 +29,14 @@ struct Slots {
     return *this + slot;
 #endif
   }
-  /// For what is kept beside the models.
+  /// Uses the slot for state that is not a model.
   template <class T>
   PINPOLY_INLINE T& as() const noexcept {
     static_assert(sizeof(T) <= kBytes);
     return *reinterpret_cast<T*>(first);
   }
 
-  /// Makes them unused.
+  /// Marks `count` slots as unused.
   template <class Team>
   PINPOLY_HOST_DEVICE void clear(uint32_t count) const noexcept {
     Team::sync();
@@ -45,18 +45,18 @@ struct Slots {
   }
 };
 
-/// Learns how often each symbol occurs. It gives each a share of 2^15, and revises the shares at
-/// growing intervals. A model of more than `Most` 256 symbols takes two slots.
+/// An adaptive frequency model of up to `Most` symbols. Each symbol gets a share of 2^15, and the
+/// shares are recomputed at growing intervals. With `Most` above 256 the model takes two slots.
 template <class Team, uint32_t Most>
 struct SymbolModel {
   static constexpr uint32_t kBits = 15;
-  /// A large model is searched in two steps: among every so many symbols, and then among those.
+  /// A large model is searched in two steps: first for a group of this size, then within the group.
   static constexpr uint32_t kGroup = Most > 256 ? 32 : 8;
   static constexpr bool kGrouped = Most > 33;
   static constexpr uint32_t kPadded = (Most + kGroup - 1) / kGroup * kGroup;
   static constexpr uint16_t kBeyond = (1U << kBits) - 1;
 
-  uint32_t countdown;  ///< Symbols until the next revision.
+  uint32_t countdown;  ///< Symbols until the shares are recomputed.
   uint32_t interval;   ///< Zero if unused.
   uint32_t total;
   uint32_t symbols;
@@ -151,7 +151,7 @@ struct SymbolModel {
   }
 };
 
-/// The same for one bit, with shares of 2^13.
+/// An adaptive model of one bit, with shares of 2^13.
 struct BitModel {
   static constexpr uint32_t kBits = 13;
 

@@ -1,11 +1,11 @@
-// How LAZ codes numbers beside a prediction.
+// How LAZ codes a number relative to a prediction.
 #pragma once
 
 #include "io/laz/coder/streams.hpp"
 
 namespace pinpoly::laz {
 
-/// More raw bits than 19 go as 16 low ones and then the rest.
+/// Codes bits without a model. More than 19 are split into the low 16 and then the rest.
 template <class Coder>
 PINPOLY_INLINE uint32_t code_raw(Coder& coder, uint32_t bits, uint32_t value) noexcept {
   if (bits <= 19) return coder.raw(bits, value);
@@ -13,11 +13,11 @@ PINPOLY_INLINE uint32_t code_raw(Coder& coder, uint32_t bits, uint32_t value) no
   return (coder.raw(bits - 16, value >> 16) << 16) | low;
 }
 
-/// Codes numbers of 16 or 32 bits by their difference from a prediction, which wraps round.
+/// Codes numbers of 16 or 32 bits by their difference from a prediction, modulo 2^Bits.
 ///
 /// A difference falls in band k, which holds the 2^k values from -(2^k - 1) to -2^(k-1) and from
 /// 2^(k-1) + 1 to 2^k. Band 0 holds 0 and 1, and band 32 only -2^31. The band is one symbol, with a
-/// model for each context. Of the place within it, the top 8 bits are another and the rest go raw.
+/// model for each context. The top 8 bits of the offset in the band are a second, and the rest raw.
 template <uint32_t Bits, uint32_t Contexts>
 struct Differences {
   static constexpr uint32_t kSlots = Contexts + Bits + 1;
@@ -62,8 +62,8 @@ PINPOLY_INLINE uint32_t code_byte(Coder& coder, Slots slot, uint32_t prediction,
   return (prediction + coder.template symbol<256>(slot, (value - prediction) & 255)) & 255;
 }
 
-/// The format's running estimate of a median: five values in order, of which each new one pushes
-/// out the greatest or the least by turns. It starts as zeros.
+/// The format's streaming median: five sorted values, of which each new value replaces either the
+/// greatest or the least. It starts as zeros.
 struct alignas(8) Median {
   int32_t sorted[5];
   int32_t drops_least;
@@ -85,7 +85,7 @@ struct alignas(8) Median {
   }
 };
 
-/// The steps in X and Y from one point to the next, and then Z, whose models follow their sizes.
+/// Codes the steps in X and Y from one point to the next, and then Z. Step sizes choose the models.
 struct Positions {
   using X = Differences<32, 2>;
   using Y = Differences<32, 22>;
@@ -119,7 +119,7 @@ struct Positions {
     return Z::code(coder, slots, single + (band < 18 ? band & ~1U : 18), prediction, z);
   }
 
-  /// Returns with about as many others after them share a prediction of Z.
+  /// The index of the Z prediction: returns equally far from their pulse's last return share one.
   PINPOLY_INLINE static uint32_t level(uint32_t number, uint32_t returns) noexcept {
     const uint32_t apart = number > returns ? number - returns : returns - number;
     return apart < 7 ? apart : 7;

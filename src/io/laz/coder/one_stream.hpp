@@ -92,8 +92,8 @@ class OneStream {
     uint16_t intensities[16];
   };
 
-  /// Which of 16 histories a return belongs to. The format's table has a digit for each return's
-  /// number, from the right, in a word for each number of returns.
+  /// Which of 16 predictor histories a return uses. The format's table has a word for each number
+  /// of returns, with a hex digit for each return number, from the right.
   PINPOLY_INLINE static uint32_t kind(uint32_t number, uint32_t returns) noexcept {
     const uint64_t low = returns < 2 ? 0x9AA6310E'89ABCDEF : 0xBCC8543C'ABB7421D;
     const uint64_t high = returns < 6 ? 0xDEEDCBAA'CDD9876B : 0xFEDCBA98'EFEDCBA9;

@@ -10,7 +10,7 @@ namespace pinpoly::laz {
 /// A byte leaves or enters the coder whenever its range falls below this.
 constexpr uint32_t kLeastRange = 1U << 24;
 
-/// Safe on any bytes: it returns only valid symbols, and zeros stand in for those past the end.
+/// Safe on any bytes: it returns only valid symbols, and reads zeros past the end.
 template <class T>
 class Reader {
  public:
@@ -24,12 +24,12 @@ class Reader {
     if (value_ == range_) mark_invalid();
   }
 
-  /// More than its size if it ran past the end.
+  /// Exceeds the stream's size if the reader ran past the end.
   PINPOLY_INLINE uint32_t bytes_read() const noexcept { return read_; }
-  /// It held something that no encoder writes.
+  /// Whether the stream held something that no encoder writes.
   PINPOLY_INLINE bool invalid() const noexcept { return invalid_; }
   PINPOLY_INLINE void mark_invalid() noexcept { invalid_ = true; }
-  /// Whether to go on, which a damaged count must not make endless.
+  /// False after the end. Loops check this, so that a corrupt point count cannot keep them running.
   PINPOLY_INLINE bool in_bounds() const noexcept { return read_ <= size_; }
 
   template <uint32_t Most>
@@ -75,8 +75,8 @@ class Reader {
     return word;
   }
 
-  /// Whether bytes must enter cannot be foreseen, so a CPU does without a branch. A GPU foresees
-  /// nothing anyway, and pays for each instruction.
+  /// Narrows the range and renormalises. Whether that needs new bytes is unpredictable, so a CPU
+  /// avoids the branch. A GPU predicts no branches and pays per instruction, so it branches.
   PINPOLY_INLINE void narrow(uint32_t from, uint32_t to) noexcept {
     range_ = to - from;
     value_ -= from;
@@ -114,7 +114,7 @@ class Writer {
   PINPOLY_INLINE Writer(uint8_t* bytes, uint32_t capacity) noexcept
       : bytes_(bytes), limit_(capacity - kSlack / 2) {}
 
-  /// False once it has run out of room, and its bytes are of no use.
+  /// False once the buffer is full. The output is then unusable.
   PINPOLY_INLINE bool in_bounds() const noexcept { return written_ < limit_; }
   PINPOLY_INLINE void mark_invalid() noexcept {}
 
@@ -163,7 +163,7 @@ class Writer {
     low_ += from;
     range_ = to - from;
     const uint8_t carry = low_ < from ? 1 : 0;
-    // As in a Reader, a warp branches where a CPU had better not.
+    // As in a Reader, the CPU avoids the unpredictable branch, and a warp takes it.
     if ((Team::kLanes == 1 || carry != 0) && in_bounds()) {
       Team::sync();
       uint8_t* before = bytes_ + written_ - 1;

@@ -4,7 +4,7 @@
 
 namespace pinpoly::laz {
 
-/// One field of each point, wherever those lie: in records, or in an array of their own.
+/// A view of one field of every point, either inside records or in an array of its own.
 struct Strided {
   uint8_t* first;
   uint32_t stride;
@@ -30,12 +30,12 @@ struct Strided {
     if constexpr (Bytes == 6) return read<uint32_t>(at) | uint64_t{read<uint16_t>(at + 4)} << 32;
     if constexpr (Bytes == 8) return read<uint64_t>(at);
   }
-  /// What a Writer is to code. A Reader gets zero, and touches nothing.
+  /// Loads the value for a Writer to encode. For a Reader it returns zero, and reads no memory.
   template <class Coder, uint32_t Bytes>
   PINPOLY_INLINE uint64_t to_encode(uint32_t point) const noexcept {
     return Coder::kWrites ? get<Bytes>(point) : 0;
   }
-  /// Stores what a Reader found. Each lane of a team stores one byte.
+  /// Stores the value that a Reader decoded, one byte per lane. Does nothing for a Writer.
   template <class Coder, uint32_t Bytes>
   PINPOLY_INLINE void decoded(uint32_t point, uint64_t value) const noexcept {
     using Team = Coder::Team;

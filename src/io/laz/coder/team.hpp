@@ -1,6 +1,6 @@
-// A stream is decoded symbol by symbol, but finding a symbol and revising a model can be shared
-// out. A team is who shares them: the lanes of a warp, which all run the rest of the code in step,
-// or one CPU thread with its vector unit.
+// A stream is decoded serially, but searching for a symbol and updating a model are parallel. A
+// Team, like a CUDA cooperative group, is the set of lanes that share that work: a warp, whose
+// lanes all repeat the serial code, or one CPU thread with its vector unit.
 #pragma once
 
 #include <bit>
@@ -35,14 +35,14 @@ PINPOLY_INLINE uint32_t leading_zeros(uint32_t value) noexcept {
 #endif
 }
 
-/// Spares a GPU from asking at each access which of its memories an address is in.
+/// Tells nvcc that the address is in global memory, which avoids slower generic loads and stores.
 PINPOLY_INLINE void assume_global([[maybe_unused]] const void* address) noexcept {
 #ifdef __CUDA_ARCH__
   __builtin_assume(__isGlobal(address));
 #endif
 }
 
-/// The two runs must not overlap. Every lane can read the copy afterwards.
+/// The two ranges must not overlap. Every lane can read the copy afterwards.
 template <class Team>
 PINPOLY_INLINE void copy_bytes(uint8_t* __restrict__ to, const uint8_t* __restrict__ from,
                                size_t size) noexcept {
@@ -68,30 +68,30 @@ struct CpuThread {
   static constexpr uint32_t kLanes = 1;
 
   static uint32_t lane() noexcept { return 0; }
-  /// What any lane wrote before this, every lane reads after it.
+  /// A barrier: afterwards every lane sees what any lane wrote before it.
   static void sync() noexcept {}
   static uint32_t sum(uint32_t own) noexcept { return own; }
   static uint32_t sum_of_earlier_lanes(uint32_t /*own*/) noexcept { return 0; }
 
-  /// All lanes' values together, by their `add`.
+  /// Combines the values of all lanes with `T::add`.
   template <class T>
   static T total(const T& own) noexcept {
     return own;
   }
-  /// Moves on a counter that teams share, and returns what it was.
+  /// Atomically adds to a counter that teams share, once per team, and returns its old value.
   static uint64_t fetch_add(uint64_t& counter, uint64_t amount) noexcept {
     return __atomic_fetch_add(&counter, amount, __ATOMIC_RELAXED);
   }
 
-  /// `counts` starts on a multiple of four bytes. The lanes see the result after a `sync`.
+  /// `counts` must be aligned to four bytes. The lanes see the result after a `sync`.
   static void increment(uint16_t* counts, uint32_t i) noexcept { ++counts[i]; }
 
-  /// `value / unit`, but below 2^15, in whatever form `count_up_to` wants it.
+  /// `value / unit`, capped below 2^15, in the form that this team's `count_up_to` takes.
   static uint32_t quotient(uint32_t value, uint32_t unit) noexcept {
     return value / unit < INT16_MAX ? value / unit : INT16_MAX;
   }
-  /// How many of `Count` rising values, all below 2^15, are at most `limit`. `Count` is a multiple
-  /// of 8, and at most 32.
+  /// How many of `Count` ascending values, all below 2^15, are at most `limit`. `Count` is a
+  /// multiple of 8, and at most 32.
   template <uint32_t Count>
   static uint32_t count_up_to(const uint16_t* values, uint32_t limit) noexcept {
     uint64_t above = uint64_t{1} << Count;
@@ -112,11 +112,11 @@ struct CpuThread {
     return std::countr_zero(above);
   }
 
-  /// Four bytes, the first the most significant. All four must be readable.
+  /// Four bytes must be readable.
   static uint32_t read_big_endian(const uint8_t* at) noexcept {
     return __builtin_bswap32(read<uint32_t>(at));
   }
-  /// Writes at least the first `count` of them. All four must be writable.
+  /// Writes at least the word's first `count` bytes. All four must be writable.
   static void write_big_endian(uint8_t* at, uint32_t word, uint32_t /*count*/) noexcept {
     write(at, __builtin_bswap32(word));
   }

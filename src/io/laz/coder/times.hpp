@@ -6,9 +6,9 @@ namespace pinpoly::laz {
 
 /// Codes GPS times, taken as 64-bit integers.
 ///
-/// It follows up to four interleaved sequences, each with a usual step. A symbol gives the step as
-/// a rough multiple of that, turns to another sequence, or starts a new one. With `Repeats` a
-/// symbol also says that the time is the same, which layered formats say elsewhere.
+/// It tracks up to four interleaved sequences, each with a typical step. A symbol gives the next
+/// step as a rough multiple of that, switches sequence, or starts a new one. With `Repeats` a
+/// symbol can also say that the time is unchanged, which layered formats say in their first layer.
 template <bool Repeats>
 class Times {
  public:
@@ -25,7 +25,7 @@ class Times {
   template <class Coder>
   PINPOLY_INLINE static uint64_t code(Coder& coder, Slots slots, uint64_t time) noexcept {
     auto& state = slots.as<State>();
-    // An encoder turns only to a sequence that then takes the time.
+    // An encoder switches only to a sequence that then codes the time, so more turns mean damage.
     for (int turns = 0; turns < 4; ++turns) {
       const uint32_t current = state.current;
       const uint32_t newest = state.newest;
@@ -60,7 +60,7 @@ class Times {
   }
 
  private:
-  // Symbols 0 to 500 are multiples, and the next ten those from -1 to -10.
+  // Symbols 0 to 500 are multiples of the step, and the next ten are the multiples -1 to -10.
   static constexpr uint32_t kMaxMultiple = 500;
   static constexpr uint32_t kMaxNegative = 10;
   static constexpr uint32_t kNewSequence = kMaxMultiple + kMaxNegative + (Repeats ? 2 : 1);
@@ -69,7 +69,7 @@ class Times {
   struct Sequence {
     uint64_t time;
     uint32_t step;
-    uint32_t outliers;  ///< Steps in a row that were far from it.
+    uint32_t outliers;  ///< Consecutive steps that were far from `step`.
   };
   struct State {
     Sequence sequences[4];
@@ -102,7 +102,7 @@ class Times {
     return ratio < 0 && whole > 0 ? kMaxMultiple + whole : whole;
   }
 
-  /// A sequence without a step has a model with no multiples, whose symbol for a step counts as 1.
+  /// A sequence with no step yet uses a smaller model without multiples. Its step symbol maps to 1.
   template <class Coder>
   PINPOLY_INLINE static uint32_t code_symbol(Coder& coder, Slots slots, const Sequence& own,
                                              uint32_t symbol) noexcept {

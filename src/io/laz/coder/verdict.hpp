@@ -4,7 +4,7 @@
 
 namespace pinpoly::laz {
 
-/// LAZ has no checksum, but damage almost always throws a Reader off the Writer's last byte.
+/// LAZ has no checksum, but damage almost always makes a Reader end on the wrong byte.
 enum class DecodeStatus : uint8_t { ok, invalid, too_short, too_long };
 
 /// `spare` is how many bytes an encoder may have left after the stream.
