@@ -1,5 +1,5 @@
-// A copy that needs no copy engine. To the scheduler it is a kernel like any other, so it overlaps
-// other streams' work on systems where cudaMemcpyAsync does not.
+// Copies between device memory and mapped host memory with a kernel instead of a copy engine.
+// Kernels on different streams overlap even on systems where cudaMemcpyAsync calls do not.
 #include <algorithm>
 
 #include "cuda/kernels.hpp"
@@ -8,8 +8,8 @@ namespace pinpoly::cuda {
 namespace {
 
 constexpr int kThreads = 256;
-/// A read across the bus takes a microsecond or more, so the rate depends on the bytes in flight.
-/// Several loads a thread get there with few blocks, and leave the others to the real work.
+/// A read across the bus takes a microsecond or more, so bandwidth depends on the bytes in flight.
+/// Several loads per thread fill the bus with few blocks, and leave most SMs to other kernels.
 constexpr int kLoadsInFlight = 4;
 
 /// Copies `head` words, then `vectors` aligned groups of four words, then `tail` words.
@@ -21,7 +21,7 @@ __global__ void __launch_bounds__(kThreads)
   if (thread < head) to[thread] = from[thread];
   if (thread < tail) to[head + 4 * vectors + thread] = from[head + 4 * vectors + thread];
 
-  // Neighbouring threads take neighbouring vectors, so a warp moves 512 bytes in one piece.
+  // Adjacent threads take adjacent vectors, so a warp's 512 bytes coalesce into one transfer.
   const auto* source = reinterpret_cast<const uint4*>(from + head);
   auto* target = reinterpret_cast<uint4*>(to + head);
   for (size_t first = thread; first < vectors; first += kLoadsInFlight * threads) {

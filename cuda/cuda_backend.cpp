@@ -67,8 +67,7 @@ void CudaBackend::finish(const Work& work) {
   {
     const std::scoped_lock lock(mutex_);
     select_device(device_);
-    if (pending_ && pending_->work.slot == work.slot)
-      download_pending();  // No upload has followed it.
+    if (pending_ && pending_->work.slot == work.slot) download_pending();  // No upload followed.
   }
   finished_[work.slot].wait();
   clock_.collect(work.slot);
@@ -92,7 +91,7 @@ void CudaBackend::upload_and_classify(const Piece& piece) {
   const StreamState& state = *piece.state;
   const Slot device{aligned_like(state.points, piece.host.points),
                     aligned_like(state.ids, piece.host.ids)};
-  // Uploads take turns. Side by side they would share the bus and all end late together, with
+  // Uploads run one at a time. Concurrent uploads would share the bus and all finish late, leaving
   // the kernels idle until then.
   state.stream.wait_for(uploaded_);
   queue("upload", piece, [&] {
@@ -101,8 +100,8 @@ void CudaBackend::upload_and_classify(const Piece& piece) {
   });
   state.stream.record(uploaded_);
 
-  // The chunk before goes down while this one is classified and the next comes up. With two
-  // streams the next would queue behind that download, so there it must not wait.
+  // The previous chunk downloads after this upload, during this kernel and the next upload. With
+  // only two streams the next upload queues behind that download, so there it must not be delayed.
   if (pending_ && streams_.size() > 2) pending_->state->stream.wait_for(uploaded_);
   download_pending();
   const Launch launch{state.stream.get(), locate_blocks(options_.transfer, multiprocessors_)};

@@ -14,14 +14,16 @@ namespace pinpoly::cuda {
 /// Streams points through the GPU. docs/cuda.md explains the design.
 ///
 /// The slots are one pinned, mapped allocation that the decoders write straight into. Chunks take
-/// the streams in turn, and each goes up, through the kernel and down again on its stream:
+/// the streams round-robin. Each chunk is uploaded, located [k] and downloaded on its stream:
 ///
 ///     stream 0   [ upload 0 ][k]         [down]      [ upload 3 ][k]
 ///     stream 1               [ upload 1 ][k]         [down]      [ upload 4 ]
 ///     stream 2                           [ upload 2 ][k]         [down]
 ///
-/// A download is held back until the next upload has been queued. Where copies share one engine
-/// or one queue, that upload would otherwise stand behind a download that waits for its kernel.
+/// A download is queued only after the next upload. Where copies share one engine or one queue,
+/// that upload would otherwise be stuck behind a download that is waiting for its kernel.
+///
+/// With Transfer::mapped (zero-copy) there are no copies: the kernel reads and writes the slot.
 ///
 /// Everything is allocated in the constructor, since an allocation between two operations can
 /// make the driver serialise them.
@@ -36,8 +38,8 @@ class CudaBackend final : public Backend {
   void finish(const Work& work) override;
 
  private:
-  /// A stream and its device memory. A stream runs in order, so it can reuse that memory for
-  /// every chunk with no further synchronisation.
+  /// A stream and its device buffers. A stream runs in order, so every chunk on it can reuse the
+  /// buffers with no further synchronisation.
   struct StreamState {
     int number;
     DeviceBuffer points;
@@ -45,7 +47,7 @@ class CudaBackend final : public Backend {
     Stream stream;
   };
 
-  /// The points of a slot that travel together: all of them, unless they exceed the chunk size.
+  /// The points of one upload and launch: a whole slot, unless that exceeds the chunk size.
   struct Piece {
     const StreamState* state;
     Work work;
@@ -72,7 +74,7 @@ class CudaBackend final : public Backend {
   StreamClock clock_;
   std::mutex mutex_;  ///< Held while work is queued.
   size_t next_stream_ = 0;
-  std::optional<Piece> pending_;      ///< Its kernel is queued, and its download is not.
+  std::optional<Piece> pending_;      ///< The piece whose kernel is queued, but not its download.
   std::vector<StreamState> streams_;  ///< Last, so that the streams drain before anything is freed.
 };
 

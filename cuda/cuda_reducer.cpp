@@ -48,7 +48,7 @@ void CudaReducer::start(const Work& work) {
   if (transfer_ == Transfer::mapped) {
     device = {host.points, device.ids, host.columns};
   } else {
-    // The columns follow the points, so one copy takes all.
+    // The columns follow the points in memory, so one copy uploads both.
     queue("upload", [&] {
       copy(transfer_, state.stream, device.points, host.points, ring_.input_bytes(work.count),
            cudaMemcpyHostToDevice);
@@ -72,7 +72,7 @@ void CudaReducer::finish(const Work& work) {
   if (status(work.slot).full == 0) return;
   {
     const std::scoped_lock lock(mutex_);
-    if (drains_at_start_[work.slot] == drains_) drain();  // Else another chunk has seen to it.
+    if (drains_at_start_[work.slot] == drains_) drain();  // Unless another chunk already did.
   }
   locate_all(*host_index_, work.coding, slot(work.slot).points, work.count, slot(work.slot).ids);
 }

@@ -8,8 +8,8 @@
 
 namespace pinpoly::cuda {
 
-/// Streams points and their values to the GPU, which locates and totals them. The ids never leave
-/// it: eight bytes come back for a chunk, and the tables at the end.
+/// Streams points and their values to the GPU, which locates and totals them. The ids stay on the
+/// device: only an 8-byte status is downloaded for each chunk, and the hash tables at the end.
 class CudaReducer final : public ReducingBackend {
  public:
   CudaReducer(const GpuInfo& gpu, const PolygonIndex& index, const Ring& ring,

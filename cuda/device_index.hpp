@@ -11,7 +11,7 @@ namespace pinpoly::cuda {
 /// A copy of an index in device memory.
 class DeviceIndex {
  public:
-  /// Returns when the copy is complete, so any stream may use it. `index` must outlive it.
+  /// Returns after the upload, so any stream may use the copy. `index` must outlive this object.
   explicit DeviceIndex(const PolygonIndex& index);
 
   const IndexView& view() const noexcept { return view_; }

@@ -13,7 +13,7 @@ namespace {
 constexpr size_t kStagingBytes = size_t{16} << 20;
 constexpr uint32_t kBins = 1U << 23;
 
-/// Room for a few buckets of every series, so that most jobs empty the table only at their end.
+/// Sized for a few buckets per series, so that most jobs drain the table only once, at the end.
 uint32_t cell_count(const Reduction& reduction) {
   const stats::Aggregation aggregation = reduction.aggregation;
   const size_t series =

@@ -4,7 +4,7 @@
 
 namespace pinpoly::cuda {
 
-/// The tables of `stats` in device memory, which any number of streams add to at once.
+/// The hash tables of `stats` in device memory. Any number of streams may add to them at once.
 class DeviceTotals {
  public:
   explicit DeviceTotals(const Reduction& reduction);
@@ -13,7 +13,7 @@ class DeviceTotals {
   /// Queues the addition of located points. `slot` and `status` hold device or mapped addresses.
   void add(Launch launch, const DeviceIndex& index, Slot slot, size_t stride, const Work& work,
            ReduceStatus* status) const;
-  /// Moves everything to the accumulator. No stream may be adding meanwhile.
+  /// Moves all totals to the accumulator and clears the tables. No stream may be adding meanwhile.
   void drain() const;
 
  private:
@@ -25,7 +25,7 @@ class DeviceTotals {
   DeviceBuffer cells_;
   DeviceBuffer bins_;
   Tables tables_;
-  PinnedBuffer staging_;  ///< Tables come down through this, a part at a time.
+  PinnedBuffer staging_;  ///< A pinned staging buffer, through which tables download in parts.
   Stream stream_;
 };
 

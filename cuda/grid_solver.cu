@@ -1,5 +1,5 @@
-// The machine of terrain/iteration.hpp on a GPU: everything is queued on one stream, memory too.
-// docs/cuda.md explains the design.
+// The executor of terrain/iteration.hpp on a GPU. Kernels, copies and allocations are all queued on
+// one stream. docs/cuda.md explains the design.
 #include "cuda/grid_solver.hpp"
 #include "cuda/stencil_kernel.hpp"
 #include "cuda/stream_clock.hpp"
@@ -38,7 +38,7 @@ class GpuExecutor {
         clock_(timeline, 1),
         on_host_(2 * sizeof(uint32_t)),
         on_device_(2 * sizeof(uint32_t), "a solver's flags") {
-    // The pool would otherwise hand its memory back to the driver at every wait.
+    // By default the pool returns freed memory to the driver at every synchronisation.
     cudaMemPool_t pool = nullptr;
     uint64_t keep = UINT64_MAX;
     check(cudaDeviceGetDefaultMemPool(&pool, device), "find the GPU's memory pool");
@@ -47,7 +47,7 @@ class GpuExecutor {
     stream_.clear(on_device_.as<void>(), 2 * sizeof(uint32_t));
   }
 
-  /// Allocating and freeing take their turns in the stream, so neither stops the device.
+  /// Allocation and release are stream-ordered, so neither synchronises the device.
   template <class T>
   Owned<T> make(Size size) const {
     void* memory = nullptr;
@@ -55,7 +55,7 @@ class GpuExecutor {
           "allocate a grid on the GPU");
     return {{static_cast<T*>(memory), size}, {memory, {stream_.get()}}};
   }
-  /// A grid crosses once each way for hundreds of steps, so pinning it would not pay.
+  /// A grid is copied once each way for hundreds of steps, so pinning its memory would not pay.
   template <class T>
   Owned<T> upload(Plane<T> plane) {
     Owned<T> copy = make<T>(plane.size);
@@ -96,8 +96,8 @@ class GpuExecutor {
     std::swap(buffers.earlier, buffers.spare_earlier);
   }
 
-  // A flag holds the number of the last round in which a cell moved, so nobody has to reset it. Two
-  // take turns, as the next round runs while the host reads this one's.
+  // A flag holds the number of the last round in which a cell moved, so it never needs a reset. Two
+  // flags alternate, because the next round runs while the host reads this round's flag.
   uint32_t begin_round() noexcept { return ++rounds_; }
   void end_round(uint32_t round) const { stream_.record(ends_[round % 2]); }
   bool moved(uint32_t round) const {

@@ -18,12 +18,12 @@ struct Launch {
 };
 
 /// Writes `locate`'s answer for each point. `points` and `ids` may be device or mapped memory:
-/// each is read or written once, by whole warps in sequence.
+/// each element is accessed once and coalesced, which is what makes zero-copy efficient.
 template <class Reader>
 cudaError_t launch_locate(Launch launch, const IndexView& index, const Reader& reader,
                           const typename Reader::Input* points, int32_t* ids, size_t count);
 
-/// Copies between device and mapped memory, in either direction, 16 bytes a thread at a time.
+/// Copies between device and mapped memory, in either direction, in 16-byte vectors.
 /// `bytes` and both addresses must be multiples of 4, and the addresses equal modulo 16.
 cudaError_t launch_copy(Launch launch, void* to, const void* from, size_t bytes);
 
@@ -34,14 +34,14 @@ struct Tables {
 
 struct ReduceStatus {
   uint32_t matched;
-  uint32_t full;  ///< A table had no room, and nothing was added.
+  uint32_t full;  ///< Nonzero if a table was full, and so nothing was added.
 };
 
 /// Adds located points to the tables, all or none. `status` is device memory.
 cudaError_t launch_reduce(Launch launch, const IndexView& index, const stats::LocatedPoints& points,
                           size_t count, const Tables& tables, ReduceStatus* status);
 
-/// CUDA loads a kernel at its first launch, and that can stall every stream. This loads them now.
+/// CUDA loads a kernel lazily at its first launch, which can stall every stream. These load now.
 cudaError_t load_locate_kernels();
 cudaError_t load_copy_kernel();
 cudaError_t load_reduce_kernels();

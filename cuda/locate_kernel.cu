@@ -1,8 +1,8 @@
-// The classifying kernel: a thread a point, running the same `locate` as the CPU.
+// The classifying kernel: one thread per point, running the same `locate` as the CPU.
 //
-// Most points take one look-up, and the lanes of a warp that need a leaf make the others wait.
-// Gathering those points in shared memory, to scan them side by side, measures slower: with this
-// many warps resident the limit is the cache, and idle lanes cost nothing.
+// Most points take one look-up, and the lanes of a warp that scan a leaf make the others wait.
+// Compacting those points in shared memory to avoid that divergence measures slower: at this
+// occupancy the limit is the cache, and idle lanes cost nothing.
 #include <algorithm>
 
 #include "cuda/kernels.hpp"
@@ -12,15 +12,15 @@ namespace pinpoly::cuda {
 namespace {
 
 constexpr int kThreads = 128;
-/// Caps the registers, so that the rare exact scan spills instead of costing every warp its
-/// neighbours. Turing holds only 1024 threads on a multiprocessor.
+/// Caps the registers per thread, so that the rare exact scan spills instead of lowering occupancy
+/// for every warp. Turing holds only 1024 threads on a multiprocessor.
 #if __CUDA_ARCH__ >= 800
 constexpr int kResidentBlocks = 12;
 #else
 constexpr int kResidentBlocks = 8;
 #endif
 
-// Points and ids pass once. Marking them as streaming keeps the index in the caches.
+// Points and ids are touched once. Streaming loads and stores keep them from evicting the index.
 __device__ Point load_once(const Point* at) {
   const double2 p = __ldcs(reinterpret_cast<const double2*>(at));
   return {p.x, p.y};

@@ -41,7 +41,7 @@ GpuInfo describe_device(int number) {
           .integrated = device.integrated != 0};
 }
 
-/// The shortest of several runs of what `enqueue` puts on the stream, by the device's clock.
+/// The shortest of several runs of the work that `enqueue` queues, timed with CUDA events.
 template <class Enqueue>
 double best_seconds(const Stream& stream, Enqueue enqueue) {
   const Event begin(Event::Kind::timed);

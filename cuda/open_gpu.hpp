@@ -1,4 +1,4 @@
-// The way into this room. A build without CUDA implements it in no_cuda.cpp.
+// The entry points of this module. A build without CUDA implements them in no_cuda.cpp.
 #pragma once
 
 #include <memory>
@@ -10,7 +10,7 @@ namespace pinpoly::cuda {
 
 /// A GpuOpener for the devices that CUDA_VISIBLE_DEVICES leaves visible.
 std::unique_ptr<Gpu> open_gpu(int device);
-/// How many those are. Throws GpuError if there is none.
+/// The number of visible devices. Throws GpuError if there is none.
 int count_gpus();
 
 /// Shows each Stage as an NVTX range in Nsight Systems.

@@ -7,8 +7,8 @@ namespace pinpoly::cuda {
 namespace {
 
 constexpr int kThreads = 64;
-/// Neighbouring points mostly share a polygon. A thread sums this many in registers before it
-/// touches a table, as atomics on one address take turns.
+/// Consecutive points mostly share a polygon. A thread sums this many in registers before it
+/// touches a table, because atomics on one address are serialised.
 constexpr size_t kRun = 16;
 
 template <class Totals>

@@ -15,7 +15,7 @@ size_t megabytes(size_t bytes) { return (bytes + 999'999) / 1'000'000; }
 
 void check(cudaError_t status, std::string_view action) {
   if (status == cudaSuccess) return;
-  cudaGetLastError();  // Clears it, or the next launch check would report it again.
+  cudaGetLastError();  // Clears the error, or the next launch check would report it again.
   if (status == cudaErrorMemoryAllocation) {
     throw GpuError(
         "cannot {}: out of memory\n  Stop other programs on the GPU, lower --chunk-size, "

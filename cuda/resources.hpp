@@ -18,18 +18,18 @@ namespace pinpoly::cuda {
 /// Throws a GpuError that says "cannot <action>", and why.
 void check(cudaError_t status, std::string_view action);
 
-/// The current device is the calling thread's own, so whoever allocates or launches sets it first.
+/// CUDA keeps a current device per host thread, so call this before allocating or launching.
 void select_device(int device);
 
 /// A point in a stream that the host, or another stream, can wait for.
 class Event {
  public:
-  /// Only a timed event has a time, and it costs more to record.
+  /// Only a timed event takes a timestamp, and it costs more to record.
   enum class Kind : uint8_t { ordering, timed };
 
   explicit Event(Kind kind = Kind::ordering);
   void wait() const;
-  /// Both events must be timed, and reached.
+  /// Both events must be timed, and complete.
   double seconds_since(const Event& earlier) const;
   cudaEvent_t get() const noexcept { return handle_.get(); }
 
@@ -40,16 +40,16 @@ class Event {
   std::unique_ptr<CUevent_st, Destroy> handle_;
 };
 
-/// A stream that never waits for the default stream. Declare it after the buffers that it uses:
-/// it is then destroyed first, and drains before they are freed.
+/// A non-blocking stream: it never waits for the default stream. Declare it after the buffers that
+/// it uses. It is then destroyed first, and finishes its work before they are freed.
 class Stream {
  public:
   Stream();
   void wait() const;
   void record(const Event& event) const;
-  /// Holds back later work on this stream, not the host, until the event's last recording.
+  /// Makes later work on this stream wait for the event's latest recording. The host does not wait.
   void wait_for(const Event& event) const;
-  /// Overlaps other streams only if the host side is pinned.
+  /// Queues a cudaMemcpyAsync. It overlaps other streams' work only if the host memory is pinned.
   void copy(void* to, const void* from, size_t bytes, cudaMemcpyKind direction) const;
   void clear(void* device, size_t bytes) const;
   cudaStream_t get() const noexcept { return handle_.get(); }
@@ -83,8 +83,8 @@ class DeviceBuffer {
   std::unique_ptr<void, Free> memory_;
 };
 
-/// Host memory that is locked in place, so that copy engines reach it without staging, and mapped,
-/// so that kernels can read and write it too.
+/// Pinned (page-locked) host memory, which copy engines reach by DMA without a staging copy. It is
+/// also mapped into the device's address space, so kernels can access it directly (zero-copy).
 ///
 /// The pages are touched on all cores and then registered, which is several times faster than
 /// cudaHostAlloc. They are not write-combined: the CPU reads both arrays of a slot back.
@@ -93,7 +93,7 @@ class PinnedBuffer {
   explicit PinnedBuffer(size_t bytes);
 
   uint8_t* host() const noexcept { return pages_.as<uint8_t>(); }
-  /// The same bytes, at the address that kernels must use.
+  /// The device address of the same bytes, which kernels must use.
   uint8_t* mapped() const noexcept { return mapped_; }
 
  private:

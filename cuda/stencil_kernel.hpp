@@ -1,9 +1,8 @@
 // The one kernel behind the cloth, the spreading of ground and the relaxation. Device only.
 //
-// A block takes a tile with a halo of one cell for each step. Every step spoils one more ring of
-// the halo, whose neighbours belong to other blocks, and only the cells within are stored. So a
-// block needs nothing from another during a launch, and the launch's end is the only barrier
-// between them.
+// A block loads a tile with a halo of one cell for each fused step. Every step invalidates one more
+// ring of the halo, whose neighbours belong to other blocks, and only the inner cells are stored.
+// So blocks never communicate during a launch, and its end is the only grid-wide barrier.
 #pragma once
 
 #include "terrain/plane.hpp"
@@ -12,17 +11,17 @@ namespace pinpoly::cuda {
 
 constexpr int kTileWidth = 64;
 constexpr int kTileHeight = 32;
-/// A thread keeps a column of so many cells in registers, and has their rows' neighbours for free.
+/// A thread keeps this many cells of a column in registers, so vertical neighbours need no load.
 constexpr int kColumn = 8;
 constexpr int kStencilThreads = kTileWidth * kTileHeight / kColumn;
 
-/// How a kernel tells the host that a cell has moved.
+/// Tells the host that a cell has moved, through a flag in mapped memory instead of a download.
 struct MovedFlag {
-  uint32_t round = 0;  ///< Zero if nobody asks.
+  uint32_t round = 0;  ///< Zero if this launch is not checked.
   uint32_t* on_device = nullptr;
-  uint32_t* on_host = nullptr;  ///< Mapped.
+  uint32_t* on_host = nullptr;  ///< A mapped address.
 
-  /// Only the first block to have news sends it across the bus. All its threads must call this.
+  /// Only the first block with a moved cell writes across the bus. Every thread must call this.
   __device__ void report(bool moved) const {
     if (round == 0 || __syncthreads_or(moved) == 0 || threadIdx.x + threadIdx.y != 0) return;
     if (__ldcg(on_device) != round && atomicExch(on_device, round) != round) *on_host = round;
@@ -33,7 +32,7 @@ template <class Value>
 struct StencilPlanes {
   terrain::Plane<Value> now;
   const Value* earlier;
-  /// With one step this may be `earlier`, of which a thread reads only what it then replaces.
+  /// With one step this may alias `earlier`: a thread reads only the cells that it then overwrites.
   Value* next;
   Value* before_next;  ///< Written only if there are several steps.
 };
@@ -41,7 +40,7 @@ struct StencilPlanes {
 template <int Steps, class Rule, class Value>
 __global__ void __launch_bounds__(kStencilThreads)
     stencil_kernel(const Rule rule, const StencilPlanes<Value> planes, const MovedFlag flag) {
-  // Steps write to the two in turn, so that each needs only one barrier.
+  // Steps alternate between two tiles, so that each step needs only one barrier.
   __shared__ Value tiles[Steps > 1 ? 2 : 1][kTileHeight][kTileWidth];
   const terrain::Size size = planes.now.size;
   const int u = static_cast<int>(threadIdx.x);

@@ -9,7 +9,7 @@
 
 namespace pinpoly::cuda {
 
-/// Times work on the device with pairs of events, and puts it on the host's timeline. It does
+/// Times work on the device with pairs of events, and adds it to the host's timeline. It does
 /// nothing unless the timeline keeps intervals, as the events cost a few microseconds each.
 class StreamClock {
  public:
@@ -27,7 +27,7 @@ class StreamClock {
     stream.record(timer.end);
   }
 
-  /// Call once the slot's work has finished.
+  /// Adds the slot's intervals to the timeline. Call once the slot's work has finished.
   void collect(size_t slot);
 
  private:
@@ -36,7 +36,7 @@ class StreamClock {
     Event begin{Event::Kind::timed};
     Event end{Event::Kind::timed};
   };
-  /// Events are kept, and used again when the slot is.
+  /// A slot's events, which are reused for each chunk that passes through the slot.
   struct SlotTimers {
     std::vector<Timer> timers;
     size_t used = 0;
@@ -47,7 +47,7 @@ class StreamClock {
   Timeline* timeline_;
   std::vector<SlotTimers> slots_;
   Event origin_{Event::Kind::timed};
-  double origin_time_ = 0;  ///< When the host saw `origin_` reached.
+  double origin_time_ = 0;  ///< The host's time when `origin_` completed.
 };
 
 }  // namespace pinpoly::cuda

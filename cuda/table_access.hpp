@@ -1,8 +1,8 @@
 // How kernels add to the tables of `stats`. Device only.
 //
-// A table cannot grow while kernels use it, and a chunk that was half added could not be taken
-// back. So each chunk goes through twice: once to claim its keys, which is harmless to repeat or
-// abandon, and then, only if all found room, to add to them.
+// A table cannot grow while kernels use it, and a half-added chunk could not be rolled back. So
+// each chunk takes two passes. KeyInserter inserts its keys, which is harmless to repeat or
+// abandon. Only if all keys fit does ValueAdder add its values.
 #pragma once
 
 #include "cuda/kernels.hpp"
@@ -18,7 +18,7 @@ struct Atomic {
   __device__ static void update_max(uint64_t& word, uint64_t value) {
     if (value != 0) atomicMax(reinterpret_cast<Word*>(&word), value);
   }
-  /// A key never changes once set, so a plain look spares most threads the atomic.
+  /// A key never changes once set, so a plain load saves most threads the compare-and-swap.
   __device__ static bool claim(uint64_t& word, uint64_t value) {
     Word seen = __ldcg(reinterpret_cast<Word*>(&word));
     if (seen == 0) seen = atomicCAS(reinterpret_cast<Word*>(&word), 0, value);

@@ -7,12 +7,12 @@ namespace {
 
 /// Enough loads in flight to fill the bus, on few enough multiprocessors to leave most free.
 constexpr int kUpBlocks = 16;
-/// An upload's read requests queue behind a download's writes, so a fast download stalls it. Two
-/// blocks spread the ids over the next upload, which moves at least twice the bytes.
+/// An upload's read requests queue behind a download's writes, so a fast download stalls an upload.
+/// Two blocks spread the download over the next upload, which moves at least twice the bytes.
 constexpr int kDownBlocks = 2;
-/// With the GPU to itself: several waves, so that the last is short.
+/// When copy engines do the copies: several waves of blocks, so that the partial last one is short.
 constexpr int kBlocksPerMultiprocessor = 96;
-/// A kernel that fills the GPU keeps the copy kernels out until its last wave, with the bus idle.
+/// Beside copy kernels: a full grid would block them until its last wave, and leave the bus idle.
 constexpr int kSharingBlocksPerMultiprocessor = 6;
 /// On mapped memory the bus is the limit, and a small grid lets the next stream's kernel start.
 constexpr int kMappedBlocksPerMultiprocessor = 2;

@@ -1,4 +1,4 @@
-// What each transfer mode means for a copy, and for the kernels beside it.
+// How each transfer mode copies, and how many blocks it leaves to the classifying kernel.
 #pragma once
 
 #include "backend/gpu.hpp"
@@ -6,8 +6,8 @@
 
 namespace pinpoly::cuda {
 
-/// Queues a copy between device memory and pinned memory, which a copy kernel needs at its mapped
-/// address. See `launch_copy` for the alignment.
+/// Queues a copy between device memory and pinned memory. Unless `transfer` is `memcpy`, a kernel
+/// copies: pass the pinned memory's mapped address, aligned as `launch_copy` requires.
 void copy(Transfer transfer, const Stream& stream, void* to, const void* from, size_t bytes,
           cudaMemcpyKind direction);
 

@@ -6,8 +6,8 @@
 
 namespace pinpoly::cuda {
 
-/// Each block must be one warp. The compiler then knows that the lanes agree on all that does not
-/// depend on `lane`, and a multiprocessor takes a new chunk as soon as any one has ended.
+/// Each block must be one warp. The compiler then knows that everything independent of `lane` is
+/// warp-uniform, and a multiprocessor starts a new chunk as soon as any chunk ends.
 struct Warp {
   static constexpr uint32_t kLanes = 32;
   static constexpr uint32_t kAll = ~0U;
@@ -53,7 +53,7 @@ struct Warp {
   __device__ static void increment(uint16_t* counts, uint32_t i) {
     if (lane() == 0) atomicAdd(reinterpret_cast<uint32_t*>(counts) + i / 2, 1U << (i % 2 * 16));
   }
-  /// For what is not read again soon, and so should leave the caches first.
+  /// An evict-first store, for data that is not read again soon.
   __device__ static void store_streaming(uint8_t* at, uint8_t byte) { __stcs(at, byte); }
 
   /// A GPU has no integer division. Each lane multiplies its own candidate instead.
@@ -76,7 +76,7 @@ struct Warp {
   }
 };
 
-/// All that a multiprocessor holds, which leaves each thread 64 registers.
+/// One-warp blocks per multiprocessor: the most that fit, which leaves each thread 64 registers.
 #if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
 constexpr int kResidentWarps = 32;
 #else
