@@ -20,7 +20,7 @@ bool touches(Point a, Point b, Point p) {
          p.y <= std::max(a.y, b.y) && rational_side(a, b, p) == 0;
 }
 
-/// Whether the edge passes above q, which lies on no edge and below no vertex.
+/// Whether the edge passes above q. Requires that q is on no edge and directly below no vertex.
 bool passes_above(Point a, Point b, const Exact& q) {
   if ((a.x < q.x) == (b.x < q.x)) return false;
   const mpq_class slope = (mpq_class(b.y) - a.y) / (mpq_class(b.x) - a.x);

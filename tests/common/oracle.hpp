@@ -12,7 +12,7 @@ namespace pinpoly::test {
 
 int rational_side(Point a, Point b, Point p);
 
-/// Every polygon in `order` that holds p, for each value of Boundary.
+/// The polygons that contain p, in the order of `order`, for each value of Boundary.
 std::array<std::vector<int32_t>, 3> rational_containing(const PolygonSet& polygons,
                                                         std::span<const int32_t> order, Point p);
 

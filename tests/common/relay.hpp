@@ -11,7 +11,7 @@
 
 namespace pinpoly::test {
 
-/// A team of 32 lanes that are as far out of step as a warp's may be: each runs alone until it
+/// Emulates a warp of 32 lanes that diverge as far as CUDA allows: each runs alone until it
 /// synchronises. So a missing `sync` gives wrong bytes here, where a GPU would seldom show it.
 class EmulatedWarp {
  public:

@@ -98,7 +98,7 @@ void draw_fan(Pen& pen) {
   }
 }
 
-/// One ring so dense that rounded edges leave no sure place in a coarse leaf.
+/// One ring so dense that every probe of a coarse leaf is too near a rounded edge.
 void draw_comb(Pen& pen) {
   for (int tooth = 0; tooth < 1500; ++tooth)
     pen.to(tooth, tooth % 2 == 0 ? 0 : 1500 + pen.below(3));
@@ -229,7 +229,7 @@ std::vector<Point> awkward_points(const PolygonSet& polygons, size_t rounds, uin
         lattice.point(std::round(at.x / cell) * cell, std::round(at.y / cell) * cell);
     around(corner);
     if (a.x != b.x) around({corner.x, along((corner.x - a.x) / (b.x - a.x)).y});
-    // At every distance from the edge, to straddle the band in which rounding is in doubt.
+    // At every distance from the edge, to straddle the band where the rounded scan is uncertain.
     for (int bits = 0; bits < 24; bits += 2) {
       const double reach = std::ldexp(lattice.unit, bits);
       points.push_back(

@@ -21,7 +21,7 @@ struct Scene {
   std::vector<Point> points;
   Scaling scaling;
   std::vector<IntPoint> integers;
-  /// The polygons that hold each point, by the oracle, for each Boundary.
+  /// The polygons that contain each point, by the oracle, for each Boundary.
   std::vector<std::array<std::vector<int32_t>, 3>> point_answers;
   std::vector<std::array<std::vector<int32_t>, 3>> integer_answers;
 };
@@ -29,22 +29,22 @@ struct Scene {
 /// Each kind of layer at each magnitude, made once.
 const std::vector<Scene>& scenes();
 
-/// The published cases under PINPOLY_TEST_DATA, or none if that is not set. They say nothing of
-/// Boundary::unique on an edge, so there the oracle answers.
+/// The published cases under PINPOLY_TEST_DATA, or none if that is not set. They do not define
+/// Boundary::unique on an edge, so the oracle supplies those answers.
 std::vector<Scene> conformance_scenes();
 
-/// Cells of a square whose corners are moved at random, so that they still tile it.
+/// A grid of quadrilaterals that tile a square, with the inner corners moved at random.
 PolygonSet tiling(Point corner, double step, size_t side, uint32_t seed);
 
 /// Points on, and one ulp off, the vertices, the edges and the index's cell borders.
 std::vector<Point> awkward_points(const PolygonSet& polygons, size_t rounds, uint32_t seed);
 
-/// One way of running the engine.
+/// Locates points with the implementation under test, and returns their ids.
 using Locator = std::function<std::vector<int32_t>(const PolygonIndex&, const PointCoding&,
                                                    const void* points, size_t count)>;
 
 /// Checks a locator under each boundary rule, for doubles and for integers. With `keep_overlaps` it
-/// checks the pairs that follow from its answers too.
+/// also checks the pairs of point and polygon that follow from the ids.
 void expect_exact(const Scene& scene, const Locator& locator, IndexOptions options = {});
 
 }  // namespace pinpoly::test

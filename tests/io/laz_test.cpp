@@ -1,4 +1,4 @@
-// pinpoly's own LAZ coding, beside LASzip's.
+// Compares pinpoly's own LAZ coder with LASzip.
 #include <gtest/gtest.h>
 
 #include <random>
@@ -85,7 +85,7 @@ TEST(Layers, OfVersionFourAreReadByLaszip) {
   EXPECT_EQ(copy_of(decoded), copy_of(sample.records));
 }
 
-/// Records in which each field wanders, jumps or rests, the more wildly the greater `chaos` is.
+/// Records whose fields drift, jump or stay constant. A greater `chaos` makes more of them jump.
 Bytes wandering_records(const RecordLayout& layout, size_t count, uint32_t chaos, uint32_t seed) {
   std::mt19937_64 random(seed);
   const auto now_and_then = [&] { return random() % 64 < chaos; };

@@ -1,4 +1,4 @@
-"""The command line: our flags, the cluster, and the report's file."""
+"""Parses the command line, starts or joins the cluster, and writes the report."""
 
 import argparse
 import json
@@ -69,7 +69,7 @@ def parse_options(words: Sequence[str]) -> argparse.Namespace:
 
 @contextmanager
 def interrupts_blocked() -> Iterator[None]:
-    """Processes started meanwhile never see Ctrl-C, so this one can end them in order."""
+    """Blocks SIGINT. Processes started meanwhile never see Ctrl-C, so this one can stop them."""
     multiprocessing.resource_tracker.ensure_running()  # Starting it would unblock the signal.
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
@@ -114,7 +114,7 @@ def connect(options: argparse.Namespace, command: Command, console: Console) -> 
 
 
 def check_report_path(command: Command) -> None:
-    """Before the job, so that a night's report is not refused in the morning."""
+    """Checks --report before the job starts, so that a long run cannot lose its report."""
     path, output = command.value("report"), command.value("output")
     if not path:
         return

@@ -1,6 +1,6 @@
 """A pinpoly command line, understood just far enough to change a few of its flags.
 
-pinpoly itself judges it, so unknown flags and wrong values pass through.
+pinpoly itself validates it, so unknown flags and wrong values pass through.
 """
 
 import tomllib
@@ -29,7 +29,7 @@ class Command:
     points: tuple[str, ...]
     flags: tuple[Flag, ...]
     config: dict[str, Any]
-    """What --config gives this command. The flags overrule it."""
+    """The values that --config gives this command. Flags override them."""
 
     @classmethod
     def parse(cls, verb: str, words: Sequence[str]) -> Self:
@@ -75,7 +75,7 @@ class Command:
         return [str(word) for word in named] if isinstance(named, list | tuple) else [str(named)]
 
     def with_flags(self, **changes: str | bool) -> Self:
-        """With these flags in place of any of the same names."""
+        """Returns a copy with these flags, which replace any of the same names."""
         new = {name.replace("_", "-"): value for name, value in changes.items()}
         flags = [flag for flag in self.flags if flag[0] not in new]
         for name, value in new.items():

@@ -1,4 +1,4 @@
-"""Messages in pinpoly's own forms. Those of the tasks come with their secrets already hidden."""
+"""Prints messages in pinpoly's formats. pinpoly has already masked secrets in the tasks' logs."""
 
 import json
 import sys
@@ -16,7 +16,7 @@ class Console:
         self._said: set[str] = set()
 
     def say(self, level: str, message: str, report: Report | None = None) -> None:
-        """Says each thing once, as every task meets the same faults in the polygons."""
+        """Prints each message once, since every task reports the same faults in the polygons."""
         if message in self._said or (self._quiet and level != "error"):
             return
         self._said.add(message)
@@ -31,7 +31,7 @@ class Console:
 
 
 def messages_in(log: str) -> Iterator[tuple[str, str]]:
-    """The levels and texts in a task's log. What is not JSON is the loader's error, or ours."""
+    """Yields the levels and texts in a task's log. Other lines are loader or worker errors."""
     other = []
     for line in log.split("\n"):
         try:

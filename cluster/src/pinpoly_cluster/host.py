@@ -19,7 +19,7 @@ class Place:
     host: str
     affinity: frozenset[int]
     cores: int
-    """How many of those a cgroup lets it keep busy."""
+    """How many of the cores in `affinity` the cgroup's quota lets the worker use."""
 
     @staticmethod
     def here() -> "Place":
@@ -27,7 +27,7 @@ class Place:
 
 
 def share_of_cores(worker: str, places: Mapping[str, Place]) -> int:
-    """Workers that compete for the same cores divide them, and the first take the remainder."""
+    """Workers on the same cores divide them evenly. The first by name get the remainder."""
     own = places[worker]
     peers = sorted(
         name
@@ -39,7 +39,7 @@ def share_of_cores(worker: str, places: Mapping[str, Place]) -> int:
 
 
 def visible_gpus() -> list[str]:
-    """Each as CUDA_VISIBLE_DEVICES would name it."""
+    """The visible GPUs, named as in CUDA_VISIBLE_DEVICES."""
     if (chosen := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
         # CUDA ends the list at the first name that is not a GPU's, such as -1.
         names = (name.strip() for name in chosen.split(","))
@@ -56,10 +56,10 @@ def visible_gpus() -> list[str]:
 
 @contextmanager
 def claim_gpu(gpus: Sequence[str]) -> Iterator[str | None]:
-    """Holds the one of `gpus` that the fewest workers on this machine hold.
+    """Claims the GPU that the fewest workers on this machine have claimed.
 
     A claim is a name in Linux's abstract socket namespace. It needs no shared folder, and ends with
-    its process, so a worker that replaces a dead one finds that one's GPU free.
+    its process, so the replacement of a dead worker finds that worker's GPU free.
     """
     if not gpus:
         yield None

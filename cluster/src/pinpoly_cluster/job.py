@@ -1,4 +1,4 @@
-"""One command line from start to end: a dry run, the shards, and their merging."""
+"""Runs one command line: a dry run to plan it, a task for each shard, and the merge."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class Result:
 
 
 def check(command: Command) -> None:
-    """Refuses what makes sense on one machine only."""
+    """Rejects options that only work on a single machine."""
     if command.value("shard") is not None:
         raise UsageError("pinpoly-cluster chooses --shard itself\n  Set their number with --tasks.")
     if "-" in command.inputs() or command.value("polygons") == "-":
@@ -31,7 +31,7 @@ def check(command: Command) -> None:
 
 
 def reason_for_one_task(command: Command) -> str | None:
-    """Those reasons that need no dry run."""
+    """Why the job cannot be sharded, if the command line alone shows that."""
     names = [*command.inputs(), command.value("output") or ""]
     if command.has("dry-run"):
         return "this is a dry run"
@@ -108,7 +108,7 @@ class Job:
         if command.verb == "stats":
             command = command.with_flags(resume=False)
             return Task(shard, command, command, gives_totals=True)
-        # --resume would replace an earlier run's outputs, for which leave was not given.
+        # A retry with --resume would replace an earlier run's outputs without permission.
         guarded = any("it already exists" in (file["error"] or "") for file in plan["files"])
         return Task(shard, command, command if guarded else command.with_flags(resume=True))
 
@@ -128,7 +128,7 @@ class Job:
                 say("info", f"task {task.name} was lost, and has been run again")
             if self._command.has("verbose"):
                 say("debug", f"{len(outcomes):,} of {count:,} tasks have ended")
-            # With no report, the fault is not one file's, and would end a single machine's run.
+            # No report means that the whole run failed, as it would on a single machine.
             if outcome.status != DONE and (fail_fast or (outcome.status and not outcome.report)):
                 fatal = fatal or outcome.status or FAILED
                 self._pool.stopping = True
@@ -149,7 +149,7 @@ class Job:
         return result
 
     def _relay_faults(self, outcome: Outcome) -> None:
-        """Warnings wait for the merged report, and a share's summary is of no interest."""
+        """Relays errors. Warnings come with the merged report, and summaries are dropped."""
         for level, message in messages_in(outcome.log):
             if level not in ("info", "warning"):
                 self._console.say(level, message)

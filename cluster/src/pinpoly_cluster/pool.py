@@ -19,7 +19,7 @@ class Pool:
         self._places: dict[str, Place] = {}
 
     def places(self) -> dict[str, Place]:
-        """Of the workers that there are now."""
+        """Returns the host of each current worker."""
         workers = self.client.nthreads()
         if new := [worker for worker in workers if worker not in self._places]:
             self._places |= self.client.run(Place.here, workers=new, on_error="ignore")
@@ -32,7 +32,7 @@ class Pool:
     def run(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Outcome]]:
         """Keeps one task submitted for each worker.
 
-        Given all at once, they would fill the first worker's threads, and only wait there.
+        Submitted all at once, they would fill the first worker's threads and wait there.
         """
         waiting = deque(tasks)
         running: dict[Future[Outcome], Task] = {}
@@ -50,7 +50,7 @@ class Pool:
                 task = running.pop(future)
                 try:
                     outcome = future.result()
-                except KilledWorker:  # The scheduler's own patience may be shorter than --retries.
+                except KilledWorker:  # Dask's own limit may be lower than --retries.
                     if submissions[task.name] <= self.config.retries:
                         waiting.appendleft(task)
                         continue

@@ -9,7 +9,7 @@ from pinpoly_cluster.worker import Report
 
 VERSION = 1
 COUNTS = ("points", "matched", "rows")
-# Of one shard, this says nothing about the job.
+# The warning that no point matched. For one shard it says nothing about the whole job.
 NO_MATCH = re.compile(r"no point of .* lies in any polygon of |.*: no point is chosen\n")
 
 
@@ -25,7 +25,7 @@ def status_of(report: Report, fail_fast: bool) -> int:
 
 
 def merged_files(plan: Report, shards: Sequence[Report], loss: str | None) -> list[Report]:
-    """In the plan's order. A file of no shard is pending, or has failed for the reason `loss`."""
+    """Lists files in plan order. One that no shard reported is pending, or failed with `loss`."""
     # Two URLs that differ only in their hidden queries have one name.
     results: defaultdict[str, deque[Report]] = defaultdict(deque)
     for shard in shards:
@@ -36,7 +36,7 @@ def merged_files(plan: Report, shards: Sequence[Report], loss: str | None) -> li
         if found := results[planned["input"]]:
             file = found.popleft() | {"output": planned["output"]}
             if file["status"] == "skipped" and planned["status"] != "skipped":
-                file["status"] = "done"  # By an attempt that was lost afterwards.
+                file["status"] = "done"  # An attempt finished it before being lost.
         elif planned["status"] != "pending":
             file = planned
         else:

@@ -1,6 +1,6 @@
 """usage: python tether.py PARENT PROGRAM WORD...
 
-Becomes the program, which Linux then stops when the parent dies, even of SIGKILL. This is a script
+Execs the program, and has Linux stop it when the parent dies, even by SIGKILL. This is a script
 because a preexec_fn can deadlock a process with threads.
 """
 
@@ -12,7 +12,7 @@ import sys
 PR_SET_PDEATHSIG = 1
 
 if __name__ == "__main__":
-    # pinpoly removes its unfinished outputs at this signal, unless it finds it ignored.
+    # pinpoly removes its unfinished outputs on SIGTERM, unless it starts with SIGTERM ignored.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGTERM)) != 0:
         sys.exit("cannot tie pinpoly's life to its worker's")

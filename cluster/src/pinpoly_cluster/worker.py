@@ -19,8 +19,8 @@ from pinpoly_cluster.command import Command
 from pinpoly_cluster.errors import FAILED, JobError
 from pinpoly_cluster.host import Place, claim_gpu, share_of_cores, visible_gpus
 
-# However many threads a worker has, it runs one pinpoly, which fills the cores itself and holds its
-# own index. A Dask resource would do, but giving one to a new worker wakes no waiting task.
+# A worker runs one pinpoly at a time, since pinpoly uses all its cores and holds its own index. A
+# Dask resource could enforce that, but giving one to a new worker wakes no waiting task.
 BUSY = threading.Lock()
 
 Report = dict[str, Any]
@@ -31,11 +31,11 @@ class Task:
     name: str
     command: Command
     retry_command: Command
-    """What to run if an attempt was lost, and may have left whole outputs."""
+    """What to run after a lost attempt, which may have left finished outputs."""
     gives_totals: bool = False
-    """Its output is partial totals, which travel through Dask and so need no shared folder."""
+    """The task outputs partial totals, which travel through Dask and need no shared folder."""
     totals: tuple[bytes, ...] = ()
-    """If any, its inputs."""
+    """Partial totals to add up. If there are any, they replace the command's inputs."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,7 +57,7 @@ class Outcome:
     log: str = ""
     totals: bytes | None = None
     facts: dict[str, Any] = field(default_factory=dict)
-    """Where and how it ran."""
+    """The worker, GPU and number of attempts, for the report."""
 
 
 def perform(task: Task, config: JobConfig, places: Mapping[str, Place]) -> Outcome:
@@ -70,7 +70,7 @@ def perform(task: Task, config: JobConfig, places: Mapping[str, Place]) -> Outco
 
 
 def try_repeatedly(task: Task, config: JobConfig, places: Mapping[str, Place]) -> Outcome:
-    # Dask reruns a dead worker's task without a word, so the scheduler keeps the count.
+    # Dask silently reruns a dead worker's task, so the scheduler's metadata counts the attempts.
     client, key = get_client(), [config.job, task.name]
     for attempt in range(client.get_metadata(key, 0) + 1, config.retries + 2):
         client.set_metadata(key, attempt)
@@ -126,7 +126,7 @@ def wants_pinning(command: Command) -> bool:
 
 
 def find_program(name: str) -> str:
-    """On the PATH, or beside Python, as a batch job often has no environment activated."""
+    """Searches the PATH, then beside Python, as batch jobs often activate no environment."""
     found = shutil.which(name) or shutil.which(name, path=os.path.dirname(sys.executable))
     if found is None:
         raise JobError(f"cannot find {name}\n  Install it there, or give its path with --pinpoly.")
@@ -134,7 +134,7 @@ def find_program(name: str) -> str:
 
 
 def is_cancelled() -> bool:
-    """Dask cannot interrupt a task, but marks one that nobody waits for any more."""
+    """Whether the task was cancelled or its worker is closing. Dask cannot interrupt a task."""
     worker = get_worker()
     if worker.status in (Status.closing, Status.closed, Status.failed):
         return True
@@ -144,7 +144,7 @@ def is_cancelled() -> bool:
 
 def run(words: list[str], folder: str, gpu: str | None) -> Outcome:
     environment = dict(os.environ)
-    # Dask sets this for Python's sake, and it makes malloc return each large block at once.
+    # Dask sets this for Python. It makes malloc return each freed large block to the system.
     environment.pop("MALLOC_TRIM_THRESHOLD_", None)
     if gpu is not None:
         environment["CUDA_VISIBLE_DEVICES"] = gpu
