@@ -2,24 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 namespace pinpoly {
 namespace {
 
-/// The least int32 that satisfies a rising predicate, or 2^31 if none does.
+/// The least int32 that satisfies a monotonic predicate, or 2^31 if none does.
 template <class Predicate>
 int64_t first_integer(Predicate holds) {
-  int64_t low = INT32_MIN;
-  int64_t high = int64_t{INT32_MAX} + 1;
-  while (low < high) {
-    const int64_t middle = low + (high - low) / 2;
-    if (holds(static_cast<int32_t>(middle))) {
-      high = middle;
-    } else {
-      low = middle + 1;
-    }
-  }
-  return low;
+  const auto all = std::views::iota(int64_t{INT32_MIN}, int64_t{INT32_MAX} + 1);
+  const auto fails = [&](int64_t i) { return !holds(static_cast<int32_t>(i)); };
+  return *std::ranges::partition_point(all, fails);
 }
 
 IntegerAxis integer_axis(AxisScale scale, double min, double max, double origin, double per_unit) {
@@ -61,10 +54,11 @@ Lattice Lattice::covering(const Box& bounds) noexcept {
 
 IntegerReader IntegerReader::make(const Lattice& lattice, const Box& bounds,
                                   const Scaling& scaling) noexcept {
-  const auto tame = [&](AxisScale axis) {
+  const auto well_scaled = [&](AxisScale axis) {
     return axis.scale > 0 && std::abs(axis.offset) * lattice.per_unit <= 0x1p50;
   };
-  IntegerReader reader{.scaling = scaling, .fixed_point = tame(scaling.x) && tame(scaling.y)};
+  IntegerReader reader{.scaling = scaling,
+                       .fixed_point = well_scaled(scaling.x) && well_scaled(scaling.y)};
   if (reader.fixed_point) {
     const Point origin = lattice.origin;
     reader.x = integer_axis(scaling.x, bounds.min.x, bounds.max.x, origin.x, lattice.per_unit);

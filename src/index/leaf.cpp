@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <utility>
 
 #include "index/locate.hpp"
 
 namespace pinpoly::detail {
 namespace {
 
-/// Takes edges to a cell's steps, and cuts them to the padded cell.
+/// Converts edges to a cell's steps, and clips them to the padded cell.
 class Clipper {
  public:
   Clipper(const Lattice& lattice, Square square)
@@ -63,7 +62,7 @@ uint32_t pack(Point p) {
   return static_cast<uint32_t>(p.x + kShift) | (static_cast<uint32_t>(p.y + kShift) << 16);
 }
 
-/// Finds a run's kToggle by comparing both scans at a site where the rounded one is sure.
+/// Finds a run's kToggle by comparing the rounded and exact scans at a site far from any edge.
 uint32_t toggle_flag(const IndexView& index, const Cell& cell, bool holds_anchor,
                      std::span<const LeafWord> words, const uint32_t* edges) {
   // Irregular fractions of 2^32, to stay clear of the lines on which people draw polygons.
@@ -77,7 +76,7 @@ uint32_t toggle_flag(const IndexView& index, const Cell& cell, bool holds_anchor
                     square.corner.v + (probe.v >> (32 - square.size_bits))};
     RoundedScan scan(site, square.size_bits);
     for (const LeafWord word : words) scan.add(word);
-    if (scan.in_doubt != 0) continue;
+    if (scan.uncertain != 0) continue;
 
     const Point point = index.lattice.point(site.u, site.v);
     bool inside = holds_anchor;
@@ -87,7 +86,7 @@ uint32_t toggle_flag(const IndexView& index, const Cell& cell, bool holds_anchor
     }
     return inside != (scan.toggles != 0) ? LeafWord::kToggle : 0;
   }
-  return LeafWord::kAlwaysInDoubt;
+  return LeafWord::kAlwaysUncertain;
 }
 
 }  // namespace
@@ -117,7 +116,7 @@ size_t write_leaf(const IndexView& index, const Cell& cell, LeafWord* words, uin
 }
 
 double length_within(const IndexView& index, const Cell& cell) {
-  // It only guides a budget, so a sample will do. The stride is irregular, as rings are not.
+  // The length only guides a budget, so a sample will do. Jitter avoids aliasing on regular rings.
   constexpr size_t kSample = 1 << 14;
   const size_t count = std::min(cell.edges.size(), kSample);
   const double stride = static_cast<double>(cell.edges.size()) / static_cast<double>(count);

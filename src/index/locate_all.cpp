@@ -24,13 +24,13 @@ using U32 = hn::CappedTag<uint32_t, 16>;
 using I32 = hn::RebindToSigned<U32>;
 using Units = hn::Vec<U32>;
 
-/// Small enough that a block's sites, and the leaves prefetched for it, stay in the first caches.
+/// Small enough that a block's sites, and the leaves prefetched for it, stay in L1 and L2.
 constexpr size_t kBlock = 512;
-/// How many leaves ahead to prefetch: enough to cover a trip to memory.
-constexpr size_t kLeafLead = 12;
+/// How many leaves ahead to prefetch: enough to hide the latency of memory.
+constexpr size_t kPrefetchDistance = 12;
 
 #if HWY_TARGET != HWY_SCALAR
-/// DoubleReader::site along one axis, for two vectors of coordinates. What is off the lattice
+/// DoubleReader::site along one axis, for two vectors of coordinates. A coordinate off the lattice
 /// becomes `size`.
 template <class V>
 HWY_INLINE Units to_units(V first, V second, double bias, uint64_t zero_bits, uint32_t size) {
@@ -152,14 +152,14 @@ HWY_INLINE void locate_block(const IndexView& index, const Reader& reader,
     }
   }
 
-  for (size_t k = 0; k < leaf_count + kLeafLead; ++k) {
+  for (size_t k = 0; k < leaf_count + kPrefetchDistance; ++k) {
     if (k < leaf_count) {
       const LeafWord* words = index.words + first_word(index, cursor(leaves[k]));
       __builtin_prefetch(words);
       __builtin_prefetch(words + 7);
     }
-    if (k >= kLeafLead) {
-      const uint32_t i = leaves[k - kLeafLead];
+    if (k >= kPrefetchDistance) {
+      const uint32_t i = leaves[k - kPrefetchDistance];
       ids[i] = scan_leaf(index, reader, cursor(i), rest.site(i), points[i]);
     }
   }
@@ -179,7 +179,7 @@ HWY_INLINE void locate_run(const IndexView& index, const Reader& reader,
   for (; i < points.size(); ++i) ids[i] = locate(index, reader, points[i]);
 }
 
-// The views come by value, so that the compiler knows that writing ids cannot change them.
+// The index is passed by value, so that the compiler knows that writing ids cannot change it.
 void locate_doubles(IndexView index, std::span<const Point> points, int32_t* ids) {
   locate_run(index, DoubleReader{}, true, points, ids);
 }
@@ -203,9 +203,11 @@ void locate_all(const IndexView& index, std::span<const Point> points, int32_t* 
   HWY_DYNAMIC_DISPATCH(locate_doubles)(index, points, ids);
 }
 
-void locate_all(const IndexView& index, const IntegerReader& reader,
-                std::span<const IntPoint> points, int32_t* ids) {
-  HWY_DYNAMIC_DISPATCH(locate_integers)(index, reader, points, ids);
+void locate_all(const PolygonIndex& index, const PointCoding& coding, const void* points,
+                size_t count, int32_t* ids) {
+  if (!coding) return locate_all(index.view(), {static_cast<const Point*>(points), count}, ids);
+  const std::span integers(static_cast<const IntPoint*>(points), count);
+  HWY_DYNAMIC_DISPATCH(locate_integers)(index.view(), index.integer_reader(*coding), integers, ids);
 }
 
 }  // namespace pinpoly

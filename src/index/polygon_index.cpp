@@ -10,9 +10,8 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <exception>
 #include <memory>
-#include <new>
-#include <stdexcept>
 
 #include "index/budget.hpp"
 #include "index/cell.hpp"
@@ -27,22 +26,22 @@ using detail::Square;
 
 /// Below 2^6 units a side, a cell's padding outweighs the cell.
 constexpr uint32_t kMinCellBits = 6;
-/// A leaf this short costs no more than the extra look-up that would divide it.
+/// Scanning a leaf this short costs no more than a look-up in a further table.
 constexpr size_t kShortLeaf = 4;
 /// From this many points on, the index no longer grows with the job, and so neither does memory.
 constexpr double kLargeJob = 8e6;
 /// Every point reads the root table, so it stays near the size of a cache unless the layer has
 /// more edges than this.
 constexpr double kRootCells = 2.2e6;
-/// A finer root spares most points a second look-up, so it may be emptier than the tables below.
+/// A finer root saves most points a second look-up, so it may be sparser than the tables below.
 constexpr double kRootCellsPerEdge = 64;
 constexpr double kCellsPerEdge = 4;
 
 /// An arena is full. The build starts again with larger ones.
 struct ArenaFull : std::exception {};
 
-/// Hands out ranges of an array to many threads. Each takes a block at a time, so that they do
-/// not queue on one counter.
+/// Allocates ranges of an array for many threads. Each thread takes a block at a time, to avoid
+/// contention on the counter.
 class Arena {
  public:
   static constexpr size_t kBlock = 2048;
@@ -107,7 +106,7 @@ class Builder {
         entry_arena_(&entry_arena),
         word_arena_(&word_arena) {}
 
-  /// A task stays on its thread, so it may keep that thread's blocks.
+  /// A task never changes threads, so its workspace may point at that thread's arena blocks.
   std::unique_ptr<Workspace> workspace() {
     auto work = std::make_unique<Workspace>();
     work->entry_block = &entry_blocks_.local();
@@ -158,24 +157,24 @@ class Builder {
     const Square square = cell.square;
     const detail::TableRule rule{std::min(entry::kMaxTableDepth, square.size_bits - kMinCellBits),
                                  Box::kFar, kCellsPerEdge};
-    // Any edge is likely to span some of the cell. Ask with a guess before measuring.
-    detail::Crowd crowd{.edges = static_cast<double>(cell.edges.size()), .length = 1};
-    if (index_.all_holders) {
+    // Measuring the edges is costly, so first test with a guess of their length.
+    detail::EdgeLoad load{.edges = static_cast<double>(cell.edges.size()), .length = 1};
+    if (index_.keep_overlaps) {
       const auto covers = std::ranges::count(cell.runs, true, &detail::Run::holds_anchor);
-      crowd.hidden = std::max(static_cast<double>(covers) - 1, 0.0);
+      load.hidden = std::max(static_cast<double>(covers) - 1, 0.0);
     }
-    if (cell.edges.size() <= kShortLeaf || table_depth(crowd, budget, rule) == 0) {
+    if (cell.edges.size() <= kShortLeaf || table_depth(load, budget, rule) == 0) {
       return leaf(cell, work);
     }
-    crowd.length = detail::length_within(index_, cell);
-    const uint32_t depth = table_depth(crowd, budget, rule);
+    load.length = detail::length_within(index_, cell);
+    const uint32_t depth = table_depth(load, budget, rule);
     if (depth == 0) return leaf(cell, work);
 
     const uint32_t side = 1U << depth;
     const size_t start = entry_arena_->reserve(*work.entry_block, size_t{side} * side);
     entry_arena_->take(*work.entry_block, size_t{side} * side);
     fill({entries_ + start, square.corner, side, side, square.size_bits - depth, budget,
-          crowd.divided(depth)},
+          load.divided(depth)},
          cell, work);
     return entry::table(static_cast<uint32_t>(start), depth);
   }
@@ -197,13 +196,13 @@ class Builder {
   tbb::enumerable_thread_specific<Arena::Block> word_blocks_;
 };
 
-/// A small layer gets what fits a GPU's L2 cache, a middling one enough for short leaves, and a
-/// huge one room to list each edge about twice.
+/// A small layer's index fits a GPU's L2 cache, a medium one gets enough for short leaves, and a
+/// huge one gets enough to list each edge about twice.
 double default_bytes(double edges) {
   return std::max(std::clamp(200 * edges, 32e6, 140e6), 36 * edges);
 }
 
-/// How many polygons beyond one cover an average spot of the lattice.
+/// The mean number of polygons over a point of the lattice, minus one.
 double hidden_depth(const PolygonSet& polygons, const Lattice& lattice) {
   double area = 0;
   for (size_t p = 0; p < polygons.size(); ++p) area += polygons.area(p);
@@ -216,22 +215,22 @@ Table root_table(const IndexView& index, const Cell& layer, double hidden,
                  const IndexOptions& options) {
   const auto edges = static_cast<double>(layer.edges.size());
   const Site size = index.lattice.size;
-  const detail::Crowd crowd{edges, detail::length_within(index, layer), size.u * 0x1p-32,
-                            size.v * 0x1p-32, hidden};
+  const detail::EdgeLoad load{edges, detail::length_within(index, layer), size.u * 0x1p-32,
+                              size.v * 0x1p-32, hidden};
   const Budget budget{options.bytes > 0 ? options.bytes : default_bytes(edges),
                       options.points < kLargeJob ? options.points : IndexOptions().points};
   const double max_cells = std::clamp(edges, kRootCells, entry::kMaxTablePlace * 2.0);
   const uint32_t depth =
-      std::max(1U, table_depth(crowd, budget, {20, max_cells, kRootCellsPerEdge}));
+      std::max(1U, table_depth(load, budget, {20, max_cells, kRootCellsPerEdge}));
   const uint32_t bits = 32 - depth;
   return {.columns = ((size.u - 1) >> bits) + 1,
           .rows = ((size.v - 1) >> bits) + 1,
           .cell_bits = bits,
           .budget = budget,
-          .division = crowd.divided(depth)};
+          .division = load.divided(depth)};
 }
 
-/// Whether every cell of a table that the sites from `low` to `high` reach holds no polygon.
+/// Whether no polygon reaches any cell of the table in the rectangle from `low` to `high`.
 bool all_outside(const IndexView& index, const int32_t* table, uint32_t columns, uint32_t bits,
                  Site low, Site high) {
   const uint32_t last = (1U << bits) - 1;
@@ -261,9 +260,9 @@ PolygonIndex::PolygonIndex(const PolygonSet& polygons, std::span<const int32_t> 
   view_.lattice = Lattice::covering(bounds_);
   view_.vertices = polygons.vertices.data();
   view_.boundary = options.boundary;
-  view_.all_holders = options.all_holders;
+  view_.keep_overlaps = options.keep_overlaps;
   const Cell layer = detail::whole_layer(polygons, order, view_.lattice);
-  const double hidden = options.all_holders ? hidden_depth(polygons, view_.lattice) : 0;
+  const double hidden = options.keep_overlaps ? hidden_depth(polygons, view_.lattice) : 0;
   Table root = root_table(view_, layer, hidden, options);
   view_.root_columns = root.columns;
   view_.root_cell_bits = root.cell_bits;
@@ -272,15 +271,15 @@ PolygonIndex::PolygonIndex(const PolygonSet& polygons, std::span<const int32_t> 
   // The budget is an estimate. Untouched pages cost nothing, so reserve well above it.
   const size_t blocks = Arena::kBlock * tbb::this_task_arena::max_concurrency();
   constexpr size_t kMostEntries = size_t{entry::kMaxTablePlace} * 4;
-  for (size_t room = static_cast<size_t>(root.budget.bytes / 4) + blocks;; room *= 4) {
+  for (size_t capacity = static_cast<size_t>(root.budget.bytes / 4) + blocks;; capacity *= 4) {
     view_.leaf_align_bits = options.leaf_align_bits;
-    while ((room >> view_.leaf_align_bits) > entry::kMaxLeafPlace) ++view_.leaf_align_bits;
-    const size_t entry_room = std::min(root_size + room, kMostEntries);
-    entries_ = Pages(entry_room * sizeof(int32_t));
-    words_ = Pages(room * sizeof(LeafWord));
-    word_edges_ = Pages(room * sizeof(uint32_t));
-    Arena entry_arena(root_size, entry_room, 4);
-    Arena word_arena(0, room, size_t{1} << view_.leaf_align_bits);
+    while ((capacity >> view_.leaf_align_bits) > entry::kMaxLeafPlace) ++view_.leaf_align_bits;
+    const size_t entry_capacity = std::min(root_size + capacity, kMostEntries);
+    entries_ = Pages(entry_capacity * sizeof(int32_t));
+    words_ = Pages(capacity * sizeof(LeafWord));
+    word_edges_ = Pages(capacity * sizeof(uint32_t));
+    Arena entry_arena(root_size, entry_capacity, 4);
+    Arena word_arena(0, capacity, size_t{1} << view_.leaf_align_bits);
     root.entries = entries_.as<int32_t>();
     try {
       Builder builder(view_, root.entries, words_.as<LeafWord>(), word_edges_.as<uint32_t>(),

@@ -10,7 +10,7 @@
 namespace pinpoly::picture {
 namespace {
 
-/// Cuts a segment down to its part within the box. Returns false if there is none.
+/// Clips a segment to the box. Returns false if nothing is left.
 bool clip(Point& a, Point& b, const Box& box) noexcept {
   double from = 0;
   double to = 1;
@@ -26,8 +26,8 @@ bool clip(Point& a, Point& b, const Box& box) noexcept {
   const Box line{a, b};
   a = line.at(from, from);
   b = line.at(to, to);
-  const Box roomy{box.at(-1, -1), box.at(2, 2)};  // Far ends leave few digits for the near ones.
-  return from <= to && roomy.contains(a) && roomy.contains(b);
+  const Box padded{box.at(-1, -1), box.at(2, 2)};  // Very distant ends ruin the clip's precision.
+  return from <= to && padded.contains(a) && padded.contains(b);
 }
 
 }  // namespace
@@ -42,7 +42,7 @@ void Strokes::line(Point a, Point b, double thickness) {
   const double reach = thickness / 2 + 0.5;
   const Point d{b.x - a.x, b.y - a.y};
   const double squared = std::max(d.x * d.x + d.y * d.y, 1e-12);
-  const int pieces = static_cast<int>(std::sqrt(squared) / 4) + 1;  // Each has a small box.
+  const int pieces = static_cast<int>(std::sqrt(squared) / 4) + 1;  // Keeps each box below small.
   for (int piece = 0; piece < pieces; ++piece) {
     Box box;
     for (const double t : {1.0 * piece / pieces, (piece + 1.0) / pieces})
@@ -71,9 +71,9 @@ void Canvas::fill(int x, int y, int width, int height, Colour colour) noexcept {
   for (int i = 0; i < width * height; ++i) blend(x + i % width, y + i / width, colour, 1);
 }
 
-void Canvas::draw(const Strokes& sheet, int x, int y, Colour colour, double opacity) noexcept {
-  for (int i = 0; const float cover : sheet.cover()) {
-    if (cover > 0) blend(x + i % sheet.width(), y + i / sheet.width(), colour, opacity * cover);
+void Canvas::draw(const Strokes& mask, int x, int y, Colour colour, double opacity) noexcept {
+  for (int i = 0; const float cover : mask.cover()) {
+    if (cover > 0) blend(x + i % mask.width(), y + i / mask.width(), colour, opacity * cover);
     ++i;
   }
 }

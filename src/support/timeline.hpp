@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -41,7 +40,7 @@ class Timeline {
   std::vector<Interval> intervals_;
 };
 
-/// A profiler's markers. The CUDA room supplies NVTX's, so that `src` needs no CUDA header.
+/// A profiler's markers. The CUDA module supplies NVTX's, so that `src` needs no CUDA header.
 struct ProfilerRanges {
   void (*push)(const char* name) = nullptr;
   void (*pop)() = nullptr;

@@ -1,15 +1,16 @@
 #include "terrain/blocks.hpp"
 
 #include <filesystem>
+#include <ranges>
 
-namespace pinpoly::grids {
+namespace pinpoly::terrain {
 
-std::shared_ptr<Blocks::Block> Blocks::open(Spot key, bool create) {
+std::shared_ptr<BlockCache::Block> BlockCache::open(CellIndex key, bool create) {
   const std::scoped_lock lock(mutex_);
   if (!create && !entries_.contains(key)) return nullptr;
   Entry& entry = entries_[key];
   if (entry.block) return entry.block;
-  make_room();
+  evict();
   auto block = std::make_shared<Block>();
   block->bytes.resize(block_bytes());
   if (!entry.uniform.empty()) {
@@ -24,49 +25,47 @@ std::shared_ptr<Blocks::Block> Blocks::open(Spot key, bool create) {
   return entry.block = std::move(block);
 }
 
-void Blocks::make_room() {
+void BlockCache::evict() {
   for (size_t left = in_memory_.size(); left > 0 && in_memory_.size() * block_bytes() >= budget_;
        --left) {
     Entry* oldest = in_memory_.front();
     if (oldest->block.use_count() > 1) {
       in_memory_.push_back(oldest);
     } else {
-      put_away(*oldest);
+      spill(*oldest);
       oldest->block.reset();
     }
     in_memory_.pop_front();
   }
 }
 
-void Blocks::put_away(Entry& entry) {
+void BlockCache::spill(Entry& entry) {
   const std::scoped_lock lock(entry.block->mutex);
   if (!entry.block->changed) return;
   const ByteView bytes = entry.block->bytes;
   entry.uniform.clear();
   if (std::ranges::equal(bytes.subspan(cell_bytes_), bytes.first(bytes.size() - cell_bytes_)))
     return append_bytes(entry.uniform, bytes.first(cell_bytes_));
-  // It is never published, so it leaves nothing behind.
+  // The file is never published, so it is deleted with this object.
   if (!file_) file_.emplace(std::filesystem::temp_directory_path() / "pinpoly-grid", true);
   if (!entry.offset) entry.offset = file_->reserve(bytes.size());
   file_->write_at(*entry.offset, bytes);
 }
 
-std::vector<Spot> Blocks::keys() const {
+std::vector<CellIndex> BlockCache::keys() const {
   const std::scoped_lock lock(mutex_);
-  std::vector<Spot> all;
-  all.reserve(entries_.size());
-  for (const auto& entry : entries_) all.push_back(entry.first);
-  return all;
+  const auto all = std::views::keys(entries_);
+  return {all.begin(), all.end()};
 }
 
-bool Blocks::has(Spot key) const {
+bool BlockCache::has(CellIndex key) const {
   const std::scoped_lock lock(mutex_);
   return entries_.contains(key);
 }
 
-size_t Blocks::count() const {
+size_t BlockCache::count() const {
   const std::scoped_lock lock(mutex_);
   return entries_.size();
 }
 
-}  // namespace pinpoly::grids
+}  // namespace pinpoly::terrain

@@ -98,7 +98,7 @@ void draw_fan(Pen& pen) {
   }
 }
 
-/// One ring so dense that rounded edges leave no sure place in a coarse leaf.
+/// One ring so dense that every probe of a coarse leaf is too near a rounded edge.
 void draw_comb(Pen& pen) {
   for (int tooth = 0; tooth < 1500; ++tooth)
     pen.to(tooth, tooth % 2 == 0 ? 0 : 1500 + pen.below(3));
@@ -109,10 +109,10 @@ void draw_comb(Pen& pen) {
 
 void add_answers(Scene& scene) {
   for (const Point p : scene.points)
-    scene.point_answers.push_back(rational_holders(scene.polygons, scene.order, p));
+    scene.point_answers.push_back(rational_containing(scene.polygons, scene.order, p));
   for (const IntPoint p : scene.integers) {
     scene.integer_answers.push_back(
-        rational_holders(scene.polygons, scene.order, scene.scaling(p)));
+        rational_containing(scene.polygons, scene.order, scene.scaling(p)));
   }
 }
 
@@ -229,7 +229,7 @@ std::vector<Point> awkward_points(const PolygonSet& polygons, size_t rounds, uin
         lattice.point(std::round(at.x / cell) * cell, std::round(at.y / cell) * cell);
     around(corner);
     if (a.x != b.x) around({corner.x, along((corner.x - a.x) / (b.x - a.x)).y});
-    // At every distance from the edge, to straddle the band in which rounding is in doubt.
+    // At every distance from the edge, to straddle the band where the rounded scan is uncertain.
     for (int bits = 0; bits < 24; bits += 2) {
       const double reach = std::ldexp(lattice.unit, bits);
       points.push_back(
@@ -278,7 +278,7 @@ void expect_exact(const Scene& scene, const Locator& locator, IndexOptions optio
       for (size_t i = 0; i < answers.size(); ++i) {
         const Point p = point_at(points, coding, i);
         std::vector<int32_t> expected = answers[i][r];
-        if (!options.all_holders || expected.empty()) expected.resize(1, kNoPolygon);
+        if (!options.keep_overlaps || expected.empty()) expected.resize(1, kNoPolygon);
         pairs.advance(expected.size());
         ASSERT_TRUE(!pairs.resumes && pairs.points.back() == i) << scene.name << ", point " << i;
         ASSERT_EQ(ids[i] == kSeveralPolygons, expected.size() > 1) << scene.name << ", point " << i;

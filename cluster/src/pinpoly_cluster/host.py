@@ -19,7 +19,7 @@ class Place:
     host: str
     affinity: frozenset[int]
     cores: int
-    """How many of those a cgroup lets it keep busy."""
+    """How many of the cores in `affinity` the cgroup's quota lets the worker use."""
 
     @staticmethod
     def here() -> "Place":
@@ -27,19 +27,19 @@ class Place:
 
 
 def share_of_cores(worker: str, places: Mapping[str, Place]) -> int:
-    """Workers that compete for the same cores divide them, and the first take the remainder."""
+    """Workers on the same cores divide them evenly. The first by name get the remainder."""
     own = places[worker]
-    rivals = sorted(
+    peers = sorted(
         name
         for name, place in places.items()
         if place.host == own.host and not place.affinity.isdisjoint(own.affinity)
     )
-    share, remainder = divmod(own.cores, len(rivals))
-    return max(1, share + (rivals.index(worker) < remainder))
+    share, remainder = divmod(own.cores, len(peers))
+    return max(1, share + (peers.index(worker) < remainder))
 
 
 def visible_gpus() -> list[str]:
-    """Each as CUDA_VISIBLE_DEVICES would name it."""
+    """The visible GPUs, named as in CUDA_VISIBLE_DEVICES."""
     if (chosen := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
         # CUDA ends the list at the first name that is not a GPU's, such as -1.
         names = (name.strip() for name in chosen.split(","))
@@ -56,19 +56,19 @@ def visible_gpus() -> list[str]:
 
 @contextmanager
 def claim_gpu(gpus: Sequence[str]) -> Iterator[str | None]:
-    """Holds the one of `gpus` that the fewest workers on this machine hold.
+    """Claims the GPU that the fewest workers on this machine have claimed.
 
     A claim is a name in Linux's abstract socket namespace. It needs no shared folder, and ends with
-    its process, so a worker that replaces a dead one finds that one's GPU free.
+    its process, so the replacement of a dead worker finds that worker's GPU free.
     """
     if not gpus:
         yield None
         return
     with socket.socket(socket.AF_UNIX) as claim:
-        for holders in itertools.count():
+        for claims in itertools.count():
             for gpu in gpus:
                 try:
-                    claim.bind(f"\0pinpoly-cluster/{gpu}/{holders}")
+                    claim.bind(f"\0pinpoly-cluster/{gpu}/{claims}")
                 except OSError as error:
                     if error.errno != errno.EADDRINUSE:
                         raise

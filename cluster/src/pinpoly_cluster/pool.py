@@ -7,19 +7,19 @@ from contextlib import suppress
 from distributed import Client, Future, KilledWorker, wait
 
 from pinpoly_cluster.host import Place
-from pinpoly_cluster.worker import Outcome, Setting, Task, perform
+from pinpoly_cluster.worker import JobConfig, Outcome, Task, perform
 
 
 class Pool:
-    def __init__(self, client: Client, setting: Setting) -> None:
+    def __init__(self, client: Client, config: JobConfig) -> None:
         self.client = client
-        self.setting = setting
+        self.config = config
         self.stopping = False
         """Once set, tasks that have not started never do."""
         self._places: dict[str, Place] = {}
 
     def places(self) -> dict[str, Place]:
-        """Of the workers that there are now."""
+        """Returns the host of each current worker."""
         workers = self.client.nthreads()
         if new := [worker for worker in workers if worker not in self._places]:
             self._places |= self.client.run(Place.here, workers=new, on_error="ignore")
@@ -32,7 +32,7 @@ class Pool:
     def run(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Outcome]]:
         """Keeps one task submitted for each worker.
 
-        Given all at once, they would fill the first worker's threads, and only wait there.
+        Submitted all at once, they would fill the first worker's threads and wait there.
         """
         waiting = deque(tasks)
         running: dict[Future[Outcome], Task] = {}
@@ -42,16 +42,16 @@ class Pool:
             while waiting and not self.stopping and len(running) < max(1, len(places)):
                 task = waiting.popleft()
                 submissions[task.name] += 1
-                key = f"{self.setting.job}-{task.name}-{submissions[task.name]}"
-                running[self.client.submit(perform, task, self.setting, places, key=key)] = task
+                key = f"{self.config.job}-{task.name}-{submissions[task.name]}"
+                running[self.client.submit(perform, task, self.config, places, key=key)] = task
             with suppress(TimeoutError):
                 wait(list(running), timeout=1, return_when="FIRST_COMPLETED")
             for future in [future for future in running if future.done()]:
                 task = running.pop(future)
                 try:
                     outcome = future.result()
-                except KilledWorker:  # The scheduler's own patience may be shorter than --retries.
-                    if submissions[task.name] <= self.setting.retries:
+                except KilledWorker:  # Dask's own limit may be lower than --retries.
+                    if submissions[task.name] <= self.config.retries:
                         waiting.appendleft(task)
                         continue
                     outcome = Outcome(None)

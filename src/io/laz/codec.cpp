@@ -42,9 +42,9 @@ class Handle {
   laszip_point* point_ = nullptr;
 };
 
-/// The least LAS header that makes LASzip decode chunks with no table: it ends in a table offset
-/// that points at itself, as an interrupted writer leaves it.
-Bytes stand_in_header(const Scheme& scheme, const RecordLayout& layout) {
+/// The smallest LAS header that makes LASzip decode chunks without a chunk table. It ends in a
+/// table offset that points at itself, as an interrupted writer leaves it.
+Bytes minimal_header(const Scheme& scheme, const RecordLayout& layout) {
   constexpr uint16_t kHeader = 375;
   constexpr size_t kRecordHeader = 54;
   const Bytes payload = scheme.payload();
@@ -65,17 +65,17 @@ Bytes stand_in_header(const Scheme& scheme, const RecordLayout& layout) {
   return bytes;
 }
 
-/// Reads a header and then whatever a Supply gives, without copying. It seeks only forwards.
+/// Streams a header and then the bytes of a Supply, without copying. It seeks only forwards.
 class SuppliedBuffer final : public std::streambuf {
  public:
   SuppliedBuffer(Bytes header, Decoder::Supply supply)
       : header_(std::move(header)), supply_(std::move(supply)) {
-    show(header_);
+    set_get_area(header_);
   }
 
   uint64_t position() const noexcept { return before_ + (gptr() - eback()); }
   uint64_t supplied_bytes_read() const noexcept { return position() - header_.size(); }
-  /// A stream swallows its buffer's exceptions, so one from the supply waits here.
+  /// An istream swallows its buffer's exceptions, so an exception from the Supply is kept for this.
   void rethrow_failure() const {
     if (failure_) std::rethrow_exception(failure_);
   }
@@ -83,7 +83,7 @@ class SuppliedBuffer final : public std::streambuf {
  protected:
   int_type underflow() override {
     try {
-      show(supply_());
+      set_get_area(supply_());
     } catch (...) {
       failure_ = std::current_exception();
     }
@@ -106,7 +106,7 @@ class SuppliedBuffer final : public std::streambuf {
   }
 
  private:
-  void show(ByteView bytes) {
+  void set_get_area(ByteView bytes) {
     before_ += egptr() - eback();
     char* first = const_cast<char*>(text_of(bytes).data());  // The get area is never written.
     setg(first, first, first + bytes.size());
@@ -154,7 +154,7 @@ void set_labels(laszip_point& p, Labels labels) {
   p.scan_direction_flag = (labels.flags >> 6) & 1;
   p.edge_of_flight_line = labels.flags >> 7;
   p.extended_classification = labels.classification;
-  // LASzip insists that the older fields agree. An older class of 0 always does.
+  // LASzip requires the legacy fields to agree with these. A legacy class of 0 always does.
   p.classification = 0;
   p.synthetic_flag = labels.flags & 1;
   p.keypoint_flag = (labels.flags >> 1) & 1;
@@ -179,16 +179,14 @@ struct Decoder::State {
   const laszip_point& next() const {
     if (laszip_read_point(handle.get()) != 0) {
       buffer.rethrow_failure();
-      throw Damage(
-          "its bytes do not decode to all its points, so it is corrupt or the point count is "
-          "wrong");
+      require_ok(DecodeStatus::too_short);
     }
     return handle.point();
   }
 };
 
 Decoder::Decoder(const Scheme& scheme, const RecordLayout& layout, Fields fields, Supply supply)
-    : state_(new State{layout, {stand_in_header(scheme, layout), std::move(supply)}}) {
+    : state_(new State{layout, {minimal_header(scheme, layout), std::move(supply)}}) {
   const Handle& handle = state_->handle;
   handle.check(laszip_decompress_selective(handle.get(), selection(fields)));
   laszip_BOOL compressed = 0;

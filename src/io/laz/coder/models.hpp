@@ -7,18 +7,18 @@
 
 namespace pinpoly::laz {
 
-/// Each model has a slot of its own, at a place that the code knows, and is set up at its first
-/// use. Most are never used, and then cost nothing but addresses.
+/// An array of fixed-size slots, one for each model, at offsets known at compile time. A model is
+/// set up at its first use. Most are never used, and then cost only address space.
 struct Slots {
   static constexpr size_t kBytes = 1152;
 
-  uint8_t* first;  ///< A multiple of 16.
+  uint8_t* first;  ///< Aligned to 16 bytes.
 
   PINPOLY_INLINE Slots operator+(uint32_t slots) const noexcept {
     return {first + slots * uint32_t{kBytes}};
   }
-  /// The same, for a number that the data decides. nvcc would work that out in 64 bits, with
-  /// several instructions for each term.
+  /// Like `+`, for an index that depends on the data. nvcc would compute that address in 64 bits,
+  /// with several instructions for each term.
   PINPOLY_INLINE Slots operator[](uint32_t slot) const noexcept {
 #ifdef __CUDA_ARCH__
     uint8_t* address = nullptr;
@@ -29,14 +29,14 @@ struct Slots {
     return *this + slot;
 #endif
   }
-  /// For what is kept beside the models.
+  /// Uses the slot for state that is not a model.
   template <class T>
   PINPOLY_INLINE T& as() const noexcept {
     static_assert(sizeof(T) <= kBytes);
     return *reinterpret_cast<T*>(first);
   }
 
-  /// Makes them unused.
+  /// Marks `count` slots as unused.
   template <class Team>
   PINPOLY_HOST_DEVICE void clear(uint32_t count) const noexcept {
     Team::sync();
@@ -45,19 +45,19 @@ struct Slots {
   }
 };
 
-/// Learns how often each symbol occurs. It gives each a share of 2^15, and revises the shares at
-/// growing intervals. A model of more than `Most` 256 symbols takes two slots.
+/// An adaptive frequency model of up to `Most` symbols. Each symbol gets a share of 2^15, and the
+/// shares are recomputed at growing intervals. With `Most` above 256 the model takes two slots.
 template <class Team, uint32_t Most>
 struct SymbolModel {
   static constexpr uint32_t kBits = 15;
-  /// A large model is searched in two steps: among every so many symbols, and then among those.
+  /// A large model is searched in two steps: first for a group of this size, then within the group.
   static constexpr uint32_t kGroup = Most > 256 ? 32 : 8;
   static constexpr bool kGrouped = Most > 33;
   static constexpr uint32_t kPadded = (Most + kGroup - 1) / kGroup * kGroup;
   static constexpr uint16_t kBeyond = (1U << kBits) - 1;
 
-  uint32_t wait;      ///< Symbols until the next revision.
-  uint32_t interval;  ///< Zero if unused.
+  uint32_t countdown;  ///< Symbols until the shares are recomputed.
+  uint32_t interval;   ///< Zero if unused.
   uint32_t total;
   uint32_t symbols;
   uint16_t group_ends[kGrouped ? 32 : 8];
@@ -67,7 +67,7 @@ struct SymbolModel {
   PINPOLY_INLINE static SymbolModel& in(Slots slot, uint32_t symbols) noexcept {
     static_assert(sizeof(SymbolModel) <= Slots::kBytes * (Most > 256 ? 2 : 1));
     auto& model = *reinterpret_cast<SymbolModel*>(slot.first);
-    if (model.wait == 0) model.renew(symbols);
+    if (model.countdown == 0) model.renew(symbols);
     return model;
   }
 
@@ -86,8 +86,8 @@ struct SymbolModel {
     return found < last ? found : last;
   }
 
-  PINPOLY_INLINE void saw(uint32_t symbol) noexcept {
-    const uint32_t left = wait - 1;
+  PINPOLY_INLINE void update(uint32_t symbol) noexcept {
+    const uint32_t left = countdown - 1;
     if constexpr (Most > 128) {
       Team::sync();
       Team::increment(counts, symbol);
@@ -96,11 +96,11 @@ struct SymbolModel {
       Team::sync();
       counts[symbol] = count;
     }
-    wait = left;
+    countdown = left;
   }
 
  private:
-  PINPOLY_HOST_DEVICE PINPOLY_APART void renew(uint32_t count) noexcept {
+  PINPOLY_HOST_DEVICE PINPOLY_NOINLINE void renew(uint32_t count) noexcept {
     assume_global(this);
     const bool unused = interval == 0;
     Team::sync();
@@ -114,7 +114,7 @@ struct SymbolModel {
     }
     for (uint32_t g = Team::lane(); kGrouped && g < 32; g += Team::kLanes) group_ends[g] = kBeyond;
     symbols = count;
-    share_out(count, (count + 6) / 2);
+    compute_shares(count, (count + 6) / 2);
   }
 
   PINPOLY_INLINE void revise() noexcept {
@@ -126,10 +126,10 @@ struct SymbolModel {
       sum = Team::sum(own);
     }
     const uint32_t longer = interval * 5 / 4;
-    share_out(sum, longer < (symbols + 6) * 8 ? longer : (symbols + 6) * 8);
+    compute_shares(sum, longer < (symbols + 6) * 8 ? longer : (symbols + 6) * 8);
   }
 
-  PINPOLY_INLINE void share_out(uint32_t sum, uint32_t next_interval) noexcept {
+  PINPOLY_INLINE void compute_shares(uint32_t sum, uint32_t next_interval) noexcept {
     Team::sync();
     const uint32_t each = (symbols + Team::kLanes - 1) / Team::kLanes;
     const uint32_t first = Team::lane() * each;
@@ -146,16 +146,16 @@ struct SymbolModel {
     for (uint32_t g = Team::lane(); kGrouped && g * kGroup < symbols; g += Team::kLanes)
       group_ends[g] = starts[(g + 1) * kGroup];
     total = sum;
-    wait = interval = next_interval;
+    countdown = interval = next_interval;
     Team::sync();
   }
 };
 
-/// The same for one bit, with shares of 2^13.
+/// An adaptive model of one bit, with shares of 2^13.
 struct BitModel {
   static constexpr uint32_t kBits = 13;
 
-  uint32_t wait;
+  uint32_t countdown;
   uint32_t interval;
   uint32_t total;
   uint32_t zeros;
@@ -163,19 +163,19 @@ struct BitModel {
 
   PINPOLY_INLINE static BitModel read(Slots slot) noexcept {
     const BitModel held = slot.as<BitModel>();
-    return held.wait != 0 ? held : BitModel{4, 4, 2, 1, 1U << (kBits - 1)};
+    return held.countdown != 0 ? held : BitModel{4, 4, 2, 1, 1U << (kBits - 1)};
   }
 
-  PINPOLY_INLINE void saw(uint32_t bit) noexcept {
+  PINPOLY_INLINE void update(uint32_t bit) noexcept {
     zeros += 1 - bit;
-    if (--wait != 0) return;
+    if (--countdown != 0) return;
     total += interval;
     if (total > 1U << kBits) {
       zeros = (zeros + 1) / 2;
       total = (total + 1) / 2 > zeros ? (total + 1) / 2 : zeros + 1;
     }
     zero_share = (zeros * ((1U << 31) / total)) >> (31 - kBits);
-    wait = interval = interval * 5 / 4 < 64 ? interval * 5 / 4 : 64;
+    countdown = interval = interval * 5 / 4 < 64 ? interval * 5 / 4 : 64;
   }
 };
 
