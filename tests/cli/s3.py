@@ -1,4 +1,4 @@
-"""A real S3 server on loopback, and a proxy before it that injects faults."""
+"""A real S3 server on loopback, a proxy that injects faults, and a mock of all three stores."""
 
 import contextlib
 import http.client
@@ -10,6 +10,7 @@ import socket
 import subprocess
 import threading
 import time
+from urllib.parse import parse_qs, unquote, urlsplit
 
 KEY, SECRET = "dummy-access-key", "dummy-secret-key-0123456789"
 HOST = "127.0.0.1"
@@ -105,12 +106,12 @@ class Faults(http.server.BaseHTTPRequestHandler):
 
 
 class Proxy(http.server.ThreadingHTTPServer):
-    """Spoils a share of the requests, and all for which `spoils` is true."""
+    """Fails a random share of the requests, and answers 503 wherever `spoils` is true."""
 
     request_queue_size = 128
 
-    def __init__(self, target):
-        super().__init__((HOST, 0), Faults)
+    def __init__(self, target, handler=Faults):
+        super().__init__((HOST, 0), handler)
         self.target, self.share, self.faults, self.bytes_sent = target, 0, [], 0
         self.spoils, self.dice = lambda method, path: False, random.Random(1)
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -127,7 +128,8 @@ class Proxy(http.server.ThreadingHTTPServer):
         pass  # A client that is killed resets its connections.
 
     def environment(self):
-        """With none of the user's credentials, and no search for those of an instance."""
+        """Points every store at this server, with dummy keys and no instance credentials."""
+        endpoint = f"http://{HOST}:{self.server_port}"
         kept = {
             k: v
             for k, v in os.environ.items()
@@ -136,11 +138,83 @@ class Proxy(http.server.ThreadingHTTPServer):
         return {k: v for k, v in kept.items() if not k.upper().endswith("_PROXY")} | {
             "AWS_ACCESS_KEY_ID": KEY,
             "AWS_SECRET_ACCESS_KEY": SECRET,
-            "AWS_S3_ENDPOINT": f"http://{HOST}:{self.server_port}",
+            "AWS_S3_ENDPOINT": endpoint,
             "AWS_VIRTUAL_HOSTING": "FALSE",
             "AWS_EC2_METADATA_DISABLED": "true",
             "CPL_AWS_AUTODETECT_EC2": "YES",
-            "CPL_AWS_EC2_API_ROOT_URL": f"http://{HOST}:{self.server_port}",
+            "CPL_AWS_EC2_API_ROOT_URL": endpoint,
+            "GS_ACCESS_KEY_ID": KEY,
+            "GS_SECRET_ACCESS_KEY": SECRET,
+            "CPL_GS_ENDPOINT": f"{endpoint}/",
             "CPL_MACHINE_IS_GCE": "NO",
+            "CPL_GCE_SKIP": "YES",
+            "AZURE_STORAGE_CONNECTION_STRING": "DefaultEndpointsProtocol=http;AccountName=dummy;"
+            f"AccountKey=ZHVtbXk=;BlobEndpoint={endpoint}",
+            "CPL_AZURE_VM_API_ROOT_URL": "disabled",
             "GDAL_HTTP_RETRY_DELAY": "0.002",
         }
+
+
+class Objects(Faults):
+    """The least of S3, Google's and Azure's protocols that GDAL needs for small objects."""
+
+    def answer(self):
+        mock, url = self.server, urlsplit(self.path)
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        key, query = unquote(url.path).removeprefix("/data").lstrip("/"), parse_qs(url.query)
+        action = self.command if key else "LIST"
+        mock.requests.append((action, key))
+        status, headers, reply = mock.fault(action, key) or self.serve(action, key, query, body)
+        self.send_response_only(status)
+        for name, value in ({"Content-Length": len(reply)} | headers).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(b"" if action == "HEAD" else reply)
+
+    def serve(self, action, key, query, body):
+        objects = self.server.objects
+        if action == "LIST":
+            return 200, {}, self.listing(query.get("prefix", [""])[0], "comp" in query).encode()
+        if action == "PUT":
+            objects[key] = body
+            return (201 if "x-ms-date" in self.headers else 200), {"ETag": '"1"'}, b""
+        if key not in objects:
+            return 404, {}, b""
+        if action == "DELETE":
+            del objects[key]
+            return (202 if "x-ms-date" in self.headers else 204), {}, b""
+        whole = objects[key]
+        if "Range" not in self.headers:
+            return 200, {}, whole
+        first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
+        last = min(last, len(whole) - 1)
+        return 206, {"Content-Range": f"bytes {first}-{last}/{len(whole)}"}, whole[first : last + 1]
+
+    def listing(self, prefix, azure):
+        page = "<ListBucketResult><Prefix>{}</Prefix>{}</ListBucketResult>"
+        entry = "<Contents><Key>{}</Key><Size>{}</Size></Contents>"
+        if azure:
+            page = "<EnumerationResults><Prefix>{}</Prefix><Blobs>{}</Blobs></EnumerationResults>"
+            entry = "<Blob><Name>{}</Name><Properties><Content-Length>{}</Content-Length>"
+            entry += "</Properties></Blob>"
+        objects = sorted(self.server.objects.items())
+        entries = [entry.format(key, len(data)) for key, data in objects if key.startswith(prefix)]
+        return page.format(prefix, "".join(entries))
+
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = answer
+
+
+class Mock(Proxy):
+    """Holds the bucket `data` in memory. `fault` may return a status, headers and a body."""
+
+    def __init__(self):
+        self.objects, self.requests, self.fault = {}, [], lambda action, key: None
+        super().__init__(None, Objects)
+
+    def url(self, scheme):
+        return f"http://{HOST}:{self.server_port}/data" if scheme == "http" else f"{scheme}://data"
+
+    def fail(self, actions, status, times, body=""):
+        """Answers the next `times` requests of these actions with `status`."""
+        replies = [(status, {}, body.encode())] * times
+        self.fault = lambda action, key: replies.pop() if replies and action in actions else None

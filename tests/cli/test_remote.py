@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 from clouds import random_cloud, written
 from lands import land, save_cloud
-from s3 import HOST, SECRET, Proxy, ask, seaweed
+from s3 import HOST, SECRET, Mock, Proxy, ask, seaweed
 from scenes import files_in
 from tables import places, trips, zones
 from tiles import strip_layer, write_tiles
@@ -28,7 +28,7 @@ def server(tmp_path_factory):
 
 
 class Store:
-    """A fresh folder in a bucket, reached behind the S3 interface's back."""
+    """A fresh folder in a bucket. `put` and `get` use SeaweedFS's filer, so no fault hits them."""
 
     def __init__(self, ports):
         self.proxy, self.filer, self.name = Proxy(ports[0]), ports[1], uuid.uuid4().hex
@@ -171,3 +171,81 @@ def test_wrong_keys_and_missing_things(pinpoly, store):
     pinpoly.refuses(
         f"{store.url}/town.laz", TOWN_LAYER, "o.laz", saying="11 times", **store.options
     )
+
+
+POINTS = b"lon,lat\n4.1,52.1\n"
+STORES = ["s3", "gs", "az"]
+READS = ("HEAD", "GET")
+
+
+@pytest.fixture
+def mock():
+    with Mock() as made:
+        made.objects["in/a.csv"] = POINTS
+        yield made
+        made.shutdown()
+
+
+@pytest.mark.parametrize("scheme", [*STORES, "http"])
+@pytest.mark.parametrize("text", ["response_code=404", "error code : 403"])
+def test_the_text_of_an_error_decides_nothing(pinpoly, mock, scheme, text):
+    body = f'<?xml version="1.0"?><Error><Code>SlowDown</Code><Message>{text}</Message></Error>'
+    mock.fail(("GET", "LIST"), 503, 5, body)
+    report = pinpoly.stats(f"{mock.url(scheme)}/in/a.csv", zones(), "o.csv", env=mock.environment())
+    assert report["points"] == 1
+
+
+@pytest.mark.parametrize("scheme", STORES)
+@pytest.mark.parametrize("actions", [READS, ("LIST",), ("PUT",), ("DELETE",)], ids="+".join)
+@pytest.mark.parametrize("status", [401, 403, 429, 503])
+def test_the_status_decides(pinpoly, mock, scheme, actions, status):
+    mock.objects["out.qix"] = b"An index of an earlier output, which the job removes."
+    mock.fail(actions, status, 5)
+    url = mock.url(scheme)
+    words = ("stats", f"{url}/in/", "-p", zones(), "-o", f"{url}/out.shp", "--overwrite")
+    done = pinpoly.run(*words, status=int(status < 429), env=mock.environment())
+    if status < 429:
+        assert "Check the path and the credentials" in done.errors
+    else:
+        assert ("out.shp" in mock.objects, "out.qix" in mock.objects) == (True, False)
+
+
+@pytest.mark.parametrize("scheme", [*STORES, "http"])
+@pytest.mark.parametrize(("status", "saying"), [(404, "no such object"), (403, "credentials")])
+def test_a_final_answer_is_asked_for_once(pinpoly, mock, scheme, status, saying):
+    mock.fail(READS, status, 99)
+    job = (f"{mock.url(scheme)}/in/b.csv", zones(), "o.csv")
+    pinpoly.refuses(*job, saying=saying, env=mock.environment())
+    assert len(mock.requests) == len(set(mock.requests))
+
+
+@pytest.mark.parametrize("scheme", STORES)
+def test_a_new_output_is_looked_for_once(pinpoly, mock, scheme):
+    url, environment = mock.url(scheme), mock.environment() | {"GDAL_HTTP_MAX_RETRY": "0"}
+    pinpoly.run("classify", f"{url}/in/a.csv", "-p", zones(), "-o", f"{url}/o.csv", env=environment)
+    before_upload = mock.requests[: mock.requests.index(("PUT", "o.csv"))]
+    assert [key for _, key in before_upload].count("o.csv") == 1
+
+
+@pytest.mark.parametrize("scheme", STORES)
+def test_a_failed_listing_does_not_hide_a_folder(pinpoly, mock, scheme):
+    mock.fail(("LIST",), 503, 2)
+    report = pinpoly.stats(f"{mock.url(scheme)}/in", zones(), "o.csv", env=mock.environment())
+    assert report["points"] == 1
+
+
+def test_a_signed_link_that_refuses_head_is_retried(pinpoly, mock):
+    signed = f"{mock.url('http')}/in/a.csv?X-Amz-Signature=dummy&X-Amz-Expires=600"
+
+    def fault(action, key):
+        if key == "link.csv":
+            return 302, {"Location": signed}, b""
+        if action == "HEAD":
+            return 403, {}, b""
+        if mock.requests.count((action, key)) in (2, 4):  # Two tries get the size, then one byte.
+            return 206, {"Content-Range": f"bytes 0-0/{len(POINTS)}"}, POINTS[:1]
+        return None
+
+    mock.fault = fault
+    report = pinpoly.stats(f"{mock.url('http')}/link.csv", zones(), "o.csv", env=mock.environment())
+    assert (report["points"], mock.requests.count(("HEAD", "in/a.csv"))) == (1, 3)

@@ -17,18 +17,18 @@ using remote::Reply;
 using remote::request;
 using remote::virtual_path;
 
-/// GDAL ends a listing at a failed request as if it were complete, and says so only in a debugging
-/// message. At the true end it says nothing.
+/// Returns the next entry, or null. GDAL also returns null when the request for a page fails, and
+/// then logs a debug message. At the true end GDAL logs nothing, so any message sets `failed`.
 const VSIDIREntry* next_entry(VSIDIR& listing, bool& failed) {
   const CPLConfigOptionSetter debug("CPL_DEBUG", "ON", false);
-  bool spoke = false;
+  bool logged = false;
   const CPLErrorHandlerPusher listener(
       [](CPLErr, CPLErrorNum, const char*) {
         *static_cast<bool*>(CPLGetErrorHandlerUserData()) = true;
       },
-      &spoke);
+      &logged);
   const VSIDIREntry* entry = listing.NextDirEntry();
-  failed = entry == nullptr && spoke;
+  failed = entry == nullptr && logged;
   return entry;
 }
 
@@ -56,7 +56,7 @@ class GdalFiles final : public RemoteFiles {
           "@list.txt.",
           folder);
     std::vector<std::string> names;
-    request(folder, "list it", [&] {
+    const Reply reply = request(folder, "list it", [&] {
       names.clear();
       const std::unique_ptr<VSIDIR> listing(
           VSIOpenDir(virtual_path(joined(folder, "")).c_str(), -1, nullptr));
@@ -67,6 +67,8 @@ class GdalFiles final : public RemoteFiles {
       }
       return !failed;
     });
+    if (reply == Reply::not_found && !names.empty())
+      throw Error("{}: it was removed while it was being listed", folder);
     return names;
   }
 
@@ -80,7 +82,7 @@ class GdalFiles final : public RemoteFiles {
 
   void upload(const std::string& local, const std::string& path) const override {
     const InputFile from(local);
-    // Azure's default, an append blob, would show while it grows. Parts are at most 10,000.
+    // An upload has at most 10,000 parts. Azure's default append blob is visible while it grows.
     const std::string part =
         fmt::format("CHUNK_SIZE={}", std::max<uint64_t>(16, (from.size() >> 20) / 9000 + 1));
     const std::array<const char*, 3> options{
@@ -112,8 +114,8 @@ class GdalFiles final : public RemoteFiles {
   }
 
   void remove(const std::string& path) const override {
-    request(path, "remove it",
-            [&] { return !status(path) || VSIUnlink(virtual_path(path).c_str()) == 0; });
+    if (!status(path)) return;
+    request(path, "remove it", [&] { return VSIUnlink(virtual_path(path).c_str()) == 0; });
   }
 };
 

@@ -4,8 +4,7 @@
 
 namespace pinpoly {
 
-/// Object stores and web servers, by way of GDAL's virtual file systems, which find the
-/// credentials.
+/// Reaches object stores and web servers through GDAL, which also finds the credentials.
 const RemoteFiles& gdal_files();
 
 }  // namespace pinpoly

@@ -27,7 +27,7 @@ void RemoteInput::fetch(uint64_t offset, std::span<uint8_t> into) const {
 
 std::shared_future<Bytes> RemoteInput::block(Blocks& blocks, uint64_t number,
                                              uint64_t ahead) const {
-  std::vector<std::shared_future<Bytes>> dropped;  // Any wait for them comes after the lock.
+  std::vector<std::shared_future<Bytes>> dropped;  // Waits for its fetches after the unlock.
   const std::scoped_lock lock(mutex_);
   for (uint64_t n = number; n <= number + ahead && n * blocks.size < size_; ++n) {
     if (blocks.held.contains(n)) continue;
@@ -53,7 +53,7 @@ void RemoteInput::read_within(uint64_t offset, std::span<uint8_t> into) const {
   if (!scanning_ && into.size() > blocks.size / 8) return fetch(offset, into);
   while (!into.empty()) {
     const uint64_t number = offset / blocks.size;
-    // A reader that stops after the first block has fetched no other.
+    // Read-ahead grows with the position, so reading only a header fetches only one block.
     const auto future = block(blocks, number, scanning_ ? std::min(2 * number, kMostAhead) : 0);
     const ByteView rest = ByteView(future.get()).subspan(offset % blocks.size);
     const size_t count = std::min(rest.size(), into.size());

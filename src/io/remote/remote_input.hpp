@@ -12,7 +12,7 @@ namespace pinpoly::remote {
 /// Reads an object by ranges, on as many connections as there are readers.
 ///
 /// A request costs a round trip, so small reads are served from small blocks. In a scan, large
-/// blocks are fetched side by side, ahead of the readers.
+/// blocks are fetched in parallel, ahead of the readers.
 class RemoteInput final : public RandomInput {
  public:
   RemoteInput(std::string url, uint64_t size) : url_(std::move(url)), size_(size) {}
@@ -35,7 +35,7 @@ class RemoteInput final : public RandomInput {
   uint64_t size_;
   mutable std::atomic<bool> scanning_{false};
   mutable std::mutex mutex_;
-  // Last, as destroying them waits for their fetches.
+  // The blocks are destroyed first, which waits for fetches that still use the members above.
   mutable Blocks small_{32 << 10};
   mutable Blocks large_{2 << 20};
 };

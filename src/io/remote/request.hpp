@@ -11,9 +11,9 @@ std::string virtual_path(const std::string& url);
 
 enum class Reply : uint8_t { done, not_found };
 
-/// Calls `attempt` until it returns true, pausing ever longer. GDAL retries only some failures, and
-/// remembers the others as facts, so its memory of the path is cleared each time. Throws "cannot
-/// ACTION" if the server refuses, or after GDAL_HTTP_MAX_RETRY more tries.
+/// Calls `attempt` until it returns true or the server answers 404, with pauses that double. GDAL
+/// caches failures, so its cache for `url` is cleared before a retry. Throws "cannot ACTION" on 401
+/// or 403, or after GDAL_HTTP_MAX_RETRY retries. `attempt` must not call `request`.
 Reply request(const std::string& url, const char* action, const std::function<bool()>& attempt);
 
 }  // namespace pinpoly::remote
