@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "support/bytes.hpp"
+
 class OGRSpatialReference;
 
 namespace pinpoly {
@@ -18,6 +20,9 @@ class Crs {
   // These give nothing for a CRS that cannot be placed on the Earth.
   static std::optional<Crs> from_wkt(const std::string& wkt);
   static std::optional<Crs> from_gdal(const OGRSpatialReference* crs);
+  /// Takes the contents of GeoTIFF's three CRS tags, as LAS stores them. GDAL interprets them, so
+  /// custom projections and compound systems work.
+  static std::optional<Crs> from_geotiff_keys(Bytes keys, Bytes doubles, Bytes text);
 
   /// As "EPSG:2263 (NAD83 / New York Long Island (ftUS))".
   std::string description() const;

@@ -1,5 +1,3 @@
-#include "io/crs/geotiff_keys.hpp"
-
 #include <cpl_vsi.h>
 #include <fmt/format.h>
 #include <gdal_priv.h>
@@ -7,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "io/crs/crs.hpp"
 #include "io/crs/gdal.hpp"
 
 namespace pinpoly {
@@ -47,7 +46,7 @@ Bytes tiff_with(ByteView keys, ByteView doubles, ByteView text) {
 
 }  // namespace
 
-std::optional<Crs> crs_from_geotiff_keys(Bytes keys, Bytes doubles, Bytes text) {
+std::optional<Crs> Crs::from_geotiff_keys(Bytes keys, Bytes doubles, Bytes text) {
   constexpr size_t kKeySize = 8;
   if (keys.size() < 2 * kKeySize) return std::nullopt;
   // LAS writers miscount the keys, pad with empty ones, and end texts with NUL where TIFF has '|'.
@@ -64,7 +63,7 @@ std::optional<Crs> crs_from_geotiff_keys(Bytes keys, Bytes doubles, Bytes text) 
   VSIFCloseL(VSIFileFromMemBuffer(name.c_str(), tiff.data(), tiff.size(), FALSE));
   const std::array<const char*, 2> drivers{"GTiff", nullptr};
   GDALDatasetUniquePtr image(GDALDataset::Open(name.c_str(), GDAL_OF_RASTER, drivers.data()));
-  std::optional<Crs> crs = image ? Crs::from_gdal(image->GetSpatialRef()) : std::nullopt;
+  std::optional<Crs> crs = image ? from_gdal(image->GetSpatialRef()) : std::nullopt;
   image.reset();
   VSIUnlink(name.c_str());
   return crs;

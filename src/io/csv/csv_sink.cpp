@@ -6,7 +6,9 @@
 #include "support/error.hpp"
 
 namespace pinpoly::csv {
+namespace {
 
+/// Converts UTF-8 text to the output's encoding, and compresses it.
 void pack(Bytes& text, Encoding encoding, Compression compression) {
   if (is_utf16(encoding)) {
     const auto wide = recode(text_of(text), Encoding::utf8, encoding);
@@ -17,9 +19,100 @@ void pack(Bytes& text, Encoding encoding, Compression compression) {
   compress(compression, text);
 }
 
+/// Each chunk is compressed separately, so a reproducible output needs a fixed chunk size.
 std::optional<size_t> fixed_chunk_size(Compression compression) noexcept {
   return compression == Compression::none ? std::nullopt : std::optional<size_t>(50'000);
 }
+
+/// Writes the header row, and any lines above it in the input.
+void write_head(const Layout& layout, const std::string& header, Compression compression,
+                OutputFile& out) {
+  Bytes head;
+  append_bytes(head, bytes_of(layout.above + header));
+  pack(head, layout.encoding, compression);
+  out.append(head);
+}
+
+class SubsetSink final : public ByteSink {
+ public:
+  SubsetSink(const Layout& layout, Compression compression, OutputFile& out)
+      : ByteSink(out), encoding_(layout.encoding), compression_(compression) {
+    write_head(layout, layout.header, compression, out);
+  }
+
+  std::optional<size_t> chunk_size() const noexcept override {
+    return fixed_chunk_size(compression_);
+  }
+
+  void encode(Chunk& chunk, const Matches& matches) const override {
+    const auto& rows = static_cast<const Rows&>(chunk);
+    chunk.output.clear();
+    auto next = matches.points.begin();
+    uint32_t point = 0;
+    for (size_t i = 0; i < rows.rows.size(); ++i) {
+      const bool is_point = rows.rows[i].fields != 0;
+      const bool kept = is_point && next != matches.points.end() && *next == point;
+      if (kept || !is_point) append_bytes(chunk.output, bytes_of(rows.row(i)));
+      next += kept ? 1 : 0;
+      point += is_point ? 1 : 0;
+    }
+    if (!chunk.output.empty()) pack(chunk.output, encoding_, compression_);
+  }
+
+ private:
+  Encoding encoding_;
+  Compression compression_;
+};
+
+class TextStore final : public ByteRowStore {
+ public:
+  TextStore(Layout layout, Compression compression, Create create)
+      : layout_(std::move(layout)), compression_(compression), create_(std::move(create)) {}
+
+  std::any pick(Chunk& chunk, std::span<const uint32_t> points) const override {
+    auto& rows = static_cast<Rows&>(chunk);
+    rows.point_rows.clear();
+    for (size_t i = 0; i < rows.rows.size(); ++i) {
+      if (rows.rows[i].fields != 0) rows.point_rows.push_back(i);
+    }
+    return ByteRowStore::pick(chunk, points);
+  }
+
+  void write(size_t output, const Pieces& pieces) const override {
+    create_(output, [&](OutputFile& out) {
+      write_head(layout_, layout_.header, compression_, out);
+      Bytes text;
+      const auto write_first = [&](size_t size) {
+        Bytes block(text.begin(), text.begin() + static_cast<ptrdiff_t>(size));
+        text.erase(text.begin(), text.begin() + static_cast<ptrdiff_t>(size));
+        pack(block, layout_.encoding, compression_);
+        out.append(block);
+      };
+      for (Bytes piece; pieces(piece);) {
+        append_bytes(text, piece);
+        for (size_t end = block_end(text); end != 0; end = block_end(text)) write_first(end);
+      }
+      if (!text.empty()) write_first(text.size());
+    });
+  }
+
+ private:
+  /// Blocks are compressed apart, so the text alone must decide where they end.
+  size_t block_end(ByteView text) const noexcept {
+    return text_of(text).find(layout_.dialect.line_end, size_t{1} << 20) + 1;
+  }
+
+  void copy_row(const Chunk& chunk, size_t point, Bytes& out) const override {
+    const auto& rows = static_cast<const Rows&>(chunk);
+    append_bytes(out, bytes_of(rows.row(rows.point_rows[point])));
+  }
+
+  Layout layout_;
+  Compression compression_;
+  Create create_;
+};
+
+}  // namespace
 
 CsvSink::CsvSink(const CsvSource& source, const NewColumns& columns, OutputOptions options,
                  OutputFile& file)
@@ -39,10 +132,7 @@ CsvSink::CsvSink(const CsvSource& source, const NewColumns& columns, OutputOptio
     header.insert(row_content(header, layout_->dialect.separator).size(), names);
   }
   checks_encoding_ = !layout_->encoding_known && !(cells_->ascii && is_ascii(header));
-  Bytes start;
-  append_bytes(start, bytes_of(layout_->above + header));
-  pack(start, layout_->encoding, options_.compression);
-  file.append(start);
+  write_head(*layout_, header, options_.compression, file);
 }
 
 CsvSink::Cells CsvSink::format(const std::vector<Column>& columns) const {
@@ -147,6 +237,16 @@ void CsvSink::encode(Chunk& chunk, const Matches& matches) const {
     ++point;
   }
   pack(out, layout_->encoding, options_.compression);
+}
+
+std::unique_ptr<PointSink> make_subset_sink(const CsvSource& source, Compression compression,
+                                            OutputFile& out) {
+  return std::make_unique<SubsetSink>(source.layout(), compression, out);
+}
+
+std::unique_ptr<RowStore> make_row_store(const CsvSource& source, Compression compression,
+                                         RowStore::Create create) {
+  return std::make_unique<TextStore>(source.layout(), compression, std::move(create));
 }
 
 }  // namespace pinpoly::csv

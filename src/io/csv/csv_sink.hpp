@@ -5,6 +5,7 @@
 
 #include "io/csv/csv_source.hpp"
 #include "io/points/column.hpp"
+#include "io/points/row_store.hpp"
 #include "io/points/sink.hpp"
 
 namespace pinpoly::csv {
@@ -14,12 +15,6 @@ struct OutputOptions {
   bool formula_guard = true;
   Compression compression = Compression::none;
 };
-
-/// Gives text a file's encoding and compression.
-void pack(Bytes& text, Encoding encoding, Compression compression);
-
-/// Chunks are compressed apart, so their size must then be fixed.
-std::optional<size_t> fixed_chunk_size(Compression compression) noexcept;
 
 /// Writes each row back byte for byte, with the new columns before its line end.
 class CsvSink final : public ByteSink {
@@ -59,5 +54,12 @@ class CsvSink final : public ByteSink {
   /// The new cells count on a guess of UTF-8 that later rows may prove wrong.
   bool checks_encoding_ = false;
 };
+
+/// Writes the points that `Matches::points` lists, and any blank lines and comments.
+std::unique_ptr<PointSink> make_subset_sink(const CsvSource& source, Compression compression,
+                                            OutputFile& out);
+
+std::unique_ptr<RowStore> make_row_store(const CsvSource& source, Compression compression,
+                                         RowStore::Create create);
 
 }  // namespace pinpoly::csv

@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-
 #include <utility>
 
-#include "io/csv/field_finder.hpp"
 #include "io/points/parse.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"

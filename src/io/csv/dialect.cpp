@@ -1,7 +1,11 @@
 #include "io/csv/dialect.hpp"
 
+#include <hwy/highway.h>
+
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <cstdint>
 
 #include "io/points/parse.hpp"
 
@@ -20,6 +24,39 @@ size_t closing_quote(std::string_view text, size_t open) noexcept {
 
 bool is_quoted(std::string_view field) noexcept {
   return field.size() >= 2 && field.front() == '"' && field.back() == '"';
+}
+
+/// Returns the offset of the separator after the field at `start`, or the row's size.
+size_t end_of_field(std::string_view row, size_t start, char separator) noexcept {
+  if (separator == ' ') start = row.find_first_not_of(" \t", start);
+  if (start < row.size() && row[start] == '"') start = closing_quote(row, start);
+  return std::min(separator == ' ' ? row.find_first_of(" \t", start) : row.find(separator, start),
+                  row.size());
+}
+
+/// The number of fields from the one at `start` to the row's end.
+size_t count_fields(std::string_view row, size_t start, char separator) noexcept {
+  if (separator != ' ' && row.find('"', start) == kNone)
+    return 1 + std::ranges::count(row.substr(start), separator);
+  size_t count = 0;
+  for (; start <= row.size(); ++count) start = end_of_field(row, start, separator) + 1;
+  return count;
+}
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr size_t kBlock = 64;
+
+/// A bit for each of kBlock bytes that equals `byte`. Every processor's base instructions do for
+/// this, so nothing is chosen at run time.
+uint64_t places_of(const char* block, char byte) noexcept {
+  const hn::CappedTag<uint8_t, 16> tag;
+  uint64_t bits = 0;
+  for (size_t i = 0; i < kBlock; i += hn::Lanes(tag)) {
+    const auto bytes = hn::LoadU(tag, reinterpret_cast<const uint8_t*>(block + i));
+    bits |= hn::BitsFromMask(tag, hn::Eq(bytes, hn::Set(tag, static_cast<uint8_t>(byte)))) << i;
+  }
+  return bits;
 }
 
 }  // namespace
@@ -59,25 +96,10 @@ size_t comment_mark(std::string_view row) noexcept {
   return row.starts_with('#') && row.find_first_of(",;|", 1) != 1 ? 1 : 0;
 }
 
-size_t end_of_field(std::string_view row, size_t start, char separator) noexcept {
-  if (separator == ' ') start = row.find_first_not_of(" \t", start);
-  if (start < row.size() && row[start] == '"') start = closing_quote(row, start);
-  return std::min(separator == ' ' ? row.find_first_of(" \t", start) : row.find(separator, start),
-                  row.size());
-}
-
 size_t end_of_fields(std::string_view row, size_t count, char separator) noexcept {
   size_t end = end_of_field(row, 0, separator);
   for (; count > 1 && end < row.size(); --count) end = end_of_field(row, end + 1, separator);
   return end;
-}
-
-size_t count_fields(std::string_view row, size_t start, char separator) noexcept {
-  if (separator != ' ' && row.find('"', start) == kNone)
-    return 1 + std::ranges::count(row.substr(start), separator);
-  size_t count = 0;
-  for (; start <= row.size(); ++count) start = end_of_field(row, start, separator) + 1;
-  return count;
 }
 
 std::string field_value(std::string_view field) {
@@ -111,6 +133,46 @@ std::string quoted(std::string_view value, char separator) {
 std::string guarded(std::string text) {
   const bool formula = text.find_first_of("=+-@\t\r") == 0 && std::isnan(parse_number(text, false));
   return formula ? "'" + text : std::move(text);
+}
+
+/// Fields are a few bytes long, so a search for each costs more than one pass for all. Returns
+/// false if the row has a quote.
+bool FieldFinder::find_unquoted(std::string_view row, Fields& fields) const noexcept {
+  size_t count = 0;
+  size_t start = 0;
+  const auto end_field = [&](size_t end) {
+    if (count == x_) fields.x = {row.begin() + start, row.begin() + end};
+    if (count == y_) fields.y = {row.begin() + start, row.begin() + end};
+    ++count;
+    start = end + 1;
+  };
+  for (size_t at = 0; at < row.size(); at += kBlock) {
+    const size_t left = row.size() - at;
+    const uint64_t in_row = left < kBlock ? (uint64_t{1} << left) - 1 : UINT64_MAX;
+    if ((places_of(&row[at], '"') & in_row) != 0) return false;
+    for (uint64_t bits = places_of(&row[at], separator_) & in_row; bits != 0; bits &= bits - 1) {
+      end_field(at + std::countr_zero(bits));
+    }
+  }
+  end_field(row.size());
+  fields.count = count;
+  return true;
+}
+
+FieldFinder::Fields FieldFinder::operator()(std::string_view row) const noexcept {
+  Fields fields;
+  const bool may_read_on = text_.end() - row.end() >= static_cast<ptrdiff_t>(kBlock);
+  if (separator_ != ' ' && may_read_on && find_unquoted(row, fields)) return fields;
+  fields = {};
+  size_t start = 0;
+  for (; fields.count <= std::max(x_, y_) && start <= row.size(); ++fields.count) {
+    const size_t end = end_of_field(row, start, separator_);
+    if (fields.count == x_) fields.x = row.substr(start, end - start);
+    if (fields.count == y_) fields.y = row.substr(start, end - start);
+    start = end + 1;
+  }
+  if (start <= row.size()) fields.count += count_fields(row, start, separator_);
+  return fields;
 }
 
 }  // namespace pinpoly::csv

@@ -49,14 +49,8 @@ std::string_view row_content(std::string_view row, char separator) noexcept;
 /// The length of the "#" or "//" that starts a comment, or 0.
 size_t comment_mark(std::string_view row) noexcept;
 
-/// Returns the offset of the separator after the field at `start`, or the row's size.
-size_t end_of_field(std::string_view row, size_t start, char separator) noexcept;
-
 /// The offset after the first `count` fields, or the row's size.
 size_t end_of_fields(std::string_view row, size_t count, char separator) noexcept;
-
-/// The number of fields from the one at `start` to the row's end.
-size_t count_fields(std::string_view row, size_t start, char separator) noexcept;
 
 /// The fields' values, without their quotes or the spaces around them.
 std::vector<std::string> split_row(std::string_view row, char separator, size_t most = SIZE_MAX);
@@ -68,5 +62,29 @@ std::string quoted(std::string_view value, char separator);
 
 /// Puts an apostrophe before text that a spreadsheet would run as a formula.
 std::string guarded(std::string text);
+
+/// Picks two fields out of each row of a text, and counts them all.
+class FieldFinder {
+ public:
+  struct Fields {
+    std::string_view x;  ///< Empty if the row is too short.
+    std::string_view y;
+    size_t count = 0;
+  };
+
+  FieldFinder(std::string_view text, char separator, size_t x, size_t y) noexcept
+      : text_(text), separator_(separator), x_(x), y_(y) {}
+
+  /// `row` is a part of the text.
+  Fields operator()(std::string_view row) const noexcept;
+
+ private:
+  bool find_unquoted(std::string_view row, Fields& fields) const noexcept;
+
+  std::string_view text_;
+  char separator_;
+  size_t x_;
+  size_t y_;
+};
 
 }  // namespace pinpoly::csv

@@ -4,7 +4,7 @@
 #include <arrow/record_batch.h>
 
 #include "io/ipc/ipc.hpp"
-#include "io/table/arrow_input.hpp"
+#include "io/table/arrow_io.hpp"
 
 namespace pinpoly::ipc {
 namespace {

@@ -1,13 +1,10 @@
-#include "io/las/las_crs.hpp"
-
 #include <map>
 #include <mutex>
 
 #include "io/crs/crs.hpp"
-#include "io/crs/geotiff_keys.hpp"
+#include "io/las/las_file.hpp"
 
 namespace pinpoly::las {
-
 namespace {
 
 std::string parse_crs(const LasFile& file) {
@@ -17,8 +14,8 @@ std::string parse_crs(const LasFile& file) {
   };
   const auto from_wkt = [&](VlrKind kind) { return Crs::from_wkt(padded_text(payload(kind))); };
   const auto from_keys = [&] {
-    return crs_from_geotiff_keys(payload(kind::kGeoKeys), payload(kind::kGeoDoubles),
-                                 payload(kind::kGeoText));
+    return Crs::from_geotiff_keys(payload(kind::kGeoKeys), payload(kind::kGeoDoubles),
+                                  payload(kind::kGeoText));
   };
   // The header says which kind counts. Writers often forget that bit, so the other kind follows.
   const bool wkt_first = (file.header.get(field::kGlobalEncoding) & Header::kWktCrs) != 0;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "io/file/input_file.hpp"
@@ -51,5 +52,8 @@ struct LasFile {
 };
 
 bool has_las_signature(ByteView start) noexcept;
+
+/// The file's CRS as WKT, from its WKT record or its GeoTIFF keys. Empty if it has no usable one.
+std::string read_crs(const LasFile& file);
 
 }  // namespace pinpoly::las

@@ -4,13 +4,18 @@
 #include <arrow/util/key_value_metadata.h>
 #include <arrow/util/uri.h>
 #include <parquet/arrow/schema.h>
+#include <parquet/geospatial/statistics.h>
+#include <parquet/statistics.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
+#include <numeric>
 
 #include "io/file/input_file.hpp"
 #include "io/file/paths.hpp"
-#include "io/table/arrow_input.hpp"
+#include "io/points/parse.hpp"
+#include "io/table/arrow_io.hpp"
 #include "io/table/batch_source.hpp"
 #include "io/table/geo_metadata.hpp"
 #include "support/text.hpp"
@@ -41,6 +46,32 @@ std::optional<std::string> crs_of(const ::parquet::LogicalType& type,
 bool starts_as_parquet(const std::string& path) {
   const InputFile file(path);
   return file.size() >= 4 && text_of(file.read(0, 4)) == "PAR1";
+}
+
+/// NaN where the statistics do not say.
+double extreme(const ::parquet::RowGroupMetaData& group, int leaf, bool most) {
+  const auto statistics = leaf >= 0 ? group.ColumnChunk(leaf)->statistics() : nullptr;
+  if (!statistics || !statistics->HasMinMax()) return kNan;
+  const auto pick = [&](const auto& typed) -> double { return most ? typed.max() : typed.min(); };
+  if (statistics->physical_type() == ::parquet::Type::DOUBLE)
+    return pick(static_cast<const ::parquet::DoubleStatistics&>(*statistics));
+  if (statistics->physical_type() == ::parquet::Type::FLOAT)
+    return pick(static_cast<const ::parquet::FloatStatistics&>(*statistics));
+  return kNan;
+}
+
+Box from_leaves(const ::parquet::RowGroupMetaData& group, const std::array<int, 4>& leaves) {
+  return {{extreme(group, leaves[0], false), extreme(group, leaves[1], false)},
+          {extreme(group, leaves[2], true), extreme(group, leaves[3], true)}};
+}
+
+Box from_geometry_type(const ::parquet::ColumnChunkMetaData& column) {
+  const auto statistics = column.is_geo_stats_set() ? column.geo_statistics() : nullptr;
+  if (!statistics || !statistics->is_valid()) return {};
+  const auto valid = statistics->dimension_valid();
+  const auto low = statistics->lower_bound();
+  const auto high = statistics->upper_bound();
+  return valid[0] && valid[1] ? Box{{low[0], low[1]}, {high[0], high[1]}} : Box{};
 }
 
 }  // namespace
@@ -126,6 +157,24 @@ GroupReader File::read_all(int group) const {
   std::vector<int> leaves(metadata_->num_columns());
   std::iota(leaves.begin(), leaves.end(), 0);
   return read(group, leaves);
+}
+
+std::optional<Box> File::skippable(int group, const ChunkPlan& plan) const {
+  if (!plan.drops_unmatched || !plan.may_match) return std::nullopt;
+  const auto metadata = metadata_->RowGroup(group);
+  const std::vector<int>& own = point_leaves_;
+  Box box = own.size() >= 2 ? from_leaves(*metadata, {own[0], own[1], own[0], own[1]})
+                            : from_geometry_type(*metadata->ColumnChunk(own[0]));
+  const auto covering =
+      table::covering_of(*description_.schema, static_cast<int>(description_.reading.x));
+  if (box.empty() && covering) {
+    std::array<int, 4> leaves{};
+    for (size_t i = 0; i < leaves.size(); ++i)
+      leaves[i] = metadata_->schema()->ColumnIndex((*covering)[i]);
+    box = from_leaves(*metadata, leaves);
+  }
+  // A box across the antimeridian has xmin > xmax, so it counts as empty and its group is read.
+  return box.empty() || plan.may_match(box) ? std::nullopt : std::optional(box);
 }
 
 bool Dataset::recognises(const std::string& path) {

@@ -3,11 +3,10 @@
 #include <arrow/record_batch.h>
 #include <parquet/arrow/reader.h>
 
-#include <numeric>
 #include <string>
 #include <vector>
 
-#include "io/table/checked.hpp"
+#include "io/table/arrow_io.hpp"
 #include "io/table/table.hpp"
 #include "support/warnings.hpp"
 
@@ -37,8 +36,10 @@ class File {
   int groups() const { return metadata_->num_row_groups(); }
   uint64_t rows(int group) const { return metadata_->RowGroup(group)->num_rows(); }
 
-  /// The leaves of x and y, or of the one column of points.
-  const std::vector<int>& point_leaves() const noexcept { return point_leaves_; }
+  /// Returns the bounds of a row group if they show that `plan` lets it go unread. They come from
+  /// the statistics of the coordinates, of GeoParquet's covering columns, or of Parquet's GEOMETRY
+  /// type.
+  std::optional<Box> skippable(int group, const ChunkPlan& plan) const;
   /// Batches of those columns, and then of any of `others` that is not among them.
   GroupReader read_points(int group, const std::vector<int>& others) const;
   GroupReader read_all(int group) const;

@@ -4,7 +4,6 @@
 
 #include <charconv>
 
-#include "io/parquet/group_bounds.hpp"
 #include "io/parquet/parquet_source.hpp"
 #include "io/table/geo_metadata.hpp"
 
@@ -66,7 +65,7 @@ class RowReader {
 
   std::optional<table::BatchSource::Skipped> skip(const ChunkPlan& plan) {
     if (left_ == 0) reader_.reset();
-    const auto box = !reader_ && find_group() ? skippable(*file_, group_, plan) : std::nullopt;
+    const auto box = !reader_ && find_group() ? file_->skippable(group_, plan) : std::nullopt;
     if (!box) return std::nullopt;
     return {{file_->rows(group_++), *box}};
   }

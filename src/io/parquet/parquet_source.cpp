@@ -8,9 +8,7 @@
 #include <set>
 
 #include "io/crs/crs.hpp"
-#include "io/parquet/group_bounds.hpp"
-#include "io/table/field_values.hpp"
-#include "io/table/positions.hpp"
+#include "io/table/column_values.hpp"
 
 namespace pinpoly::parquet {
 namespace {
@@ -109,7 +107,7 @@ bool PointsSource::claim(Chunk& chunk) {
   stretch.starts_group = taken_ == 0;
   stretch.batches.clear();
   const uint64_t rows = group_ < file_->groups() ? file_->rows(group_) : 0;
-  stretch.skipped = rows > 0 && taken_ == 0 ? skippable(*file_, group_, plan_) : std::nullopt;
+  stretch.skipped = rows > 0 && taken_ == 0 ? file_->skippable(group_, plan_) : std::nullopt;
   stretch.points = rows <= kMostRows || stretch.skipped ? rows : 0;
   if (stretch.points < rows) read_stretch(stretch, rows - taken_);
   if (stretch.points > capacity_ && !stretch.skipped)

@@ -1,17 +1,16 @@
 #include "io/polygons/layer.hpp"
 
-#include <gdal_priv.h>
-#include <ogrsf_frmts.h>
-
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
+#include <regex>
 
 #include "io/crs/dataset.hpp"
+#include "io/crs/longitude.hpp"
 #include "io/file/local_copy.hpp"
 #include "io/file/paths.hpp"
-#include "io/polygons/geometry_reader.hpp"
-#include "io/polygons/inline_text.hpp"
-#include "io/polygons/vicinity.hpp"
+#include "io/points/parse.hpp"
+#include "io/polygons/ogc_geometry.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"
 
@@ -23,6 +22,51 @@ constexpr double kCurveToleranceMetres = 0.001;
 constexpr int64_t kLargeLayer = 20'000;
 constexpr size_t kSample = 100;
 constexpr int kFidField = -1;
+
+bool is_json(std::string_view text) { return trimmed(text).starts_with('{'); }
+
+GDALDatasetUniquePtr from_wkt(const std::string& text, const std::string& name,
+                              GdalMessages& messages) {
+  const int srid = srid_in(text);
+  const char* rest = text.c_str() + (srid != 0 ? text.find(';') + 1 : 0);
+  OGRGeometry* parsed = nullptr;
+  const OGRErr status = OGRGeometryFactory::createFromWkt(&rest, nullptr, &parsed);
+  std::unique_ptr<OGRGeometry> geometry(parsed);
+  if (status != OGRERR_NONE ||
+      std::string_view(rest).find_first_not_of(" \t\r\n") != std::string::npos) {
+    throw UsageError("{}: it is not whole WKT\n  Write it as 'POLYGON ((0 0, 9 0, 9 9, 0 0))'.",
+                     name);
+  }
+  OGRSpatialReference crs;
+  if (srid != 0 && crs.importFromEPSG(srid) != OGRERR_NONE)
+    throw UsageError("{}: SRID {} is no EPSG code: {}", name, srid, messages.failure);
+  GDALDatasetUniquePtr dataset(
+      GetGDALDriverManager()->GetDriverByName("MEM")->Create("", 0, 0, 0, GDT_Unknown, nullptr));
+  OGRLayer* layer = dataset->CreateLayer("WKT", srid != 0 ? &crs : nullptr);
+  OGRFeature feature(layer->GetLayerDefn());
+  feature.SetGeometryDirectly(geometry.release());
+  if (layer->CreateFeature(&feature) != OGRERR_NONE) throw Error("{}: {}", name, messages.failure);
+  return dataset;
+}
+
+/// Opens WKT or GeoJSON given in place of a file name. `has_crs` is set false for GeoJSON that
+/// names no CRS and cannot be in degrees, where GDAL would assume WGS 84.
+GDALDatasetUniquePtr open_polygon_text(const std::string& text, const std::string& name,
+                                       bool& has_crs, GdalMessages& messages) {
+  has_crs = true;
+  if (!is_json(text)) return from_wkt(text, name, messages);
+  const std::array<const char*, 2> drivers{"GeoJSON", nullptr};
+  GDALDatasetUniquePtr dataset(GDALDataset::Open(text.c_str(), GDAL_OF_VECTOR, drivers.data()));
+  if (!dataset || dataset->GetLayerCount() != 1) {
+    throw UsageError("{}: it is not GeoJSON{}", name,
+                     messages.failure.empty() ? "" : ": " + messages.failure);
+  }
+  OGREnvelope box;
+  has_crs = text.find("\"crs\"") != std::string::npos ||
+            dataset->GetLayer(0)->GetExtent(&box) != OGRERR_NONE ||
+            could_be_degrees({{box.MinX, box.MinY}, {box.MaxX, box.MaxY}});
+  return dataset;
+}
 
 bool may_hold_polygons(OGRLayer& layer) {
   const OGRwkbGeometryType type = wkbFlatten(layer.GetGeomType());
@@ -120,9 +164,53 @@ void ignore_other_fields(OGRLayer& layer, const std::vector<FieldReader>& reader
   layer.SetIgnoredFields(ignored.List());
 }
 
+/// A coarse grid that marks the cells under some boxes, to test other boxes against all at once.
+class CoverageGrid {
+ public:
+  explicit CoverageGrid(std::span<const Box> boxes) : covered_(size_t{kSide} * kSide) {
+    for (const Box& box : boxes) bounds_.add(box);
+    for (const Box& box : boxes) {
+      any_row(box, [&](int first, int end) {
+        std::fill(covered_.begin() + first, covered_.begin() + end, true);
+        return false;
+      });
+    }
+  }
+
+  const Box& bounds() const noexcept { return bounds_; }
+  /// True for every box that meets one of the boxes, and for some that only come near.
+  bool meets(const Box& box) const noexcept {
+    return box.meets(bounds_) && any_row(box, [&](int first, int end) {
+             return std::count(covered_.begin() + first, covered_.begin() + end, true) > 0;
+           });
+  }
+
+ private:
+  static constexpr int kSide = 1024;
+
+  /// Whether `visit(first cell, end cell)` returns true for any row of cells under the box.
+  template <class Visit>
+  bool any_row(const Box& box, Visit visit) const {
+    const auto cell = [&](Point p, double Point::* axis) {
+      const double place =
+          (p.*axis - bounds_.min.*axis) / (bounds_.max.*axis - bounds_.min.*axis) * kSide;
+      return place > 0 ? static_cast<int>(std::min(place, kSide - 1.0)) : 0;
+    };
+    const int first = cell(box.min, &Point::x);
+    const int end = std::max(first, cell(box.max, &Point::x) + 1);
+    for (int row = cell(box.min, &Point::y); row <= cell(box.max, &Point::y); ++row) {
+      if (visit(row * kSide + first, row * kSide + end)) return true;
+    }
+    return false;
+  }
+
+  Box bounds_;
+  std::vector<bool> covered_;
+};
+
 /// Returns false if the feature holds no polygon.
 bool add_feature(const OGRFeature& feature, double tolerance,
-                 const std::optional<Vicinity>& vicinity, PolygonLayer& out) {
+                 const std::optional<CoverageGrid>& needed, PolygonLayer& out) {
   const OGRGeometry* geometry = feature.GetGeometryRef();
   if (geometry == nullptr) return false;
   PolygonSet& polygons = out.polygons;
@@ -142,7 +230,7 @@ bool add_feature(const OGRFeature& feature, double tolerance,
   out.shape_hash = out.shape_hash * 31 +
                    stable_hash({reinterpret_cast<const char*>(&box), sizeof box}) +
                    polygons.vertices.size() - first;
-  if (vicinity && !vicinity->meets(box)) {
+  if (needed && !needed->meets(box)) {
     polygons.clear_last();
     ++out.left_out;
   }
@@ -151,6 +239,16 @@ bool add_feature(const OGRFeature& feature, double tolerance,
 }
 
 }  // namespace
+
+bool is_polygon_text(const std::string& text) {
+  static const std::regex kWkt(
+      R"(\s*(srid=\d+;\s*)?((multi|curve)?polygon|multisurface|geometrycollection|triangle|tin|(multi)?(point|linestring))[\szm]*(\(|empty))",
+      std::regex::icase);
+  std::error_code too_long;
+  return (is_json(text) ||
+          std::regex_search(text.substr(0, 100), kWkt, std::regex_constants::match_continuous)) &&
+         !std::filesystem::exists(text, too_long);
+}
 
 PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
   GdalMessages messages;
@@ -183,12 +281,12 @@ PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
   const double tolerance = kCurveToleranceMetres / (out.crs ? out.crs->metres_per_unit() : 1);
   const bool large =
       query.near && !query.sample_only && layer.GetFeatureCount(FALSE) >= kLargeLayer;
-  std::optional<Vicinity> vicinity;
-  if (const auto boxes = large ? query.near(out.crs) : std::nullopt) vicinity.emplace(*boxes);
-  const bool filtered = vicinity && !query.far_features_matter && !vicinity->bounds().empty();
+  std::optional<CoverageGrid> needed;
+  if (const auto boxes = large ? query.near(out.crs) : std::nullopt) needed.emplace(*boxes);
+  const bool filtered = needed && !query.far_features_matter && !needed->bounds().empty();
   const int64_t count = filtered || query.sample_only ? layer.GetFeatureCount() : 0;
   if (filtered) {
-    const Box& box = vicinity->bounds();
+    const Box& box = needed->bounds();
     OGREnvelope all;
     if (layer.GetExtent(&all, false) == OGRERR_NONE)
       out.extent = {{all.MinX, all.MinY}, {all.MaxX, all.MaxY}};
@@ -197,7 +295,7 @@ PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
   std::vector<std::string> skipped;
   for (const auto& feature : layer) {
     if (!messages.failure.empty() || (query.sample_only && out.fids.size() == kSample)) break;
-    if (add_feature(*feature, tolerance, vicinity, out)) {
+    if (add_feature(*feature, tolerance, needed, out)) {
       for (FieldReader& reader : readers) reader.read(*feature);
     } else {
       skipped.push_back(std::to_string(feature->GetFID()));

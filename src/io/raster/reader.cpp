@@ -1,5 +1,3 @@
-#include "io/raster/reader.hpp"
-
 #include <gdal_priv.h>
 
 #include <cmath>
@@ -8,6 +6,7 @@
 #include "io/crs/gdal.hpp"
 #include "io/file/local_copy.hpp"
 #include "io/file/paths.hpp"
+#include "io/raster/raster.hpp"
 #include "support/error.hpp"
 
 namespace pinpoly::raster {

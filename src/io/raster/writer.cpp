@@ -1,5 +1,3 @@
-#include "io/raster/writer.hpp"
-
 #include <gdal_priv.h>
 
 #include <cmath>
@@ -7,6 +5,7 @@
 #include <map>
 
 #include "io/crs/gdal.hpp"
+#include "io/raster/raster.hpp"
 #include "support/error.hpp"
 
 namespace pinpoly::raster {

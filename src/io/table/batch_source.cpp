@@ -2,8 +2,7 @@
 
 #include <arrow/record_batch.h>
 
-#include "io/table/field_values.hpp"
-#include "io/table/positions.hpp"
+#include "io/table/column_values.hpp"
 
 namespace pinpoly::table {
 namespace {

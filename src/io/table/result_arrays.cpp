@@ -8,7 +8,7 @@
 
 #include <algorithm>
 
-#include "io/table/checked.hpp"
+#include "io/table/arrow_io.hpp"
 
 namespace pinpoly::table {
 namespace {

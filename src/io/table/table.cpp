@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <array>
 
+#include "io/table/column_values.hpp"
 #include "io/table/geo_metadata.hpp"
-#include "io/table/positions.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 

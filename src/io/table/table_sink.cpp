@@ -8,8 +8,8 @@
 #include <algorithm>
 
 #include "io/table/batch_source.hpp"
+#include "io/table/column_values.hpp"
 #include "io/table/geo_metadata.hpp"
-#include "io/table/positions.hpp"
 
 namespace pinpoly::table {
 namespace {
@@ -158,16 +158,6 @@ void TableSink::encode(Chunk& chunk, const Matches& matches) const {
   std::ranges::move(results_->take(matches), std::back_inserter(columns));
   std::any_cast<Encoded&>(chunk.encoded).output =
       arrow::RecordBatch::Make(schema_, std::ssize(matches.ids), std::move(columns));
-}
-
-arrow::Status ArrowOutput::Write(const void* data, int64_t size) {
-  try {
-    if (!abandoned_) file_->append({static_cast<const uint8_t*>(data), static_cast<size_t>(size)});
-    return arrow::Status::OK();
-  } catch (const Error& error) {
-    failure_ = std::current_exception();
-    return arrow::Status::IOError(error.what());
-  }
 }
 
 }  // namespace pinpoly::table

@@ -1,11 +1,7 @@
 #pragma once
 
-#include <arrow/io/interfaces.h>
-
-#include <exception>
-
 #include "io/points/sink.hpp"
-#include "io/table/checked.hpp"
+#include "io/table/arrow_io.hpp"
 #include "io/table/result_arrays.hpp"
 
 namespace pinpoly::table {
@@ -55,34 +51,6 @@ class TableSink : public PointSink {
   Schema schema_;
   int geometry_;
   bool makes_wkb_ = false;
-};
-
-/// Lets Arrow's writers append to an OutputFile. They would swallow its errors, so those wait here.
-class ArrowOutput final : public arrow::io::OutputStream {
- public:
-  explicit ArrowOutput(OutputFile& file) : file_(&file) {}
-
-  /// Throws the file's own error if it had one, and otherwise any in `outcome`.
-  template <class Outcome>
-  auto check(Outcome&& outcome) const {
-    if (failure_) std::rethrow_exception(failure_);
-    return writing(file_->name())(std::forward<Outcome>(outcome));
-  }
-  /// Later writes are dropped, so that a writer's destructor cannot end a failed stream as if
-  /// whole.
-  void abandon() noexcept { abandoned_ = true; }
-
-  // NOLINTBEGIN(readability-identifier-naming): Arrow's names
-  arrow::Status Write(const void* data, int64_t size) override;
-  arrow::Status Close() override { return arrow::Status::OK(); }
-  bool closed() const override { return false; }
-  arrow::Result<int64_t> Tell() const override { return static_cast<int64_t>(file_->size()); }
-  // NOLINTEND(readability-identifier-naming)
-
- private:
-  OutputFile* file_;
-  std::exception_ptr failure_;
-  bool abandoned_ = false;
 };
 
 }  // namespace pinpoly::table

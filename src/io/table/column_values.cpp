@@ -1,12 +1,14 @@
-#include "io/table/positions.hpp"
+#include "io/table/column_values.hpp"
 
 #include <arrow/array.h>
 #include <arrow/array/builder_binary.h>
 #include <arrow/compute/cast.h>
 #include <arrow/type.h>
 
+#include <algorithm>
+
 #include "io/points/parse.hpp"
-#include "io/table/checked.hpp"
+#include "io/table/arrow_io.hpp"
 
 namespace pinpoly::table {
 namespace {
@@ -18,8 +20,8 @@ arrow::Type::type value_id(const arrow::DataType& type) {
 }
 
 template <class Target>
-std::shared_ptr<Target> cast(Task task, const Array& array,
-                             const std::shared_ptr<arrow::DataType>& type) {
+std::shared_ptr<Target> cast(Task task, const Array& array) {
+  const auto type = arrow::TypeTraits<typename Target::TypeClass>::type_singleton();
   return std::static_pointer_cast<Target>(
       task(arrow::compute::Cast(*array, type, arrow::compute::CastOptions::Unsafe())));
 }
@@ -28,10 +30,10 @@ void read_axis(Task task, const Array& column, double Point::* axis, Point* out)
   const int64_t count = column->length();
   // Through text, a decimal becomes the nearest double.
   if (holds_text(*column->type()) || arrow::is_decimal(column->type_id())) {
-    const auto texts = cast<arrow::StringArray>(task, column, arrow::utf8());
+    const auto texts = cast<arrow::StringArray>(task, column);
     for (int64_t i = 0; i < count; ++i) out[i].*axis = parse_number(texts->GetView(i), false);
   } else {
-    const auto numbers = cast<arrow::DoubleArray>(task, column, arrow::float64());
+    const auto numbers = cast<arrow::DoubleArray>(task, column);
     const double* values = numbers->raw_values();
     for (int64_t i = 0; i < count; ++i) out[i].*axis = values[i];
   }
@@ -54,6 +56,30 @@ Array native_axis(const Array& points, int axis) {
   }
   return std::make_shared<arrow::DoubleArray>(lists.length(),
                                               arrow::Buffer::FromVector(std::move(picked)));
+}
+
+Field::Type type_of(const arrow::DataType& type) {
+  if (holds_text(type) || arrow::is_temporal(type.id())) return Field::Type::text;
+  return holds_numbers(type) || type.id() == arrow::Type::BOOL ? Field::Type::number
+                                                               : Field::Type::other;
+}
+
+bool is_geometry_height(const Description& table, size_t field) {
+  return std::cmp_equal(field, table.schema->num_fields());
+}
+
+void read_heights(const Description& table, const Array& points, double* out) {
+  std::fill_n(out, points->length(), kNan);
+  if (is_native_point(*points->type())) {
+    if (const Array heights = native_heights(points)) read_numbers(table, 0, heights, out);
+    return;
+  }
+  const bool text = holds_text(*points->type());
+  const auto values = cast<arrow::BinaryArray>(reading(table.name), points);
+  for (int64_t i = 0; i < values->length(); ++i) {
+    text ? parse_geometry_text(values->GetView(i), out + i)
+         : parse_wkb(bytes_of(values->GetView(i)), out + i);
+  }
 }
 
 }  // namespace
@@ -91,7 +117,7 @@ void read_positions(const Description& table, const Array& x, const Array& y, Po
     read_axis(task, native ? native_axis(x, 1) : y, &Point::y, out);
   } else {
     const bool text = holds_text(*x->type());
-    const auto values = cast<arrow::BinaryArray>(task, x, arrow::binary());
+    const auto values = cast<arrow::BinaryArray>(task, x);
     for (int64_t i = 0; i < x->length(); ++i) {
       const std::string_view value = values->GetView(i);
       if (how.content == Content::pairs) {
@@ -141,6 +167,49 @@ Array to_wkb(const std::string& file, std::span<const Point> points, const Array
     task(usable(points[i]) ? builder.Append(text_of(wkb)) : builder.AppendNull());
   }
   return task(builder.Finish());
+}
+
+std::vector<Field> fields_of(const Description& table) {
+  std::vector<Field> fields;
+  for (const auto& field : table.schema->fields())
+    fields.push_back({field->name(), type_of(*field->type())});
+  if (table.reading.content == Content::geometries) add_geometry_heights(fields);
+  return fields;
+}
+
+int column_of(const Description& table, size_t field) {
+  return static_cast<int>(is_geometry_height(table, field) ? table.reading.x : field);
+}
+
+size_t read_numbers(const Description& table, size_t field, const Array& column, double* out) {
+  const int64_t count = column->length();
+  size_t faults = 0;
+  if (is_geometry_height(table, field)) {
+    read_heights(table, column, out);
+  } else if (type_of(*column->type()) == Field::Type::text ||
+             arrow::is_decimal(column->type_id())) {
+    const auto texts = cast<arrow::StringArray>(reading(table.name), column);
+    for (int64_t i = 0; i < count; ++i)
+      out[i] = texts->IsNull(i) ? kNan : number_or_missing(texts->GetView(i), false, faults);
+  } else {
+    std::copy_n(cast<arrow::DoubleArray>(reading(table.name), column)->raw_values(), count, out);
+  }
+  for (int64_t i = 0; column->null_count() > 0 && i < count; ++i) {
+    if (column->IsNull(i)) out[i] = kNan;
+  }
+  return faults;
+}
+
+void read_categories(const Description& table, size_t field, const Array& column, Categories& out) {
+  if (is_geometry_height(table, field) || arrow::is_floating(column->type_id())) {
+    std::vector<double> numbers(column->length());
+    read_numbers(table, field, column, numbers.data());
+    for (const double number : numbers) out.codes.push_back(out.code(number));
+    return;
+  }
+  const auto texts = cast<arrow::StringArray>(reading(table.name), column);
+  for (int64_t i = 0; i < texts->length(); ++i)
+    out.codes.push_back(texts->IsNull(i) ? Categories::kMissing : out.code(texts->GetView(i)));
 }
 
 }  // namespace pinpoly::table

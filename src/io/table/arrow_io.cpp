@@ -1,12 +1,10 @@
-#include "io/table/arrow_input.hpp"
+#include "io/table/arrow_io.hpp"
 
 #include <arrow/buffer.h>
-#include <arrow/result.h>
 
 #include <algorithm>
 
 #include "io/file/input_file.hpp"
-#include "support/error.hpp"
 
 namespace pinpoly::table {
 namespace {
@@ -69,6 +67,16 @@ class ArrowFile final : public arrow::io::RandomAccessFile {
 
 std::shared_ptr<arrow::io::RandomAccessFile> open_for_arrow(const std::string& path, bool scans) {
   return std::make_shared<ArrowFile>(path, scans);
+}
+
+arrow::Status ArrowOutput::Write(const void* data, int64_t size) {
+  try {
+    if (!abandoned_) file_->append({static_cast<const uint8_t*>(data), static_cast<size_t>(size)});
+    return arrow::Status::OK();
+  } catch (const Error& error) {
+    failure_ = std::current_exception();
+    return arrow::Status::IOError(error.what());
+  }
 }
 
 }  // namespace pinpoly::table

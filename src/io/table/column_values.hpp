@@ -27,4 +27,16 @@ Array native_heights(const Array& points);
 /// Points as WKB, null where they are unusable. `heights` may be null.
 Array to_wkb(const std::string& file, std::span<const Point> points, const Array& heights);
 
+/// The columns, and then any heights of the geometries.
+std::vector<Field> fields_of(const Description& table);
+
+/// The column that holds a field: its own, or the geometries.
+int column_of(const Description& table, size_t field);
+
+/// `column` has the rows of `column_of(table, field)`. Returns how many are text but no number.
+size_t read_numbers(const Description& table, size_t field, const Array& column, double* out);
+
+/// Appends to `out.codes`.
+void read_categories(const Description& table, size_t field, const Array& column, Categories& out);
+
 }  // namespace pinpoly::table

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <array>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "geometry/point.hpp"
+#include "io/file/output_set.hpp"
 
 namespace pinpoly::raster {
 
@@ -44,5 +48,34 @@ struct Description {
     return {(x * t[5] - y * t[2]) / area, (y * t[1] - x * t[4]) / area};
   }
 };
+
+/// Whether GDAL takes the file for a raster.
+bool recognises(const std::string& path);
+
+/// Reads heights from any raster of one band that GDAL opens. One thread uses it at a time.
+class Reader {
+ public:
+  explicit Reader(const std::string& path);
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+  ~Reader();
+
+  const Description& description() const noexcept { return description_; }
+  std::vector<std::string> files() const;
+  /// Writes the stored values row by row, and NaN for no data or beyond the raster's end.
+  void read(const Area& area, double* cells);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+  Description description_;
+};
+
+/// Gives an area's values row by row, with NaN for no data.
+using Cells = std::function<std::vector<double>(const Area&)>;
+
+/// Adds a Cloud Optimized GeoTIFF to the outputs, and returns how many cells have data.
+uint64_t write_cog(const Description& description, const Cells& cells, const std::string& path,
+                   OutputSet& outputs, size_t threads);
 
 }  // namespace pinpoly::raster
