@@ -18,7 +18,7 @@ constexpr double kLongEdgeMetres = 200;
 /// Enough to take the equator down to centimetres. An edge that still strays crosses a seam.
 constexpr int kMostHalvings = 30;
 
-Point between(Point a, Point b, double t) { return {a.x + t * (b.x - a.x), a.y + t * (b.y - a.y)}; }
+Point between(Point a, Point b, double t) { return Box{a, b}.at(t, t); }
 
 /// NaN if either is not finite.
 double distance(Point a, Point b) {

@@ -160,13 +160,6 @@ Point Layout::point(std::string_view x, std::string_view y) const noexcept {
   return reading.order == PairOrder::lon_lat ? pair : Point{pair.y, pair.x};
 }
 
-std::vector<std::string> Layout::names() const {
-  std::vector<std::string> all;
-  all.reserve(columns.size());
-  for (const TableColumn& column : columns) all.push_back(column.name);
-  return all;
-}
-
 Sample find_layout(const std::string& file, std::string_view start, bool complete,
                    const TextOptions& options, const ColumnChoice& choice, Layout& layout) {
   // One stray NUL in a value is text that a database let through.

@@ -26,8 +26,7 @@ struct Layout {
 
   /// Reads the fields that `reading` names.
   Point point(std::string_view x, std::string_view y) const noexcept;
-
-  std::vector<std::string> names() const;
+  std::vector<std::string> names() const { return names_of(columns); }
 };
 
 /// Finds all but `reading` and what follows from it. `start` is the beginning of the text, and

@@ -49,12 +49,9 @@ void InputStream::refill() { pending_ = {stored_.data(), read_stored(stored_)}; 
 size_t InputStream::read(std::span<uint8_t> into) {
   const size_t held = take(unread_start_, into);
   into = into.subspan(held);
-  return held + (decompressor_ ? decompress(into) : read_plain(into));
-}
-
-size_t InputStream::read_plain(std::span<uint8_t> into) {
-  const size_t held = take(pending_, into);
-  return held + read_stored(into.subspan(held));
+  if (decompressor_) return held + decompress(into);
+  const size_t buffered = take(pending_, into);
+  return held + buffered + read_stored(into.subspan(buffered));
 }
 
 size_t InputStream::read_stored(std::span<uint8_t> into) {

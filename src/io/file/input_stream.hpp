@@ -30,7 +30,6 @@ class InputStream {
 
  private:
   size_t read_stored(std::span<uint8_t> into);
-  size_t read_plain(std::span<uint8_t> into);
   size_t decompress(std::span<uint8_t> into);
   void refill();
 

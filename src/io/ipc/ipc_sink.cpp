@@ -27,7 +27,8 @@ class IpcSink final : public table::TableSink {
 
   void place(Chunk& chunk) override {
     if (encoded(chunk)->num_rows() == 0) return;
-    out_.check(writer_->WriteRecordBatch(*encoded_as(chunk, written_, task_)));
+    out_.check(
+        writer_->WriteRecordBatch(*table::cast_to(written_, encoded(chunk)->columns(), task_)));
   }
   void finish() override { out_.check(writer_->Close()); }
 

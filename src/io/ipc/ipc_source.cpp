@@ -1,5 +1,4 @@
 #include <arrow/buffer.h>
-
 #include <arrow/ipc/reader.h>
 #include <arrow/record_batch.h>
 
@@ -54,12 +53,6 @@ class ArrowInput final : public arrow::io::InputStream {
   int64_t position_ = 0;
 };
 
-arrow::ipc::IpcReadOptions read_options() {
-  auto options = arrow::ipc::IpcReadOptions::Defaults();
-  options.use_threads = false;
-  return options;
-}
-
 /// Arrow trusts a batch's offsets and lengths unless it is asked to check them.
 table::Batch validated(table::Task task, table::Batch batch) {
   if (batch) task(batch->ValidateFull());
@@ -68,8 +61,8 @@ table::Batch validated(table::Task task, table::Batch batch) {
 
 std::unique_ptr<table::BatchSource> open_file(const std::string& path, const ColumnChoice& choice) {
   const table::Task task = table::reading(path);
-  const auto reader = task(
-      arrow::ipc::RecordBatchFileReader::Open(table::open_for_arrow(path, true), read_options()));
+  const auto reader = task(arrow::ipc::RecordBatchFileReader::Open(
+      table::open_for_arrow(path, true), {.use_threads = false}));
   table::Description description = table::describe(path, reader->schema(), choice);
   description.fixed_dictionaries = true;
   return std::make_unique<table::BatchSource>(
@@ -97,7 +90,8 @@ std::unique_ptr<table::BatchSource> open(const std::string& path, InputStream in
 
   const auto stream = std::make_shared<ArrowInput>(std::move(input));
   if (is_file) task(stream->Read(kFileMark.size()));
-  const auto reader = task(arrow::ipc::RecordBatchStreamReader::Open(stream, read_options()));
+  const auto reader =
+      task(arrow::ipc::RecordBatchStreamReader::Open(stream, {.use_threads = false}));
   return std::make_unique<table::BatchSource>(
       table::describe(name, reader->schema(), choice), std::nullopt, [=, &warnings] {
         const table::Task read = table::reading(name);

@@ -45,36 +45,29 @@ bool Summary::describe(Header& header, laz::PointFormat format) const noexcept {
 }
 
 Frame::Frame(const LasFile& file, const Changes& changes, OutputFile& out)
-    : file_(&file),
-      out_(&out),
-      layout_(changes.layout),
-      scheme_(changes.scheme),
-      octree_(changes.octree),
-      recounts_(changes.recounts),
-      replaces_descriptors_(!changes.extra_descriptors.empty()),
-      header_(file.header) {
+    : file_(&file), out_(&out), changes_(changes), header_(file.header) {
   if (changes.copc) copc_.emplace(file);
-  if (layout_.format.number != file.layout.format.number) raise_version();
+  if (changes_.layout.format.number != file.layout.format.number) raise_version();
   out.append(header_.bytes);
-  write_vlrs(changes.extra_descriptors);
+  write_vlrs();
   out.append(*file.input, file.vlrs_end, file.points_offset - file.vlrs_end);
   if (out.size() > UINT32_MAX) throw Error("{}: its VLRs would exceed 4 GiB", out.name());
 
   header_.set(field::kPointsOffset, out.size());
   header_.set(field::kVlrCount, vlr_count_);
-  header_.set(field::kPointFormat, layout_.format.number | (scheme_ ? 0x80 : 0));
-  header_.set(field::kRecordSize, layout_.size);
+  header_.set(field::kPointFormat, changes_.layout.format.number | (changes_.scheme ? 0x80 : 0));
+  header_.set(field::kRecordSize, changes_.layout.size);
   if (file.count_corrected) {
     header_.set(field::kCount, file.points);
     header_.set(field::kLegacyCount,
-                layout_.format.extended() || file.points > UINT32_MAX ? 0 : file.points);
+                changes_.layout.format.extended() || file.points > UINT32_MAX ? 0 : file.points);
   }
-  if (scheme_) out.reserve(sizeof(uint64_t));  // For the chunk table's offset.
+  if (changes_.scheme) out.reserve(sizeof(uint64_t));  // For the chunk table's offset.
 }
 
 /// Gives the header what the new point format requires of it.
 void Frame::raise_version() {
-  const int minor = least_minor_version(layout_.format);
+  const int minor = least_minor_version(changes_.layout.format);
   if (minor > header_.minor_version()) {
     const size_t old_size = header_.standard_bytes();
     const size_t growth = Header::standard_size(minor) - old_size;
@@ -85,7 +78,7 @@ void Frame::raise_version() {
     header_.set(field::kMinorVersion, minor);
     header_.set(field::kHeaderSize, header_.bytes.size());
   }
-  if (!layout_.format.extended() || file_->layout.format.extended()) return;
+  if (!changes_.layout.format.extended() || file_->layout.format.extended()) return;
 
   // Formats 6 to 10 keep their counts in the 64-bit fields alone, and their CRS as WKT.
   header_.set(field::kCount, file_->points);
@@ -104,11 +97,11 @@ bool Frame::drops(const Vlr& vlr) const {
     return std::ranges::any_of(kinds, [&](VlrKind kind) { return vlr.is(kind); });
   };
   if (among({kind::kLaszip, kind::kSpatialIndex})) return true;
-  if (vlr.is(kind::kCopcInfo)) return !copc_ && octree_ == nullptr;
+  if (vlr.is(kind::kCopcInfo)) return !copc_ && changes_.octree == nullptr;
   if (among({kind::kCopcHierarchy, kind::kCopcExtents})) return !copc_;
   if (among({kind::kWkt, kind::kGeoKeys, kind::kGeoDoubles, kind::kGeoText}))
     return !new_wkt_.empty();
-  return replaces_descriptors_ && vlr.is(kind::kExtraBytes);
+  return !changes_.extra_descriptors.empty() && vlr.is(kind::kExtraBytes);
 }
 
 void Frame::write_vlr(Bytes header, ByteView payload) {
@@ -122,17 +115,18 @@ void Frame::write_vlr(Bytes header, ByteView payload) {
   ++vlr_count_;
 }
 
-void Frame::write_vlrs(ByteView extra_descriptors) {
+void Frame::write_vlrs() {
   struct Replacement {
     VlrKind kind;
     std::string_view description;
     ByteView payload;  ///< Empty if there is none, or once it is written.
   };
-  const Bytes scheme = scheme_ ? scheme_->payload() : Bytes();
+  const Bytes scheme = changes_.scheme ? changes_.scheme->payload() : Bytes();
   const std::string wkt = new_wkt_.empty() ? "" : new_wkt_ + '\0';
-  std::array<Replacement, 3> replacements{{{kind::kWkt, "OGC WKT", bytes_of(wkt)},
-                                           {kind::kExtraBytes, "Extra bytes", extra_descriptors},
-                                           {kind::kLaszip, "LASzip", scheme}}};
+  std::array<Replacement, 3> replacements{
+      {{kind::kWkt, "OGC WKT", bytes_of(wkt)},
+       {kind::kExtraBytes, "Extra bytes", changes_.extra_descriptors},
+       {kind::kLaszip, "LASzip", scheme}}};
   // A record that is rewritten keeps its place and its description. New ones come last.
   for (const Vlr& vlr : file_->vlrs) {
     if (vlr.extended()) break;
@@ -204,20 +198,20 @@ void Frame::write_pruned_tail(ByteView hierarchy, const Summary& summary) {
   store(&head[Vlr::kLengthOffset], uint64_t{hierarchy.size()});
   out_->append(head);
   out_->write_at(header_.bytes.size() + Vlr::kHeaderSize,
-                 octree_->pruned_info(out_->size(), hierarchy.size(), summary.times()));
+                 changes_.octree->pruned_info(out_->size(), hierarchy.size(), summary.times()));
   out_->append(hierarchy);
 }
 
 void Frame::finish(std::span<const laz::ChunkEntry> chunks, const Summary& summary,
                    std::span<const size_t> nodes) {
-  if (scheme_) {
+  if (changes_.scheme) {
     Bytes table_offset;
     append(table_offset, out_->size());
     out_->write_at(header_.get(field::kPointsOffset), table_offset);
-    out_->append(laz::encode_chunk_table(chunks, scheme_->variable_chunks()));
+    out_->append(laz::encode_chunk_table(chunks, changes_.scheme->variable_chunks()));
   }
-  if (octree_ != nullptr) {
-    write_pruned_tail(octree_->pruned_hierarchy(nodes, chunks), summary);
+  if (changes_.octree != nullptr) {
+    write_pruned_tail(changes_.octree->pruned_hierarchy(nodes, chunks), summary);
   } else {
     write_tail();
   }
@@ -230,7 +224,7 @@ void Frame::finish(std::span<const laz::ChunkEntry> chunks, const Summary& summa
   for (size_t i = 1; needs_return_counts_ && i < summary.returns.size(); ++i) {
     header_.set(field::kCountByReturn, summary.returns[i], i - 1);
   }
-  if (recounts_ && !summary.describe(header_, layout_.format)) {
+  if (changes_.recounts && !summary.describe(header_, changes_.layout.format)) {
     throw Error(
         "{}: LAS 1.{} cannot count more than 4,294,967,295 points\n  Write a folder, or make the "
         "inputs LAS 1.4.",

@@ -50,7 +50,7 @@ class Frame {
  private:
   void raise_version();
   bool drops(const Vlr& vlr) const;
-  void write_vlrs(ByteView extra_descriptors);
+  void write_vlrs();
   void write_vlr(Bytes header, ByteView payload);
   void write_tail();
   void write_pruned_tail(ByteView hierarchy, const Summary& summary);
@@ -58,12 +58,8 @@ class Frame {
 
   const LasFile* file_;
   OutputFile* out_;
-  laz::RecordLayout layout_;
-  std::optional<laz::Scheme> scheme_;
+  Changes changes_;
   std::optional<Copc> copc_;
-  const Copc* octree_;
-  bool recounts_;
-  bool replaces_descriptors_;
   bool needs_return_counts_ = false;
   Header header_;
   std::string new_wkt_;  ///< Takes the place of the input's CRS records.

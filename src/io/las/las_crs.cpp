@@ -7,15 +7,20 @@
 namespace pinpoly::las {
 namespace {
 
+/// Empty if the file has no such record.
+Bytes payload_of(const LasFile& file, VlrKind kind) {
+  const Vlr* vlr = file.find(kind);
+  return vlr != nullptr ? file.payload(*vlr) : Bytes();
+}
+
 std::string parse_crs(const LasFile& file) {
-  const auto payload = [&](VlrKind kind) {
-    const Vlr* vlr = file.find(kind);
-    return vlr != nullptr ? file.payload(*vlr) : Bytes();
+  const auto from_wkt = [&](VlrKind kind) {
+    return Crs::from_wkt(padded_text(payload_of(file, kind)));
   };
-  const auto from_wkt = [&](VlrKind kind) { return Crs::from_wkt(padded_text(payload(kind))); };
   const auto from_keys = [&] {
-    return Crs::from_geotiff_keys(payload(kind::kGeoKeys), payload(kind::kGeoDoubles),
-                                  payload(kind::kGeoText));
+    return Crs::from_geotiff_keys(payload_of(file, kind::kGeoKeys),
+                                  payload_of(file, kind::kGeoDoubles),
+                                  payload_of(file, kind::kGeoText));
   };
   // The header says which kind counts. Writers often forget that bit, so the other kind follows.
   const bool wkt_first = (file.header.get(field::kGlobalEncoding) & Header::kWktCrs) != 0;
@@ -32,7 +37,7 @@ std::string read_crs(const LasFile& file) {
   std::string records = std::to_string(file.header.get(field::kGlobalEncoding) & Header::kWktCrs);
   for (const VlrKind kind :
        {kind::kWkt, kind::kLiblasWkt, kind::kGeoKeys, kind::kGeoDoubles, kind::kGeoText}) {
-    const Bytes payload = file.find(kind) != nullptr ? file.payload(*file.find(kind)) : Bytes();
+    const Bytes payload = payload_of(file, kind);
     records += fmt::format(" {} {}", payload.size(), text_of(payload));
   }
   static std::mutex mutex;

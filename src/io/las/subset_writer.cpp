@@ -24,28 +24,20 @@ SubsetWriter::SubsetWriter(const SubsetFormat& format, OutputFile& out)
     : changes_(&format.changes()), out_(&out), frame_(format.file(), format.changes(), out) {}
 
 void SubsetWriter::add(Block given, std::vector<Block>& ready) {
-  if (given.summary && pending_.empty()) {
-    given.place = blocks_++;
+  const auto pass_on = [&] {
+    given.place = changes_->scheme ? blocks_++ : out_->reserve(given.records.size());
     ready.push_back(std::move(given));
-    return;
-  }
+  };
+  if (given.summary && pending_.empty()) return pass_on();
   if (given.summary) {  // It was cut in the belief that other records would come before it.
     given.records.resize(given.summary->points * changes_->layout.size);
     laz::decode_records(given.stored, laz::Scheme::usual(changes_->layout), changes_->layout,
                         given.records);
   }
   if (given.records.empty()) return;
-  if (!changes_->scheme || changes_->octree != nullptr) {
-    given.place = changes_->scheme ? blocks_++ : out_->reserve(given.records.size());
-    ready.push_back(std::move(given));
-    return;
-  }
+  if (!changes_->scheme || changes_->octree != nullptr) return pass_on();
   const size_t whole = laz::Scheme::kUsualChunk * changes_->layout.size;
-  if (pending_.empty() && given.records.size() == whole) {
-    given.place = blocks_++;
-    ready.push_back(std::move(given));
-    return;
-  }
+  if (pending_.empty() && given.records.size() == whole) return pass_on();
   for (ByteView rest = given.records; !rest.empty();) {
     const size_t taken = std::min(rest.size(), whole - pending_.size());
     append_bytes(pending_, rest.first(taken));

@@ -77,7 +77,8 @@ class OgrSink final : public table::TableSink {
     if (encoded(chunk)->num_rows() == 0) return;
     const table::Task task = table::writing(path_);
     Exported<ArrowArray> array;
-    task(arrow::ExportRecordBatch(*encoded_as(chunk, written_, task), &array));
+    task(arrow::ExportRecordBatch(*table::cast_to(written_, encoded(chunk)->columns(), task),
+                                  &array));
     const GdalMessages messages;
     const bool written = layer_->WriteArrowBatch(&exported_, &array, write_options_.List());
     if (!written || !messages.failure.empty()) task.fail(messages.failure);

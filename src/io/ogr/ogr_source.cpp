@@ -93,11 +93,9 @@ Layer open(const std::string& path, const std::string& name, const ColumnChoice&
     if (!meanwhile.failure.empty()) table::reading(path).fail(meanwhile.failure);
     return table::reading(path)(batch);
   };
-  Layer result{std::make_unique<table::BatchSource>(
-      description, count >= 0 ? std::optional<uint64_t>(count) : std::nullopt, next)};
-  for (const char* file : CPLStringList(stream->dataset->GetFileList()))
-    result.files.emplace_back(file);
-  return result;
+  return {std::make_unique<table::BatchSource>(
+              description, count >= 0 ? std::optional<uint64_t>(count) : std::nullopt, next),
+          CPLStringList(stream->dataset->GetFileList())};
 }
 
 }  // namespace pinpoly::ogr

@@ -9,7 +9,7 @@ constexpr std::string_view kMagic = "PAR1";
 
 // The fields' numbers in parquet.thrift.
 namespace file {
-enum : uint8_t { kSchema = 2, kRowGroups = 4, kColumnOrders = 7, kEncryption = 8 };
+enum : uint8_t { kSchema = 2, kRowGroups = 4, kKeyValues = 5, kColumnOrders = 7, kEncryption = 8 };
 }
 namespace element {
 enum : uint8_t { kChildren = 5 };
@@ -102,13 +102,13 @@ void rewrite_offset_index(Move& move, OutputFile& out) {
   out.append(bytes);
 }
 
-}  // namespace
-
 Struct read_footer(const RandomInput& file) {
   const Bytes tail = file.read(file.size() - 8, 8);
   const auto size = load<uint32_t>(tail.data());
   return Struct::parse(file.read(file.size() - 8 - size, size));
 }
+
+}  // namespace
 
 Graft::Graft(const RandomInput& input, const RandomInput& addition, OutputFile& out)
     : input_(&input),
@@ -158,7 +158,14 @@ void Graft::add(size_t number, const RandomInput& addition) {
   both.set(group::kColumns, columns);
 }
 
-void Graft::finish() {
+void Graft::finish(const arrow::FieldVector& added) {
+  std::vector<Struct> pairs = footer_.children(file::kKeyValues);
+  for (Struct& pair : pairs) {
+    const std::string key = pair.text(1);
+    if (std::ranges::count(kSchemaKeys, key) > 0)
+      pair.set(2, with_fields(key, pair.text(2), added));
+  }
+  if (!pairs.empty()) footer_.set(file::kKeyValues, pairs);
   footer_.set(file::kRowGroups, new_groups_);
   Bytes bytes = footer_.bytes();
   append(bytes, static_cast<uint32_t>(bytes.size()));

@@ -3,12 +3,10 @@
 #include <vector>
 
 #include "io/file/output_file.hpp"
+#include "io/parquet/foreign_schemas.hpp"
 #include "io/parquet/thrift.hpp"
 
 namespace pinpoly::parquet {
-
-/// The metadata at the end of a Parquet file.
-Struct read_footer(const RandomInput& file);
 
 /// Writes a Parquet file that has the columns of one file and then those of others, without
 /// decoding any. Column chunks, page indexes and Bloom filters are copied, and their offsets moved.
@@ -21,20 +19,10 @@ class Graft {
   /// Writes one of the input's row groups. `addition` is a file with one group of as many rows.
   /// Groups that are never added are left out, so they must be empty.
   void add(size_t group, const RandomInput& addition);
-  /// Changes the value of a key of the file's metadata, if it has that key.
-  template <class Change>
-  void edit(std::string_view key, Change change) {
-    std::vector<Struct> pairs = footer_.children(kKeyValues);
-    for (Struct& pair : pairs) {
-      if (pair.text(1) == key) pair.set(2, change(pair.text(2)));
-    }
-    if (!pairs.empty()) footer_.set(kKeyValues, pairs);
-  }
-  void finish();
+  /// Writes the footer. `added` are the new columns, for the schemas that `kSchemaKeys` lists.
+  void finish(const arrow::FieldVector& added);
 
  private:
-  static constexpr int kKeyValues = 5;
-
   const RandomInput* input_;
   OutputFile* out_;
   Struct footer_;

@@ -2,7 +2,6 @@
 #include <arrow/record_batch.h>
 #include <parquet/arrow/writer.h>
 
-#include "io/parquet/foreign_schemas.hpp"
 #include "io/parquet/graft.hpp"
 #include "io/parquet/parquet_sink.hpp"
 
@@ -97,7 +96,10 @@ class GraftingSink final : public PointSink {
       }
       if (stretch.points > 0)
         open_->graft.add(stretch.group, MemoryInput(view(std::any_cast<Stored>(chunk.encoded))));
-      if (stretch.ends_file) close();
+      if (!stretch.ends_file) return;
+      open_->graft.finish(results_->fields());
+      if (open_->staged) outputs_->adopt(*open_->staged);
+      open_.reset();
     } catch (const BadThrift& error) {
       table::reading(stretch.file->description().name)
           .fail(fmt::format("its metadata cannot be copied: {}", error.what()));
@@ -123,17 +125,6 @@ class GraftingSink final : public PointSink {
   };
 
   std::string target(size_t file) const { return joined(folder_, dataset_->relative(file)); }
-
-  void close() {
-    for (const char* key : kSchemaKeys) {
-      open_->graft.edit(key, [&](const std::string& value) {
-        return with_fields(key, value, results_->fields());
-      });
-    }
-    open_->graft.finish();
-    if (open_->staged) outputs_->adopt(*open_->staged);
-    open_.reset();
-  }
 
   const Dataset* dataset_;
   const table::ResultArrays* results_;

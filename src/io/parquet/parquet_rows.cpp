@@ -10,13 +10,11 @@
 namespace pinpoly::parquet {
 namespace {
 
-constexpr std::string_view kNullPartition = Dataset::kNullPartition;
-
 /// Whether the text is what its number would be written as, so that nothing is lost.
 bool is_integer(const std::string& text) {
   int64_t value = 0;
   std::from_chars(text.data(), text.data() + text.size(), value);
-  return text == std::to_string(value) || text == kNullPartition;
+  return text == std::to_string(value) || text == Dataset::kNullPartition;
 }
 
 /// The partition keys that the files do not hold as columns too.
@@ -86,8 +84,9 @@ class RowReader {
     for (const auto& [key, value] : dataset_.partition(file_number_)) {
       if (schema_->GetFieldIndex(key) < batch.num_columns()) continue;
       const auto& type = schema_->GetFieldByName(key)->type();
-      const auto scalar = value == kNullPartition ? arrow::MakeNullScalar(type)
-                                                  : task(arrow::Scalar::Parse(type, value));
+      const auto scalar = value == Dataset::kNullPartition
+                              ? arrow::MakeNullScalar(type)
+                              : task(arrow::Scalar::Parse(type, value));
       columns.push_back(task(arrow::MakeArrayFromScalar(*scalar, batch.num_rows())));
     }
     const table::Batch whole = arrow::RecordBatch::Make(schema_, batch.num_rows(), columns);

@@ -118,12 +118,6 @@ using Columns = std::vector<TableColumn>;
 /// Past this many columns that could be x, listing their pairings helps nobody.
 constexpr size_t kMostCandidates = 50;
 
-std::vector<std::string> names_of(const Columns& columns) {
-  std::vector<std::string> names;
-  for (const TableColumn& column : columns) names.push_back(column.name);
-  return names;
-}
-
 /// The columns that a choice names: exactly, or else in any case, or else by number.
 std::vector<size_t> chosen(const Columns& columns, const std::string& choice) {
   std::vector<size_t> found;
@@ -197,6 +191,12 @@ Reading one_column(const Columns& columns, size_t i, const ColumnChoice& choice)
 }
 
 }  // namespace
+
+std::vector<std::string> names_of(const Columns& columns) {
+  std::vector<std::string> names;
+  for (const TableColumn& column : columns) names.push_back(column.name);
+  return names;
+}
 
 std::vector<Reading> named_readings(const std::vector<std::string>& names,
                                     const ColumnChoice& choice) {

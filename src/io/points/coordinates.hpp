@@ -31,6 +31,8 @@ struct TableColumn {
   Content content = Content::other;
 };
 
+std::vector<std::string> names_of(const std::vector<TableColumn>& columns);
+
 /// One way to read a table's points.
 struct Reading {
   /// Numbers in columns `x` and `y`, or else one column, which both name.

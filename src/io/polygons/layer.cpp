@@ -23,6 +23,12 @@ constexpr int64_t kLargeLayer = 20'000;
 constexpr size_t kSample = 100;
 constexpr int kFidField = -1;
 
+std::optional<Box> extent_of(OGRLayer& layer, bool may_scan) {
+  OGREnvelope box;
+  if (layer.GetExtent(&box, may_scan) != OGRERR_NONE) return std::nullopt;
+  return Box{{box.MinX, box.MinY}, {box.MaxX, box.MaxY}};
+}
+
 bool is_json(std::string_view text) { return trimmed(text).starts_with('{'); }
 
 GDALDatasetUniquePtr from_wkt(const std::string& text, const std::string& name,
@@ -61,10 +67,8 @@ GDALDatasetUniquePtr open_polygon_text(const std::string& text, const std::strin
     throw UsageError("{}: it is not GeoJSON{}", name,
                      messages.failure.empty() ? "" : ": " + messages.failure);
   }
-  OGREnvelope box;
   has_crs = text.find("\"crs\"") != std::string::npos ||
-            dataset->GetLayer(0)->GetExtent(&box) != OGRERR_NONE ||
-            could_be_degrees({{box.MinX, box.MinY}, {box.MaxX, box.MaxY}});
+            could_be_degrees(extent_of(*dataset->GetLayer(0), true).value_or(Box{}));
   return dataset;
 }
 
@@ -287,9 +291,7 @@ PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
   const int64_t count = filtered || query.sample_only ? layer.GetFeatureCount() : 0;
   if (filtered) {
     const Box& box = needed->bounds();
-    OGREnvelope all;
-    if (layer.GetExtent(&all, false) == OGRERR_NONE)
-      out.extent = {{all.MinX, all.MinY}, {all.MaxX, all.MaxY}};
+    out.extent = extent_of(layer, false).value_or(Box{});
     layer.SetSpatialFilterRect(box.min.x, box.min.y, box.max.x, box.max.y);
   }
   std::vector<std::string> skipped;
@@ -336,10 +338,7 @@ std::vector<LayerSummary> summarise_layers(const std::string& path) {
                                             .geometry = OGRGeometryTypeToName(layer->GetGeomType()),
                                             .features = layer->GetFeatureCount(),
                                             .crs = Crs::from_gdal(layer->GetSpatialRef())});
-    OGREnvelope box;
-    if (layer->GetGeomType() != wkbNone && layer->GetExtent(&box) == OGRERR_NONE) {
-      summary.bounds = {{box.MinX, box.MinY}, {box.MaxX, box.MaxY}};
-    }
+    if (layer->GetGeomType() != wkbNone) summary.bounds = extent_of(*layer, true).value_or(Box{});
     for (const OGRFieldDefn* field : layer->GetLayerDefn()->GetFields()) {
       summary.fields.push_back(fmt::format("{} ({})", field->GetNameRef(),
                                            OGRFieldDefn::GetFieldTypeName(field->GetType())));

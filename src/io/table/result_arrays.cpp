@@ -16,15 +16,10 @@ namespace {
 constexpr Task kTask{"the polygons' attributes"};
 
 template <class Builder, class Values>
-Array built(const Column& column, const Values& values, std::string_view prefix = {}) {
+Array built(const Column& column, const Values& values) {
   Builder builder;
   for (size_t p = 0; p < values.size(); ++p) {
-    if constexpr (std::is_same_v<Builder, arrow::StringBuilder>) {
-      kTask(column.nulls[p] ? builder.AppendNull()
-                            : builder.Append(std::string(prefix) + values[p]));
-    } else {
-      kTask(column.nulls[p] ? builder.AppendNull() : builder.Append(values[p]));
-    }
+    kTask(column.nulls[p] ? builder.AppendNull() : builder.Append(values[p]));
   }
   kTask(builder.AppendNull());
   return kTask(builder.Finish());
@@ -54,7 +49,9 @@ Array to_array(const Column& column) {
   if (column.kind == float32) typed = cast(held, {arrow::float32()});
   if (column.kind == date) typed = cast(held, {arrow::date32()});
   if (column.kind == time && texts != nullptr) {
-    typed = cast(built<arrow::StringBuilder>(column, *texts, "1970-01-01T"),
+    Column::Texts stamps = *texts;
+    for (std::string& stamp : stamps) stamp.insert(0, "1970-01-01T");
+    typed = cast(built<arrow::StringBuilder>(column, stamps),
                  {arrow::timestamp(milliseconds), arrow::time32(milliseconds)});
   }
   if (column.kind == date_time) typed = cast(held, {arrow::timestamp(milliseconds)});

@@ -1,7 +1,6 @@
 #include "io/table/row_store.hpp"
 
 #include <arrow/array.h>
-#include <arrow/array/concatenate.h>
 #include <arrow/compute/api_vector.h>
 #include <arrow/compute/cast.h>
 #include <arrow/io/memory.h>
@@ -84,13 +83,13 @@ class BatchStore final : public RowStore {
     const auto batch = std::any_cast<Batch>(picked);
     arrow::ArrayVector columns = batch->columns();
     for (auto& [i, dictionary] : dictionaries_) columns[i] = dictionary.indices(columns[i]);
-    held_.push_back(as(held_schema_, std::move(columns)));
+    held_.push_back(cast_to(held_schema_, std::move(columns), task()));
     return 2 * arrow::util::TotalBufferSize(*held_.back());  // `seal` copies them.
   }
 
   void seal() override {
     for (auto& entry : dictionaries_) entry.second.seal();
-    if (held_.size() > 1) held_ = {joined(held_)};
+    if (held_.size() > 1) held_ = {task()(arrow::ConcatenateRecordBatches(held_))};
   }
 
   void gather(std::span<const uint32_t> rows, Bytes& piece) const override {
@@ -100,7 +99,7 @@ class BatchStore final : public RowStore {
     for (Array& column : columns) column = task()(arrow::compute::Take(*column, indices));
     const auto memory = task()(arrow::io::BufferOutputStream::Create());
     const auto writer = task()(arrow::ipc::MakeStreamWriter(memory, held_schema_));
-    task()(writer->WriteRecordBatch(*as(held_schema_, std::move(columns))));
+    task()(writer->WriteRecordBatch(*cast_to(held_schema_, std::move(columns), task())));
     const auto bytes = task()(memory->Finish());
     piece.assign(bytes->data(), bytes->data() + bytes->size());
   }
@@ -118,9 +117,9 @@ class BatchStore final : public RowStore {
         rest = rest->Slice(parts.back()->num_rows());
       }
       if (parts.empty()) return nullptr;
-      arrow::ArrayVector columns = joined(parts)->columns();
+      arrow::ArrayVector columns = task()(arrow::ConcatenateRecordBatches(parts))->columns();
       for (const auto& [i, dictionary] : dictionaries_) columns[i] = dictionary.column(columns[i]);
-      return as(description_.schema, std::move(columns));
+      return cast_to(description_.schema, std::move(columns), task());
     });
     write_(output, source);
   }
@@ -128,36 +127,14 @@ class BatchStore final : public RowStore {
  private:
   Task task() const noexcept { return writing(description_.name); }
 
-  Batch as(const Schema& schema, arrow::ArrayVector columns) const {
-    for (int i = 0; i < schema->num_fields(); ++i) {
-      const auto& type = schema->field(i)->type();
-      if (columns[i]->type_id() != type->id())
-        columns[i] = task()(arrow::compute::Cast(*columns[i], type));
-    }
-    const int64_t rows = columns.front()->length();
-    return arrow::RecordBatch::Make(schema, rows, std::move(columns));
-  }
-
-  Batch joined(const std::vector<Batch>& batches) const {
-    arrow::ArrayVector columns;
-    for (int i = 0; i < held_schema_->num_fields(); ++i) {
-      arrow::ArrayVector parts;
-      parts.reserve(batches.size());
-      for (const Batch& batch : batches) parts.push_back(batch->column(i));
-      columns.push_back(task()(arrow::Concatenate(parts)));
-    }
-    return as(held_schema_, std::move(columns));
-  }
-
   Batch read_piece(const Pieces& pieces) const {
     Bytes piece;
     if (!pieces(piece)) return nullptr;
-    auto options = arrow::ipc::IpcReadOptions::Defaults();
-    options.use_threads = false;
     const auto bytes = arrow::Buffer::FromString(std::string(text_of(piece)));
-    return task()(task()(arrow::ipc::RecordBatchStreamReader::Open(
-                             std::make_shared<arrow::io::BufferReader>(bytes), options))
-                      ->Next());
+    return task()(
+        task()(arrow::ipc::RecordBatchStreamReader::Open(
+                   std::make_shared<arrow::io::BufferReader>(bytes), {.use_threads = false}))
+            ->Next());
   }
 
   Picker picker_;

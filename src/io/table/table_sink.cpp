@@ -52,6 +52,16 @@ Array picked(Task task, const Array& values, const arrow::Array& indices) {
 
 }  // namespace
 
+Batch cast_to(const Schema& schema, arrow::ArrayVector columns, Task task) {
+  for (int i = 0; i < schema->num_fields(); ++i) {
+    const auto& type = schema->field(i)->type();
+    if (columns[i]->type_id() != type->id())
+      columns[i] = task(arrow::compute::Cast(*columns[i], type));
+  }
+  const int64_t rows = columns.front()->length();
+  return arrow::RecordBatch::Make(schema, rows, std::move(columns));
+}
+
 TableSink::TableSink(const Rows& rows)
     : table_(rows.table), results_(&ResultArrays::of(*rows.columns)) {
   const Description& table = table_->description();
@@ -103,17 +113,6 @@ std::optional<size_t> TableSink::chunk_size() const noexcept { return kBatchRows
 
 const Batch& TableSink::encoded(const Chunk& chunk) {
   return std::any_cast<const Encoded&>(chunk.encoded).output;
-}
-
-Batch TableSink::encoded_as(const Chunk& chunk, const Schema& written, Task task) {
-  const Batch& batch = encoded(chunk);
-  arrow::ArrayVector columns = batch->columns();
-  for (int i = 0; i < written->num_fields(); ++i) {
-    const auto& type = written->field(i)->type();
-    if (columns[i]->type_id() == type->id()) continue;
-    columns[i] = task(arrow::compute::Cast(*columns[i], type));
-  }
-  return arrow::RecordBatch::Make(written, batch->num_rows(), columns);
 }
 
 const arrow::ArrayVector& TableSink::input(Chunk& chunk) const {

@@ -39,8 +39,6 @@ class TableSink : public PointSink {
   /// The column that holds the points, or their x.
   int geometry_column() const noexcept { return geometry_; }
   static const Batch& encoded(const Chunk& chunk);
-  /// The same rows, for a format that stores some columns in other types than `schema()` has.
-  static Batch encoded_as(const Chunk& chunk, const Schema& written, Task task);
 
  private:
   /// The table's own columns, with any WKB, made once for a chunk.
@@ -52,5 +50,8 @@ class TableSink : public PointSink {
   int geometry_;
   bool makes_wkb_ = false;
 };
+
+/// Makes a batch of `schema` from at least one column, casting each whose type id differs.
+Batch cast_to(const Schema& schema, arrow::ArrayVector columns, Task task);
 
 }  // namespace pinpoly::table
