@@ -47,7 +47,7 @@ PolygonSet rebuilt(const PolygonSet& polygons, Add add) {
 
 }  // namespace
 
-std::vector<size_t> across_the_seam(const PolygonSet& polygons) {
+std::vector<size_t> across_antimeridian(const PolygonSet& polygons) {
   const auto crosses = [](Point a, Point b) {
     return turn_between(a, b) != 0 || std::abs(a.x) > kTurn / 2 + kSlack;
   };

@@ -13,7 +13,7 @@ inline bool could_be_degrees(const Box& box) noexcept {
 
 /// The polygons with an edge that spans over 180 degrees, or a vertex beyond 180. An edge that
 /// spans all 360, along the border of a world map, does not count.
-std::vector<size_t> across_the_seam(const PolygonSet& polygons);
+std::vector<size_t> across_antimeridian(const PolygonSet& polygons);
 
 /// Takes each edge the short way round, so that rings are whole in the plane, if beyond 180. A ring
 /// that then goes round the Earth is closed over the nearer pole.

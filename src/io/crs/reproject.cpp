@@ -47,7 +47,7 @@ class Reprojector {
 
   /// Checks on a grid over `area` that the transformation has an inverse, with no fold or tear
   /// that could turn a polygon inside out.
-  bool survey(const Box& area) {
+  bool is_invertible(const Box& area) {
     constexpr size_t kSide = 17;
     std::array<std::array<Point, kSide>, kSide> grid{};
     for (size_t i = 0; i < kSide * kSide; ++i) {
@@ -91,11 +91,12 @@ class Reprojector {
 
  private:
   bool halve(const Vertex& a, const Vertex& b, int depth, std::vector<Point>& out) const {
-    const auto on_course = [&](double t) {
+    const auto within_tolerance = [&](double t) {
       const Point back = to_polygons_->forward(between(a.moved, b.moved, t));
       return distance_to_edge(a.given, b.given, back) <= tolerance_;
     };
-    if (on_course(0.5) && (distance(a.given, b.given) < long_edge_ || on_course(0.2))) return true;
+    if (within_tolerance(0.5) && (distance(a.given, b.given) < long_edge_ || within_tolerance(0.2)))
+      return true;
     const Point given = between(a.given, b.given, 0.5);
     const Vertex middle{given, move(given)};
     if (depth == kMostHalvings || !halve(a, middle, depth + 1, out)) return false;
@@ -110,7 +111,7 @@ class Reprojector {
 };
 
 /// What becomes of a stretch of the layer's vertices.
-struct Stretch {
+struct VertexBlock {
   static constexpr size_t kVertices = 4096;
   std::vector<Point> vertices;
   std::vector<size_t> ring_ends;
@@ -121,16 +122,17 @@ struct Stretch {
 std::optional<PolygonSet> reproject(const PolygonSet& polygons, const Transformation& to_polygons,
                                     double metres_per_unit, size_t most_added) {
   Reprojector reprojector(to_polygons, metres_per_unit);
-  if (!reprojector.survey(polygons.bounds())) return std::nullopt;
+  if (!reprojector.is_invertible(polygons.bounds())) return std::nullopt;
 
   const std::vector<Point>& given = polygons.vertices;
-  std::vector<Stretch> stretches((given.size() + Stretch::kVertices - 1) / Stretch::kVertices);
+  std::vector<VertexBlock> blocks((given.size() + VertexBlock::kVertices - 1) /
+                                  VertexBlock::kVertices);
   std::atomic<size_t> added{0};
   std::atomic<bool> failed{false};
-  tbb::parallel_for(size_t{0}, stretches.size(), [&](size_t s) {
-    auto& [vertices, ring_ends] = stretches[s];
-    const size_t first = s * Stretch::kVertices;
-    const size_t end = std::min(first + Stretch::kVertices, given.size());
+  tbb::parallel_for(size_t{0}, blocks.size(), [&](size_t s) {
+    auto& [vertices, ring_ends] = blocks[s];
+    const size_t first = s * VertexBlock::kVertices;
+    const size_t end = std::min(first + VertexBlock::kVertices, given.size());
     const auto vertex = [&](size_t i) { return Vertex{given[i], reprojector.move(given[i])}; };
     auto ring_end = std::ranges::upper_bound(polygons.ring_starts, first);
     Vertex here = vertex(first);
@@ -153,11 +155,11 @@ std::optional<PolygonSet> reproject(const PolygonSet& polygons, const Transforma
 
   PolygonSet moved{.part_starts = polygons.part_starts, .polygon_starts = polygons.polygon_starts};
   moved.vertices.reserve(given.size() + added);
-  for (const Stretch& stretch : stretches) {
-    for (const size_t end : stretch.ring_ends) {
+  for (const VertexBlock& block : blocks) {
+    for (const size_t end : block.ring_ends) {
       moved.ring_starts.push_back(static_cast<uint32_t>(moved.vertices.size() + end));
     }
-    moved.vertices.insert(moved.vertices.end(), stretch.vertices.begin(), stretch.vertices.end());
+    moved.vertices.insert(moved.vertices.end(), block.vertices.begin(), block.vertices.end());
   }
   return moved;
 }

@@ -12,7 +12,7 @@ namespace pinpoly::csv {
 namespace {
 
 /// The header must end within this, and the rows in it are the sample for every guess.
-constexpr size_t kOpeningBytes = size_t{1} << 20;
+constexpr size_t kHeadBytes = size_t{1} << 20;
 /// A chunk's text stays about this small, to remain in cache between its steps.
 constexpr size_t kChunkBytes = size_t{2} << 20;
 
@@ -23,23 +23,23 @@ uint64_t Rows::line_of(size_t i, Dialect dialect) const noexcept {
   return first_line + std::ranges::count(text_of(text).substr(0, start), dialect.line_end);
 }
 
-Opening::Opening(InputStream stream, TextOptions given, const ColumnChoice& choice)
-    : input(std::move(stream), given.encoding), options(given), rows(kOpeningBytes) {
+FileHead::FileHead(InputStream stream, TextOptions given, const ColumnChoice& choice)
+    : input(std::move(stream), given.encoding), options(given), rows(kHeadBytes) {
   rows.resize(input.read(rows));
   options.encoding = input.encoding();
-  sample = find_layout(input.stream().name(), text_of(rows), rows.size() < kOpeningBytes, options,
+  sample = find_layout(input.stream().name(), text_of(rows), rows.size() < kHeadBytes, options,
                        choice, layout);
   rows.erase(rows.begin(), rows.begin() + std::ssize(layout.above) + std::ssize(layout.header));
 }
 
-CsvSource::CsvSource(Opening opening, const ColumnChoice& choice, Warnings& warnings)
-    : input_(std::move(opening.input)),
-      layout_(std::move(opening.layout)),
-      ragged_(opening.options.ragged),
-      held_(std::move(opening.rows)),
+CsvSource::CsvSource(FileHead head, const ColumnChoice& choice, Warnings& warnings)
+    : input_(std::move(head.input)),
+      layout_(std::move(head.layout)),
+      ragged_(head.options.ragged),
+      held_(std::move(head.rows)),
       line_(std::ranges::count(layout_.above + layout_.header, layout_.dialect.line_end) + 1) {
   const std::string& name = input_.stream().name();
-  find_points(name, opening.sample, opening.options, choice, layout_, warnings);
+  find_points(name, head.sample, head.options, choice, layout_, warnings);
   const uint64_t lines = std::ranges::count(held_, layout_.dialect.line_end) + 1;
   row_bytes_ = held_.size() / lines + 1;
   info_ = {
@@ -49,10 +49,10 @@ CsvSource::CsvSource(Opening opening, const ColumnChoice& choice, Warnings& warn
   }
 }
 
-void CsvSource::merge_into(const CsvSource& lead, Warnings& warnings) const {
-  const Layout& first = lead.layout_;
+void CsvSource::merge_into(const CsvSource& base, Warnings& warnings) const {
+  const Layout& first = base.layout_;
   const auto require = [&](bool condition, const std::string& reason) {
-    if (!condition) throw Unmergeable(info_.name, lead.info_.name, reason);
+    if (!condition) throw Unmergeable(info_.name, base.info_.name, reason);
   };
   require(layout_.dialect.separator == first.dialect.separator &&
               layout_.dialect.line_end == first.dialect.line_end &&
@@ -66,7 +66,7 @@ void CsvSource::merge_into(const CsvSource& lead, Warnings& warnings) const {
                       name(layout_.encoding), name(first.encoding)));
   if (layout_.above != first.above &&
       layout_.above.find_first_not_of("\xEF\xBB\xBF\r\n ") != std::string::npos)
-    warnings.add("merging keeps the lines above the table of {} alone", lead.info_.name);
+    warnings.add("merging keeps the lines above the table of {} alone", base.info_.name);
 }
 
 size_t CsvSource::plan(ChunkPlan plan) {
@@ -139,8 +139,8 @@ size_t CsvSource::find_rows(Rows& chunk, bool at_end) {
 void CsvSource::check_long_row(const Rows& rows, size_t i, std::string_view x,
                                std::string_view y) const {
   const char separator = layout_.dialect.separator;
-  const Reading& reading = layout_.reading;
-  const bool first = std::max(reading.x, reading.y) == (reading.x == reading.y ? 0 : 1);
+  const CoordColumns& coords = layout_.coords;
+  const bool first = std::max(coords.x, coords.y) == (coords.x == coords.y ? 0 : 1);
   const auto whole = [&](std::string_view field) {
     return separator != ',' || field.find('.') != std::string_view::npos;
   };
@@ -160,8 +160,8 @@ void CsvSource::check_long_row(const Rows& rows, size_t i, std::string_view x,
 void CsvSource::decode(Chunk& chunk, void* points) const {
   auto& rows = static_cast<Rows&>(chunk);
   const Dialect dialect = layout_.dialect;
-  const FieldFinder finder(text_of(rows.text), dialect.separator, layout_.reading.x,
-                           layout_.reading.y);
+  const FieldFinder finder(text_of(rows.text), dialect.separator, layout_.coords.x,
+                           layout_.coords.y);
   rows.points = rows.unusable = 0;
   for (size_t i = 0; i < rows.rows.size(); ++i) {
     const std::string_view row = row_content(rows.row(i), dialect.separator);
@@ -183,7 +183,7 @@ std::vector<Field> CsvSource::fields() const {
   fields.reserve(layout_.columns.size() + 1);
   for (const TableColumn& column : layout_.columns)
     fields.push_back({column.name, Field::Type::untyped});
-  if (layout_.reading.content == Content::geometries) add_geometry_heights(fields);
+  if (layout_.coords.content == Content::geometries) add_geometry_heights(fields);
   return fields;
 }
 
@@ -201,7 +201,7 @@ size_t CsvSource::read_numbers(const Chunk& chunk, size_t field, double* out) co
   size_t faults = 0;
   if (field == layout_.columns.size()) {
     std::fill_n(out, chunk.points, kNan);
-    for_each_cell(chunk, layout_.reading.x,
+    for_each_cell(chunk, layout_.coords.x,
                   [&](std::string_view cell) { parse_geometry_text(cell, out++); });
   } else {
     for_each_cell(chunk, field, [&](std::string_view cell) {

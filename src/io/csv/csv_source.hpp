@@ -30,8 +30,8 @@ struct Rows final : Chunk {
 };
 
 /// The start of a table: enough to describe it.
-struct Opening {
-  Opening(InputStream stream, TextOptions options, const ColumnChoice& choice);
+struct FileHead {
+  FileHead(InputStream stream, TextOptions options, const ColumnChoice& choice);
 
   TextInput input;
   TextOptions options;
@@ -49,13 +49,13 @@ class CsvSource final : public PointSource {
   /// A longer row almost always comes from a quote that is never closed.
   static constexpr size_t kMaxRowBytes = size_t{64} << 20;
 
-  CsvSource(Opening opening, const ColumnChoice& choice, Warnings& warnings);
+  CsvSource(FileHead head, const ColumnChoice& choice, Warnings& warnings);
 
   const SourceInfo& info() const noexcept override { return info_; }
   const Layout& layout() const noexcept { return layout_; }
 
   /// Throws Unmergeable unless its rows can stand under the header of `lead`.
-  void merge_into(const CsvSource& lead, Warnings& warnings) const;
+  void merge_into(const CsvSource& base, Warnings& warnings) const;
   /// Gives a last row that lacks its line end one, as another file's rows may follow.
   void end_every_row() noexcept { ends_every_row_ = true; }
 

@@ -49,7 +49,7 @@ constexpr size_t kBlock = 64;
 
 /// A bit for each of kBlock bytes that equals `byte`. Every processor's base instructions do for
 /// this, so nothing is chosen at run time.
-uint64_t places_of(const char* block, char byte) noexcept {
+uint64_t byte_mask(const char* block, char byte) noexcept {
   const hn::CappedTag<uint8_t, 16> tag;
   uint64_t bits = 0;
   for (size_t i = 0; i < kBlock; i += hn::Lanes(tag)) {
@@ -149,8 +149,8 @@ bool FieldFinder::find_unquoted(std::string_view row, Fields& fields) const noex
   for (size_t at = 0; at < row.size(); at += kBlock) {
     const size_t left = row.size() - at;
     const uint64_t in_row = left < kBlock ? (uint64_t{1} << left) - 1 : UINT64_MAX;
-    if ((places_of(&row[at], '"') & in_row) != 0) return false;
-    for (uint64_t bits = places_of(&row[at], separator_) & in_row; bits != 0; bits &= bits - 1) {
+    if ((byte_mask(&row[at], '"') & in_row) != 0) return false;
+    for (uint64_t bits = byte_mask(&row[at], separator_) & in_row; bits != 0; bits &= bits - 1) {
       end_field(at + std::countr_zero(bits));
     }
   }

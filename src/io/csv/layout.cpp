@@ -40,18 +40,18 @@ Content column_content(const std::vector<std::string_view>& fields) {
 }
 
 std::vector<Point> sample_points(const Sample& sample, const Layout& layout) {
-  const auto xs = values(sample, layout.reading.x);
-  const auto ys = values(sample, layout.reading.y);
+  const auto xs = values(sample, layout.coords.x);
+  const auto ys = values(sample, layout.coords.y);
   std::vector<Point> points(xs.size());
   for (size_t i = 0; i < xs.size(); ++i) points[i] = layout.point(xs[i], ys[i]);
   return points;
 }
 
-bool has_decimal_commas(const std::string& file, const Sample& sample, const Reading& reading) {
+bool has_decimal_commas(const std::string& file, const Sample& sample, const CoordColumns& coords) {
   size_t commas = 0;
   size_t points = 0;
   std::string_view doubtful;
-  for (const size_t column : {reading.x, reading.y}) {
+  for (const size_t column : {coords.x, coords.y}) {
     for (const std::string_view field : values(sample, column)) {
       const bool with_point = !std::isnan(parse_number(field, false));
       const bool with_comma = !std::isnan(parse_number(field, true));
@@ -59,7 +59,7 @@ bool has_decimal_commas(const std::string& file, const Sample& sample, const Rea
       if (!with_comma || with_point) continue;
       // A comma before exactly three digits may group thousands, though not in degrees.
       const size_t comma = field.find(',');
-      if (!reading.geographic && field.size() - comma == 4 &&
+      if (!coords.geographic && field.size() - comma == 4 &&
           comma <= (field.starts_with('-') ? 4U : 3U)) {
         doubtful = field;
       } else {
@@ -77,23 +77,23 @@ bool has_decimal_commas(const std::string& file, const Sample& sample, const Rea
 }
 
 /// Exports often give the same place twice: as two numbers, and as one value.
-void drop_repeats(const Sample& sample, Layout layout, std::vector<Reading>& readings) {
+void drop_duplicates(const Sample& sample, Layout layout, std::vector<CoordColumns>& readings) {
   if (readings.front().content != Content::numbers) return;
-  layout.reading = readings.front();
+  layout.coords = readings.front();
   const std::vector<Point> numbers = sample_points(sample, layout);
-  std::erase_if(readings, [&](const Reading& reading) {
-    layout.reading = reading;
+  std::erase_if(readings, [&](const CoordColumns& coords) {
+    layout.coords = coords;
     const auto same = [](Point a, Point b) {
       return usable(a) == usable(b) && !(std::abs(a.x - b.x) + std::abs(a.y - b.y) > 1e-4);
     };
-    return reading.content != Content::numbers &&
+    return coords.content != Content::numbers &&
            std::ranges::equal(numbers, sample_points(sample, layout), same);
   });
 }
 
 /// With no names to go by, x and y are the first two columns of numbers in a row, as in XYZ files.
-Reading by_position(const std::string& file, const Sample& sample, const Layout& layout,
-                    Warnings& warnings) {
+CoordColumns by_position(const std::string& file, const Sample& sample, const Layout& layout,
+                         Warnings& warnings) {
   const auto numeric = [&](size_t c) { return layout.columns[c].content == Content::numbers; };
   size_t count = 0;
   for (size_t c = 0; c < sample.width; ++c) count += numeric(c) ? 1 : 0;
@@ -139,7 +139,7 @@ Reading by_position(const std::string& file, const Sample& sample, const Layout&
 
 /// People write "latitude, longitude", and programs write "[longitude, latitude]".
 void check_pair_order(const std::string& file, const Sample& sample, const Layout& layout) {
-  for (const std::string_view field : values(sample, layout.reading.x)) {
+  for (const std::string_view field : values(sample, layout.coords.x)) {
     if (!field.starts_with('[') && !(std::abs(parse_pair(field).x) > 90)) continue;
     throw Error(
         "{}: in '{}' the longitude may come first\n  Use --pair-order lon-lat or --pair-order "
@@ -151,13 +151,13 @@ void check_pair_order(const std::string& file, const Sample& sample, const Layou
 }  // namespace
 
 Point Layout::point(std::string_view x, std::string_view y) const noexcept {
-  if (reading.content == Content::numbers) {
+  if (coords.content == Content::numbers) {
     return {parse_number(x, dialect.decimal_comma), parse_number(y, dialect.decimal_comma)};
   }
-  if (reading.content == Content::geometries)
+  if (coords.content == Content::geometries)
     return srid_in(x) == srid ? parse_geometry_text(x) : kNoPoint;
   const Point pair = parse_pair(x);
-  return reading.order == PairOrder::lon_lat ? pair : Point{pair.y, pair.x};
+  return coords.order == PairOrder::lon_lat ? pair : Point{pair.y, pair.x};
 }
 
 Sample find_layout(const std::string& file, std::string_view start, bool complete,
@@ -209,24 +209,24 @@ void find_points(const std::string& file, const Sample& sample, const TextOption
   const auto holds_points = [](const TableColumn& c) {
     return c.content == Content::geometries || c.content == Content::pairs;
   };
-  std::vector<Reading> readings =
+  std::vector<CoordColumns> readings =
       sample.header || !choice.empty() || std::ranges::any_of(layout.columns, holds_points)
-          ? possible_readings(file, layout.columns, choice)
+          ? possible_coords(file, layout.columns, choice)
           : std::vector{by_position(file, sample, layout, warnings)};
   if (readings.front().content == Content::numbers) {
     layout.dialect.decimal_comma = options.decimal_comma
                                        ? *options.decimal_comma
                                        : has_decimal_commas(file, sample, readings.front());
   }
-  drop_repeats(sample, layout, readings);
-  const Reading reading = layout.reading = only_reading(file, layout.columns, readings);
-  if (reading.content == Content::pairs && !reading.order) check_pair_order(file, sample, layout);
-  if (reading.content == Content::geometries) {
-    const auto fields = values(sample, reading.x);
+  drop_duplicates(sample, layout, readings);
+  const CoordColumns coords = layout.coords = only_coords(file, layout.columns, readings);
+  if (coords.content == Content::pairs && !coords.order) check_pair_order(file, sample, layout);
+  if (coords.content == Content::geometries) {
+    const auto fields = values(sample, coords.x);
     const auto first = std::ranges::find(fields, Content::geometries, content_of);
     if (first != fields.end()) layout.srid = srid_in(*first);
   }
-  if (reading.geographic || layout.srid > 0)
+  if (coords.geographic || layout.srid > 0)
     layout.crs = fmt::format("EPSG:{}", layout.srid > 0 ? layout.srid : 4326);
 }
 

@@ -20,7 +20,7 @@ struct Layout {
   std::string header;                ///< As in the file, with its line end. Empty if there is none.
   std::string newline;               ///< The file's line end.
   std::vector<TableColumn> columns;  ///< Without a header they are named by number: "field_1".
-  Reading reading;
+  CoordColumns coords;
   std::string crs;  ///< Implied by the columns, or empty.
   int srid = 0;     ///< In the geometries.
 

@@ -67,13 +67,13 @@ enum class Evidence : uint8_t { none, names, names_and_numbers };
 /// Looks for the last row that names coordinates before a row has numbers in those columns. Any
 /// earlier one is a title.
 Evidence find_named_header(Sample& sample, const ColumnChoice& choice) {
-  std::vector<Reading> readings;
+  std::vector<CoordColumns> readings;
   for (size_t i = 0; i < sample.rows.size(); ++i) {
     const SampleRow& row = sample.rows[i];
     const auto numeric = [&](size_t c) {
       return c < row.fields.size() && content_of(row.fields[c]) == Content::numbers;
     };
-    if (sample.header && !row.comment && std::ranges::any_of(readings, [&](const Reading& r) {
+    if (sample.header && !row.comment && std::ranges::any_of(readings, [&](const CoordColumns& r) {
           return numeric(r.x) && numeric(r.y);
         })) {
       // A comment is a header only if it fits the rows.
@@ -85,7 +85,7 @@ Evidence find_named_header(Sample& sample, const ColumnChoice& choice) {
     }
     if (i >= kMostTitleRows || row.fields.size() < 2) continue;
     if (row.comment && sample.header && !sample.rows[*sample.header].comment) continue;
-    if (auto named = named_readings(row.fields, choice); !named.empty()) {
+    if (auto named = coords_by_name(row.fields, choice); !named.empty()) {
       readings = std::move(named);
       sample.header = i;
     }

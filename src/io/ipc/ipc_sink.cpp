@@ -9,7 +9,7 @@ namespace {
 class IpcSink final : public table::TableSink {
  public:
   IpcSink(const table::Rows& rows, bool stream, OutputFile& out)
-      : TableSink(rows), out_(out), task_(table::writing(out.name())) {
+      : TableSink(rows), out_(out), check_(table::writing(out.name())) {
     // A file has one dictionary for a column, so columns whose dictionary changes are spelled out.
     arrow::FieldVector fields = schema()->fields();
     for (auto& field : fields) {
@@ -28,13 +28,13 @@ class IpcSink final : public table::TableSink {
   void place(Chunk& chunk) override {
     if (encoded(chunk)->num_rows() == 0) return;
     out_.check(
-        writer_->WriteRecordBatch(*table::cast_to(written_, encoded(chunk)->columns(), task_)));
+        writer_->WriteRecordBatch(*table::cast_to(written_, encoded(chunk)->columns(), check_)));
   }
   void finish() override { out_.check(writer_->Close()); }
 
  private:
   table::ArrowOutput out_;
-  table::Task task_;
+  table::Checker check_;
   table::Schema written_;
   std::shared_ptr<arrow::ipc::RecordBatchWriter> writer_;
 };

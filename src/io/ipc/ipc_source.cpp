@@ -54,20 +54,20 @@ class ArrowInput final : public arrow::io::InputStream {
 };
 
 /// Arrow trusts a batch's offsets and lengths unless it is asked to check them.
-table::Batch validated(table::Task task, table::Batch batch) {
-  if (batch) task(batch->ValidateFull());
+table::Batch validated(table::Checker check, table::Batch batch) {
+  if (batch) check(batch->ValidateFull());
   return batch;
 }
 
 std::unique_ptr<table::BatchSource> open_file(const std::string& path, const ColumnChoice& choice) {
-  const table::Task task = table::reading(path);
-  const auto reader = task(arrow::ipc::RecordBatchFileReader::Open(
+  const table::Checker check = table::reading(path);
+  const auto reader = check(arrow::ipc::RecordBatchFileReader::Open(
       table::open_for_arrow(path, true), {.use_threads = false}));
   table::Description description = table::describe(path, reader->schema(), choice);
   description.fixed_dictionaries = true;
   return std::make_unique<table::BatchSource>(
-      description, task(reader->CountRows()), [=, next = 0]() mutable {
-        const table::Task read = table::reading(path);
+      description, check(reader->CountRows()), [=, next = 0]() mutable {
+        const table::Checker read = table::reading(path);
         return next == reader->num_record_batches()
                    ? nullptr
                    : validated(read, read(reader->ReadRecordBatch(next++)));
@@ -83,18 +83,18 @@ bool has_signature(std::string_view start) noexcept {
 std::unique_ptr<table::BatchSource> open(const std::string& path, InputStream input,
                                          const ColumnChoice& choice, Warnings& warnings) {
   const std::string name = input.name();
-  const table::Task task = table::reading(name);
+  const table::Checker check = table::reading(name);
   const bool is_file = input.start().starts_with(kFileMark);
   if (is_file && path != "-" && input.size() && !input.compressed()) return open_file(path, choice);
   if (!has_signature(input.start())) throw Error("{}: it is not Arrow IPC", name);
 
   const auto stream = std::make_shared<ArrowInput>(std::move(input));
-  if (is_file) task(stream->Read(kFileMark.size()));
+  if (is_file) check(stream->Read(kFileMark.size()));
   const auto reader =
-      task(arrow::ipc::RecordBatchStreamReader::Open(stream, {.use_threads = false}));
+      check(arrow::ipc::RecordBatchStreamReader::Open(stream, {.use_threads = false}));
   return std::make_unique<table::BatchSource>(
       table::describe(name, reader->schema(), choice), std::nullopt, [=, &warnings] {
-        const table::Task read = table::reading(name);
+        const table::Checker read = table::reading(name);
         const table::Batch batch = read(reader->Next());
         if (stream->ran_out) {
           warnings.add(

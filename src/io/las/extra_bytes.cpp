@@ -24,7 +24,7 @@ constexpr uint8_t kHasNoData = 1;
 constexpr uint8_t kHasScale = 8;
 constexpr uint8_t kHasOffset = 16;
 /// The description by which a later run knows that it may replace a field.
-constexpr std::string_view kOurs = "pinpoly";
+constexpr std::string_view kOwnDescription = "pinpoly";
 
 struct Type {
   std::string_view name;
@@ -88,7 +88,7 @@ struct Stored {
 template <class T, class Value>
 Stored stored_as(const Column& column, const std::vector<Value>& values, TypeNumber type,
                  Value none) {
-  Stored stored{descriptor(column.name, type, kHasNoData, kOurs), {}, sizeof(T)};
+  Stored stored{descriptor(column.name, type, kHasNoData, kOwnDescription), {}, sizeof(T)};
   store(&stored.descriptor[kNoData], none);
   append(stored.values, static_cast<T>(none));
   for (size_t p = 0; p < values.size(); ++p) {
@@ -270,7 +270,7 @@ ExtraBytesPlan::ExtraBytesPlan(const LasFile& file, const NewColumns& added_colu
     if (std::ranges::none_of(columns, same_name)) {
       append_bytes(descriptors, field.descriptor);
       for (size_t i = 0; i < field.size; ++i) kept.push_back(static_cast<uint16_t>(start + i));
-    } else if (padded_text(ByteView(field.descriptor).subspan(kDescription)) != kOurs) {
+    } else if (padded_text(ByteView(field.descriptor).subspan(kDescription)) != kOwnDescription) {
       throw Error(
           "{}: it already has a field '{}', which pinpoly did not write\n  Give the new fields "
           "other names with --prefix, as in --prefix zone_.",

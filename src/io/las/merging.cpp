@@ -18,47 +18,48 @@ bool same_meaning(const Dimension& a, const Dimension& b) {
          bits_of(a.no_data.value_or(0.5)) == bits_of(b.no_data.value_or(0.5));
 }
 
-void warn_of_lost_records(const LasFile& file, const LasFile& lead, Warnings& warnings) {
+void warn_of_lost_records(const LasFile& file, const LasFile& base, Warnings& warnings) {
   for (const Vlr& vlr : file.vlrs) {
     const auto same = [&](const Vlr& own) {
-      return own.is({vlr.user(), vlr.id()}) && lead.payload(own) == file.payload(vlr);
+      return own.is({vlr.user(), vlr.id()}) && base.payload(own) == file.payload(vlr);
     };
-    if (vlr.describes_storage() || std::ranges::any_of(lead.vlrs, same)) continue;
+    if (vlr.describes_storage() || std::ranges::any_of(base.vlrs, same)) continue;
     warnings.add("merging keeps the VLRs of {} alone, so the other files' {}/{} are left out",
-                 lead.name(), vlr.user(), vlr.id());
+                 base.name(), vlr.user(), vlr.id());
   }
 }
 
 }  // namespace
 
-Shift merging_shift(const LasFile& file, const LasFile& lead, Warnings& warnings) {
+Shift merging_shift(const LasFile& file, const LasFile& base, Warnings& warnings) {
   const auto require = [&](bool condition, const std::string& reason) {
-    if (!condition) throw Unmergeable(file.name(), lead.name(), reason);
+    if (!condition) throw Unmergeable(file.name(), base.name(), reason);
   };
   const laz::PointFormat format = file.layout.format;
-  require(format.number == lead.layout.format.number,
-          fmt::format("its point format is {}, not {}", format.number, lead.layout.format.number));
+  require(format.number == base.layout.format.number,
+          fmt::format("its point format is {}, not {}", format.number, base.layout.format.number));
   require(format.wave == 0, "its points refer to waveforms of its own");
   const auto own = dimensions_of(file);
-  const auto led = dimensions_of(lead);
-  require(std::equal(own.begin() + 3, own.end(), led.begin() + 3, led.end(), same_meaning),
+  const auto base_fields = dimensions_of(base);
+  require(std::equal(own.begin() + 3, own.end(), base_fields.begin() + 3, base_fields.end(),
+                     same_meaning),
           "its extra bytes are other fields");
   const auto time_basis = [](const Header& header) {
     constexpr uint16_t kTimeBits = 0x41;
     return std::pair(header.get(field::kGlobalEncoding) & kTimeBits,
                      header.get(field::kTimeOffset));
   };
-  require(format.time == 0 || time_basis(file.header) == time_basis(lead.header),
+  require(format.time == 0 || time_basis(file.header) == time_basis(base.header),
           "its GPS times count from another moment");
 
   Shift shift{};
   for (size_t axis = 0; axis < 3; ++axis) {
     const double scale = file.header.get(field::kScale, axis);
-    const double led_scale = lead.header.get(field::kScale, axis);
-    require(scale == led_scale,
-            fmt::format("its {} scale is {}, not {}", "XYZ"[axis], scale, led_scale));
+    const double base_scale = base.header.get(field::kScale, axis);
+    require(scale == base_scale,
+            fmt::format("its {} scale is {}, not {}", "XYZ"[axis], scale, base_scale));
     const double apart =
-        file.header.get(field::kOffset, axis) - lead.header.get(field::kOffset, axis);
+        file.header.get(field::kOffset, axis) - base.header.get(field::kOffset, axis);
     const double steps = apart == 0 ? 0 : apart / scale;
     require(std::abs(steps - std::round(steps)) < 1e-5 && std::abs(steps) < 0x1p33,
             fmt::format(
@@ -66,7 +67,7 @@ Shift merging_shift(const LasFile& file, const LasFile& lead, Warnings& warnings
                 "XYZ"[axis], apart));
     shift[axis] = std::llround(steps);
   }
-  warn_of_lost_records(file, lead, warnings);
+  warn_of_lost_records(file, base, warnings);
   return shift;
 }
 

@@ -11,7 +11,7 @@ namespace pinpoly::las {
 using Shift = std::array<int64_t, 3>;
 
 /// Throws, with the reason, unless a shift is all that it takes. The CRS is the caller's to check.
-Shift merging_shift(const LasFile& file, const LasFile& lead, Warnings& warnings);
+Shift merging_shift(const LasFile& file, const LasFile& base, Warnings& warnings);
 
 /// Returns whether anything moved. Throws if a coordinate no longer fits.
 bool shift_records(std::span<uint8_t> records, size_t size, const Shift& shift,

@@ -149,14 +149,14 @@ void map_records(LasFile& file, uint64_t limit, Warnings& warnings) {
       (file.header.get(field::kGlobalEncoding) & Header::kExternalWaveforms) == 0) {
     limit = std::min(limit, waveforms);
   }
-  const uint64_t room = (limit - first) / file.layout.size;
-  take_count(file, room, warnings);
-  if (file.points > room) refuse_count(file, with_commas(room));
+  const uint64_t capacity = (limit - first) / file.layout.size;
+  take_count(file, capacity, warnings);
+  if (file.points > capacity) refuse_count(file, with_commas(capacity));
 
   file.tail_offset = first + file.points * file.layout.size;
   const uint64_t spare = limit - file.tail_offset;
   if (spare < file.layout.size || all_zero(*file.input, file.tail_offset, limit)) return;
-  if (spare % file.layout.size == 0 || file.points == 0) refuse_count(file, with_commas(room));
+  if (spare % file.layout.size == 0 || file.points == 0) refuse_count(file, with_commas(capacity));
   warnings.add(
       "{}: {} follow the {} that the header counts\n  They are copied as they are. If they are "
       "points, repair the header's count.",

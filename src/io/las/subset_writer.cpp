@@ -21,7 +21,7 @@ SubsetFormat::SubsetFormat(const LasSource& source, Container container, const R
 }
 
 SubsetWriter::SubsetWriter(const SubsetFormat& format, OutputFile& out)
-    : changes_(&format.changes()), out_(&out), frame_(format.file(), format.changes(), out) {}
+    : changes_(&format.changes()), out_(&out), metadata_(format.file(), format.changes(), out) {}
 
 void SubsetWriter::add(Block given, std::vector<Block>& ready) {
   const auto pass_on = [&] {
@@ -59,8 +59,8 @@ void SubsetWriter::write(Block& block) {
   summary_.add(own);
   if (!changes_->scheme) return;
   const uint64_t number = block.place;
-  early_.emplace(number, std::pair(own.points, std::move(block)));
-  while (const auto next = early_.extract(chunks_.size())) {
+  out_of_order_.emplace(number, std::pair(own.points, std::move(block)));
+  while (const auto next = out_of_order_.extract(chunks_.size())) {
     const auto& [points, due] = next.mapped();
     chunks_.push_back({out_->size(), due.stored.size(), points});
     nodes_.push_back(due.node);
@@ -73,7 +73,7 @@ void SubsetWriter::finish() {
     Block last{.place = blocks_++, .records = std::move(pending_)};
     write(last);
   }
-  frame_.finish(chunks_, summary_, nodes_);
+  metadata_.finish(chunks_, summary_, nodes_);
 }
 
 }  // namespace pinpoly::las

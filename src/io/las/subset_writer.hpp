@@ -5,8 +5,8 @@
 #include <mutex>
 #include <vector>
 
-#include "io/las/frame.hpp"
 #include "io/las/las_source.hpp"
+#include "io/las/metadata_writer.hpp"
 #include "io/las/record_editor.hpp"
 
 namespace pinpoly::las {
@@ -54,13 +54,14 @@ class SubsetWriter {
  private:
   const Changes* changes_;
   OutputFile* out_;
-  Frame frame_;
+  MetadataWriter metadata_;
   Bytes pending_;
   uint64_t blocks_ = 0;
 
   std::mutex mutex_;  ///< Guards the rest.
   Summary summary_;
-  std::map<uint64_t, std::pair<uint64_t, Block>> early_;  ///< By number, with their point counts.
+  std::map<uint64_t, std::pair<uint64_t, Block>>
+      out_of_order_;  ///< By number, with their point counts.
   std::vector<laz::ChunkEntry> chunks_;
   std::vector<size_t> nodes_;
 };

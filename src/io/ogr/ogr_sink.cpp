@@ -75,13 +75,13 @@ class OgrSink final : public table::TableSink {
 
   void place(Chunk& chunk) override {
     if (encoded(chunk)->num_rows() == 0) return;
-    const table::Task task = table::writing(path_);
+    const table::Checker check = table::writing(path_);
     Exported<ArrowArray> array;
-    task(arrow::ExportRecordBatch(*table::cast_to(written_, encoded(chunk)->columns(), task),
-                                  &array));
+    check(arrow::ExportRecordBatch(*table::cast_to(written_, encoded(chunk)->columns(), check),
+                                   &array));
     const GdalMessages messages;
     const bool written = layer_->WriteArrowBatch(&exported_, &array, write_options_.List());
-    if (!written || !messages.failure.empty()) task.fail(messages.failure);
+    if (!written || !messages.failure.empty()) check.fail(messages.failure);
     // GDAL only warns when it cuts a value short.
     for (const std::string& text : messages.warnings) {
       throw Error("{}: {} cannot hold a value: {}\n  Write GeoPackage or Parquet.", path_, driver_,
@@ -146,7 +146,7 @@ class OgrSink final : public table::TableSink {
     }
 
     auto type = static_cast<OGRwkbGeometryType>(table.geometry_type);
-    if (geometry_column() != static_cast<int>(table.reading.x))
+    if (geometry_column() != static_cast<int>(table.coords.x))
       type = table.z >= 0 ? wkbPoint25D : wkbPoint;
     OGRSpatialReference crs;
     crs.SetAxisMappingStrategy(OAMS_TRADITIONAL_GIS_ORDER);

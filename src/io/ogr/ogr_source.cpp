@@ -76,11 +76,11 @@ Layer open(const std::string& path, const std::string& name, const ColumnChoice&
   options.SetNameValue("GEOMETRY_ENCODING", "WKB");
   options.SetNameValue("GEOMETRY_METADATA_ENCODING", "GEOARROW");
   options.SetNameValue("DATETIME_AS_STRING", times_as_text ? "YES" : "NO");
-  const table::Task task = table::reading(path);
+  const table::Checker check = table::reading(path);
   ArrowArrayStream raw{};
-  if (!layer.GetArrowStream(&raw, options.List())) task.fail(messages.failure);
-  stream->reader = task(arrow::ImportRecordBatchReader(&raw));
-  if (!messages.failure.empty()) task.fail(messages.failure);
+  if (!layer.GetArrowStream(&raw, options.List())) check.fail(messages.failure);
+  stream->reader = check(arrow::ImportRecordBatchReader(&raw));
+  if (!messages.failure.empty()) check.fail(messages.failure);
 
   const table::Schema schema =
       with_usual_names(*stream->reader->schema(), Crs::from_gdal(layer.GetSpatialRef()));
@@ -88,9 +88,9 @@ Layer open(const std::string& path, const std::string& name, const ColumnChoice&
   description.fid = own_ids ? 0 : -1;
   description.geometry_type = layer.GetGeomType();
   const auto next = [stream, path] {
-    const GdalMessages meanwhile;
+    const GdalMessages errors;
     const auto batch = stream->reader->Next();
-    if (!meanwhile.failure.empty()) table::reading(path).fail(meanwhile.failure);
+    if (!errors.failure.empty()) table::reading(path).fail(errors.failure);
     return table::reading(path)(batch);
   };
   return {std::make_unique<table::BatchSource>(

@@ -89,12 +89,11 @@ File::File(const std::string& path, const ColumnChoice& choice) : description_{.
   const auto reader = open_reader();
   metadata_ = reader->parquet_reader()->metadata();
   description_ = table::describe(path, marked_schema(*reader), choice);
-  const Reading& reading = description_.reading;
+  const CoordColumns& coords = description_.coords;
   for (const auto& field : reader->manifest().schema_fields)
     add_leaves(field, leaves_.emplace_back());
-  point_leaves_ = leaves_[reading.x];
-  if (reading.y != reading.x)
-    std::ranges::copy(leaves_[reading.y], std::back_inserter(point_leaves_));
+  point_leaves_ = leaves_[coords.x];
+  if (coords.y != coords.x) std::ranges::copy(leaves_[coords.y], std::back_inserter(point_leaves_));
   for (int group = 0; group < groups(); ++group) {
     if (rows(group) > INT64_MAX) table::reading(path).fail("a row group has a negative size");
   }
@@ -109,10 +108,10 @@ std::unique_ptr<::parquet::arrow::FileReader> File::open_reader() const {
   ::parquet::ArrowReaderProperties batches(/*use_threads=*/false);
   batches.set_pre_buffer(false);
   batches.set_batch_size(table::kBatchRows);
-  const table::Task task = table::reading(description_.name);
+  const table::Checker check = table::reading(description_.name);
   ::parquet::arrow::FileReaderBuilder builder;
-  task(builder.Open(input_, pages, metadata_));
-  return task(builder.properties(batches)->Build());
+  check(builder.Open(input_, pages, metadata_));
+  return check(builder.properties(batches)->Build());
 }
 
 table::Schema File::marked_schema(::parquet::arrow::FileReader& reader) const {
@@ -166,7 +165,7 @@ std::optional<Box> File::skippable(int group, const ChunkPlan& plan) const {
   Box box = own.size() >= 2 ? from_leaves(*metadata, {own[0], own[1], own[0], own[1]})
                             : from_geometry_type(*metadata->ColumnChunk(own[0]));
   const auto covering =
-      table::covering_of(*description_.schema, static_cast<int>(description_.reading.x));
+      table::covering_of(*description_.schema, static_cast<int>(description_.coords.x));
   if (box.empty() && covering) {
     std::array<int, 4> leaves{};
     for (size_t i = 0; i < leaves.size(); ++i)

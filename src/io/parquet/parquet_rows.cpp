@@ -79,18 +79,18 @@ class RowReader {
   }
 
   table::Batch with_partition(const arrow::RecordBatch& batch) const {
-    const table::Task task = table::reading(dataset_.files[file_number_]);
+    const table::Checker check = table::reading(dataset_.files[file_number_]);
     arrow::ArrayVector columns = batch.columns();
     for (const auto& [key, value] : dataset_.partition(file_number_)) {
       if (schema_->GetFieldIndex(key) < batch.num_columns()) continue;
       const auto& type = schema_->GetFieldByName(key)->type();
       const auto scalar = value == Dataset::kNullPartition
                               ? arrow::MakeNullScalar(type)
-                              : task(arrow::Scalar::Parse(type, value));
-      columns.push_back(task(arrow::MakeArrayFromScalar(*scalar, batch.num_rows())));
+                              : check(arrow::Scalar::Parse(type, value));
+      columns.push_back(check(arrow::MakeArrayFromScalar(*scalar, batch.num_rows())));
     }
     const table::Batch whole = arrow::RecordBatch::Make(schema_, batch.num_rows(), columns);
-    task(whole->Validate());
+    check(whole->Validate());
     return whole;
   }
 

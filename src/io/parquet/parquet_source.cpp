@@ -70,25 +70,25 @@ std::optional<size_t> PointsSource::own_field(const File& file, size_t field) co
               fields_[field].name, dataset_.files.front());
 }
 
-GroupReader PointsSource::read(const Stretch& stretch) const {
+GroupReader PointsSource::read(const RowRange& range) const {
   std::vector<int> columns;
   for (const size_t field : needed_) {
-    if (const auto own = own_field(*stretch.file, field))
-      columns.push_back(table::column_of(stretch.file->description(), *own));
+    if (const auto own = own_field(*range.file, field))
+      columns.push_back(table::column_of(range.file->description(), *own));
   }
-  return stretch.file->read_points(stretch.group, columns);
+  return range.file->read_points(range.group, columns);
 }
 
 void PointsSource::skip_empty_groups() {
   while (group_ < file_->groups() && file_->rows(group_) == 0) ++group_;
 }
 
-void PointsSource::read_stretch(Stretch& stretch, uint64_t left) {
-  if (!reader_) reader_ = read(stretch);
-  while (stretch.points < left && stretch.points + table::kBatchRows <= kMostRows) {
-    const table::Batch& batch = stretch.batches.emplace_back(reader_->next());
-    if (!batch || stretch.points + batch->num_rows() > left) refuse_row_count(*file_, group_);
-    stretch.points += batch->num_rows();
+void PointsSource::read_part(RowRange& range, uint64_t left) {
+  if (!reader_) reader_ = read(range);
+  while (range.points < left && range.points + table::kBatchRows <= kMostRows) {
+    const table::Batch& batch = range.batches.emplace_back(reader_->next());
+    if (!batch || range.points + batch->num_rows() > left) refuse_row_count(*file_, group_);
+    range.points += batch->num_rows();
   }
 }
 
@@ -99,33 +99,33 @@ bool PointsSource::claim(Chunk& chunk) {
     group_ = 0;
     skip_empty_groups();
   }
-  auto& stretch = static_cast<Stretch&>(chunk);
-  stretch.file = file_;
-  stretch.file_number = file_number_;
-  stretch.group = group_;
-  stretch.first_row = rows_read_;
-  stretch.starts_group = taken_ == 0;
-  stretch.batches.clear();
+  auto& range = static_cast<RowRange&>(chunk);
+  range.file = file_;
+  range.file_number = file_number_;
+  range.group = group_;
+  range.first_row = rows_read_;
+  range.starts_group = taken_ == 0;
+  range.batches.clear();
   const uint64_t rows = group_ < file_->groups() ? file_->rows(group_) : 0;
-  stretch.skipped = rows > 0 && taken_ == 0 ? file_->skippable(group_, plan_) : std::nullopt;
-  stretch.points = rows <= kMostRows || stretch.skipped ? rows : 0;
-  if (stretch.points < rows) read_stretch(stretch, rows - taken_);
-  if (stretch.points > capacity_ && !stretch.skipped)
+  range.skipped = rows > 0 && taken_ == 0 ? file_->skippable(group_, plan_) : std::nullopt;
+  range.points = rows <= kMostRows || range.skipped ? rows : 0;
+  if (range.points < rows) read_part(range, rows - taken_);
+  if (range.points > capacity_ && !range.skipped)
     table::reading(file_->description().name).fail("it changed while it was being read");
-  taken_ += stretch.points;
-  rows_read_ += stretch.points;
-  stretch.progress =
+  taken_ += range.points;
+  rows_read_ += range.points;
+  range.progress =
       static_cast<double>(rows_read_) / static_cast<double>(info_.points.value_or(0) + 1);
 
-  stretch.ends_group = taken_ == rows;
-  if (stretch.ends_group) {
+  range.ends_group = taken_ == rows;
+  if (range.ends_group) {
     reader_.reset();
     taken_ = 0;
     ++group_;
     skip_empty_groups();
   }
-  stretch.ends_file = group_ >= file_->groups();
-  if (stretch.ends_file) {
+  range.ends_file = group_ >= file_->groups();
+  if (range.ends_file) {
     file_.reset();
     ++file_number_;
   }
@@ -133,63 +133,63 @@ bool PointsSource::claim(Chunk& chunk) {
 }
 
 void PointsSource::decode(Chunk& chunk, void* points) const {
-  auto& stretch = static_cast<Stretch&>(chunk);
+  auto& range = static_cast<RowRange&>(chunk);
   auto* out = static_cast<Point*>(points);
   chunk.unusable = 0;
-  if (stretch.skipped) return;
-  const table::Description& table = stretch.file->description();
+  if (range.skipped) return;
+  const table::Description& table = range.file->description();
   size_t count = 0;
   const auto add = [&](const arrow::RecordBatch& batch) {
-    if (count + batch.num_rows() > stretch.points) refuse_row_count(*stretch.file, stretch.group);
+    if (count + batch.num_rows() > range.points) refuse_row_count(*range.file, range.group);
     table::read_positions(table, batch.column(0),
-                          batch.column(table.reading.x == table.reading.y ? 0 : 1), out + count);
+                          batch.column(table.coords.x == table.coords.y ? 0 : 1), out + count);
     count += batch.num_rows();
   };
-  for (const table::Batch& batch : stretch.batches) add(*batch);
-  if (needed_.empty()) stretch.batches.clear();
-  if (stretch.whole_group() && stretch.points > 0) {
-    GroupReader reader = read(stretch);
+  for (const table::Batch& batch : range.batches) add(*batch);
+  if (needed_.empty()) range.batches.clear();
+  if (range.whole_group() && range.points > 0) {
+    GroupReader reader = read(range);
     while (const table::Batch batch = reader.next()) {
       add(*batch);
-      if (!needed_.empty()) stretch.batches.push_back(batch);
+      if (!needed_.empty()) range.batches.push_back(batch);
     }
   }
-  if (count != stretch.points) refuse_row_count(*stretch.file, stretch.group);
-  table::count_unusable({out, count}, stretch.first_row, chunk);
+  if (count != range.points) refuse_row_count(*range.file, range.group);
+  table::count_unusable({out, count}, range.first_row, chunk);
 }
 
 template <class Visit>
-void PointsSource::for_each_array(const Stretch& stretch, size_t field, Visit visit) const {
-  const table::Description& table = stretch.file->description();
-  if (const auto own = own_field(*stretch.file, field)) {
+void PointsSource::for_each_array(const RowRange& range, size_t field, Visit visit) const {
+  const table::Description& table = range.file->description();
+  if (const auto own = own_field(*range.file, field)) {
     const std::string& name = table.schema->field(table::column_of(table, *own))->name();
-    for (const table::Batch& batch : stretch.batches)
+    for (const table::Batch& batch : range.batches)
       visit(*own, batch->column(batch->schema()->GetAllFieldIndices(name).at(0)));
     return;
   }
   std::shared_ptr<arrow::Scalar> value = arrow::MakeNullScalar(arrow::utf8());
-  for (const auto& [key, text] : dataset_.partition(stretch.file_number)) {
+  for (const auto& [key, text] : dataset_.partition(range.file_number)) {
     if (key == fields_[field].name && text != Dataset::kNullPartition)
       value = arrow::MakeScalar(text);
   }
   visit(0, table::reading(table.name)(
-               arrow::MakeArrayFromScalar(*value, static_cast<int64_t>(stretch.points))));
+               arrow::MakeArrayFromScalar(*value, static_cast<int64_t>(range.points))));
 }
 
 size_t PointsSource::read_numbers(const Chunk& chunk, size_t field, double* out) const {
-  const auto& stretch = static_cast<const Stretch&>(chunk);
+  const auto& range = static_cast<const RowRange&>(chunk);
   size_t faults = 0;
-  for_each_array(stretch, field, [&](size_t own, const table::Array& column) {
-    faults += table::read_numbers(stretch.file->description(), own, column, out);
+  for_each_array(range, field, [&](size_t own, const table::Array& column) {
+    faults += table::read_numbers(range.file->description(), own, column, out);
     out += column->length();
   });
   return faults;
 }
 
 void PointsSource::read_categories(const Chunk& chunk, size_t field, Categories& out) const {
-  const auto& stretch = static_cast<const Stretch&>(chunk);
-  for_each_array(stretch, field, [&](size_t own, const table::Array& column) {
-    table::read_categories(stretch.file->description(), own, column, out);
+  const auto& range = static_cast<const RowRange&>(chunk);
+  for_each_array(range, field, [&](size_t own, const table::Array& column) {
+    table::read_categories(range.file->description(), own, column, out);
   });
 }
 

@@ -8,7 +8,7 @@
 namespace pinpoly::parquet {
 
 /// A row group, or a stretch of one too large for a slot, or a file without rows.
-struct Stretch final : Chunk {
+struct RowRange final : Chunk {
   std::shared_ptr<const File> file;
   size_t file_number = 0;
   int group = 0;
@@ -34,7 +34,7 @@ class PointsSource final : public PointSource {
 
   const SourceInfo& info() const noexcept override { return info_; }
   size_t plan(ChunkPlan plan) override;
-  std::unique_ptr<Chunk> make_chunk() const override { return std::make_unique<Stretch>(); }
+  std::unique_ptr<Chunk> make_chunk() const override { return std::make_unique<RowRange>(); }
   bool claim(Chunk& chunk) override;
   void decode(Chunk& chunk, void* points) const override;
   /// Those of the first file, and then its partition keys.
@@ -46,11 +46,11 @@ class PointsSource final : public PointSource {
  private:
   /// A field's place in one file, or nothing for a partition key.
   std::optional<size_t> own_field(const File& file, size_t field) const;
-  GroupReader read(const Stretch& stretch) const;
+  GroupReader read(const RowRange& range) const;
   template <class Visit>
-  void for_each_array(const Stretch& stretch, size_t field, Visit visit) const;
+  void for_each_array(const RowRange& range, size_t field, Visit visit) const;
   void skip_empty_groups();
-  void read_stretch(Stretch& stretch, uint64_t left);
+  void read_part(RowRange& range, uint64_t left);
 
   Dataset dataset_;
   ColumnChoice choice_;

@@ -34,7 +34,7 @@ ByteView take_bytes(ByteView& bytes, uint64_t count) {
 uint8_t take_byte(ByteView& bytes) { return take_bytes(bytes, 1).front(); }
 
 /// Seven bits a byte, the lowest first.
-uint64_t take_count(ByteView& bytes) {
+uint64_t take_varint(ByteView& bytes) {
   uint64_t value = 0;
   for (int shift = 0; shift < 64; shift += 7) {
     const uint8_t byte = take_byte(bytes);
@@ -44,24 +44,24 @@ uint64_t take_count(ByteView& bytes) {
   throw BadThrift("a number does not end");
 }
 
-void put_count(Bytes& out, uint64_t value) {
+void put_varint(Bytes& out, uint64_t value) {
   for (; value >= 0x80; value >>= 7) out.push_back(static_cast<uint8_t>(value | 0x80));
   out.push_back(static_cast<uint8_t>(value));
 }
 
 /// The sign is the lowest bit.
 int64_t take_integer(ByteView& bytes) {
-  const uint64_t coded = take_count(bytes);
+  const uint64_t coded = take_varint(bytes);
   return static_cast<int64_t>((coded >> 1) ^ (0 - (coded & 1)));
 }
 
 void put_integer(Bytes& out, int64_t value) {
-  put_count(out, (static_cast<uint64_t>(value) << 1) ^ static_cast<uint64_t>(value >> 63));
+  put_varint(out, (static_cast<uint64_t>(value) << 1) ^ static_cast<uint64_t>(value >> 63));
 }
 
 std::pair<uint8_t, uint64_t> take_list_head(ByteView& bytes) {
   const uint8_t head = take_byte(bytes);
-  return {head & 15, head >> 4 == kLongList ? take_count(bytes) : head >> 4};
+  return {head & 15, head >> 4 == kLongList ? take_varint(bytes) : head >> 4};
 }
 
 /// Calls `field(id, type)`, which must take the value, for each field of a struct.
@@ -83,13 +83,13 @@ void skip(ByteView& bytes, uint8_t type, int depth) {
   if (type == kByte || type == kDouble || type == kUuid) {
     take_bytes(bytes, type == kByte ? 1 : (type == kDouble ? 8 : 16));
   } else if (type >= kInt16 && type <= kInt64) {
-    take_count(bytes);
+    take_varint(bytes);
   } else if (type == kBinary) {
-    take_bytes(bytes, take_count(bytes));
+    take_bytes(bytes, take_varint(bytes));
   } else if (type == kList || type == kSet) {
     for (auto [kind, left] = take_list_head(bytes); left > 0; --left) skip_element(kind);
   } else if (type == kMap) {
-    uint64_t left = take_count(bytes);
+    uint64_t left = take_varint(bytes);
     for (const uint8_t kinds = left > 0 ? take_byte(bytes) : 0; left > 0; --left) {
       skip_element(kinds >> 4);
       skip_element(kinds & 15);
@@ -136,7 +136,7 @@ int64_t Struct::integer(int id) const {
 std::string Struct::text(int id) const {
   if (!has(id)) return {};
   ByteView value = fields_.at(id).value;
-  return std::string(text_of(take_bytes(value, take_count(value))));
+  return std::string(text_of(take_bytes(value, take_varint(value))));
 }
 
 Struct Struct::child(int id) const { return has(id) ? parse(fields_.at(id).value) : Struct(); }
@@ -159,7 +159,7 @@ void Struct::replace(int id, int64_t value) {
 
 void Struct::set(int id, std::string_view text) {
   Field& field = fields_[id] = {kBinary};
-  put_count(field.value, text.size());
+  put_varint(field.value, text.size());
   append_bytes(field.value, bytes_of(text));
 }
 
@@ -169,7 +169,7 @@ void Struct::set(int id, const std::vector<Struct>& children) {
   Field& field = fields_[id] = {kList};
   field.value.push_back(
       static_cast<uint8_t>((std::min<uint64_t>(children.size(), kLongList) << 4) | kStruct));
-  if (children.size() >= kLongList) put_count(field.value, children.size());
+  if (children.size() >= kLongList) put_varint(field.value, children.size());
   for (const Struct& child : children) append_bytes(field.value, child.bytes());
 }
 

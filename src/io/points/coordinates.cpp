@@ -26,14 +26,14 @@ struct AxisName {
   std::string rest;  ///< The name's other words: "pickup" in "pickupLongitude".
 };
 
-struct Vocabulary {
+struct AxisWords {
   Axis axis;
   bool degrees;
   std::string_view words;  ///< Folded, with a space on either side of each.
 };
 
 /// Names in degrees come first, so that "Longitude (x)" is taken as degrees.
-constexpr std::array<Vocabulary, 4> kVocabularies{{
+constexpr std::array<AxisWords, 4> kAxisWords{{
     {Axis::x, true,
      " longitude lon lng long londd longdd longitud longitudine lange laenge langengrad laengengrad"
      " lengte lengtegraad długosc dlugosc lengdegrad boylam долгота 经度 經度 経度 경도 "},
@@ -67,8 +67,8 @@ std::vector<std::string> words_of(std::string_view name) {
   std::vector<std::string> words;
   unsigned char previous = ' ';
   for (const unsigned char c : name.substr(0, kLongestName)) {
-    const bool hump = std::isupper(c) != 0 && std::islower(previous) != 0;
-    if (kind(c) != 0 && (hump || kind(c) != kind(previous))) words.emplace_back();
+    const bool camel_case = std::isupper(c) != 0 && std::islower(previous) != 0;
+    if (kind(c) != 0 && (camel_case || kind(c) != kind(previous))) words.emplace_back();
     if (kind(c) != 0) words.back() += static_cast<char>(c);
     previous = c;
   }
@@ -90,17 +90,17 @@ std::vector<std::string> words_of(std::string_view name) {
 AxisName axis_named(std::string_view name) {
   const std::vector<std::string> words = words_of(name);
   AxisName result;
-  const auto* best = kVocabularies.end();
+  const auto* best = kAxisWords.end();
   for (const std::string& word : words) {
-    const auto knows = [key = ' ' + word + ' '](const Vocabulary& v) {
+    const auto knows = [key = ' ' + word + ' '](const AxisWords& v) {
       return v.words.find(key) != std::string_view::npos;
     };
     const bool number = std::isdigit(static_cast<unsigned char>(word[0])) != 0;
-    const auto* found = number ? kVocabularies.end() : std::ranges::find_if(kVocabularies, knows);
-    if (found == kVocabularies.end()) result.rest += word + ' ';
+    const auto* found = number ? kAxisWords.end() : std::ranges::find_if(kAxisWords, knows);
+    if (found == kAxisWords.end()) result.rest += word + ' ';
     best = std::min(best, found);
   }
-  if (best != kVocabularies.end()) result = {best->axis, best->degrees, result.rest};
+  if (best != kAxisWords.end()) result = {best->axis, best->degrees, result.rest};
   return result;
 }
 
@@ -150,7 +150,7 @@ void require_one(const std::string& file, const Columns& columns, const std::str
   }
 }
 
-std::vector<size_t> candidates(const Columns& columns, const std::string& choice, Axis axis) {
+std::vector<size_t> axis_columns(const Columns& columns, const std::string& choice, Axis axis) {
   if (!choice.empty()) return chosen(columns, choice);
   std::vector<size_t> found;
   for (size_t i = 0; i < columns.size() && found.size() < kMostCandidates; ++i) {
@@ -161,11 +161,11 @@ std::vector<size_t> candidates(const Columns& columns, const std::string& choice
 }
 
 /// Pairs each x with each y. If some pairs belong together by their names, only those count.
-std::vector<Reading> two_columns(const Columns& columns, const ColumnChoice& choice) {
-  std::vector<Reading> any;
-  std::vector<Reading> matching;
-  const std::vector<size_t> ys = candidates(columns, choice.y, Axis::y);
-  for (const size_t x : candidates(columns, choice.x, Axis::x)) {
+std::vector<CoordColumns> two_columns(const Columns& columns, const ColumnChoice& choice) {
+  std::vector<CoordColumns> any;
+  std::vector<CoordColumns> matching;
+  const std::vector<size_t> ys = axis_columns(columns, choice.y, Axis::y);
+  for (const size_t x : axis_columns(columns, choice.x, Axis::x)) {
     for (const size_t y : ys) {
       const AxisName a = axis_named(columns[x].name);
       const AxisName b = axis_named(columns[y].name);
@@ -175,16 +175,16 @@ std::vector<Reading> two_columns(const Columns& columns, const ColumnChoice& cho
     }
   }
   // "lon" with "pickup_lat" beside "lat" is certain. A leftover x and a leftover y are not.
-  const auto unpaired = [&](const Reading& r) {
+  const auto unpaired = [&](const CoordColumns& r) {
     return std::ranges::none_of(matching,
-                                [&](const Reading& m) { return m.x == r.x || m.y == r.y; });
+                                [&](const CoordColumns& m) { return m.x == r.x || m.y == r.y; });
   };
-  std::erase_if(any, [&](const Reading& r) { return !unpaired(r); });
+  std::erase_if(any, [&](const CoordColumns& r) { return !unpaired(r); });
   matching.insert(matching.end(), any.begin(), any.end());
   return matching;
 }
 
-Reading one_column(const Columns& columns, size_t i, const ColumnChoice& choice) {
+CoordColumns one_column(const Columns& columns, size_t i, const ColumnChoice& choice) {
   if (columns[i].content != Content::pairs) return {Content::geometries, i, i};
   return {Content::pairs, i, i, true,
           choice.pair_order ? choice.pair_order : pair_order_named(columns[i].name)};
@@ -198,12 +198,12 @@ std::vector<std::string> names_of(const Columns& columns) {
   return names;
 }
 
-std::vector<Reading> named_readings(const std::vector<std::string>& names,
-                                    const ColumnChoice& choice) {
+std::vector<CoordColumns> coords_by_name(const std::vector<std::string>& names,
+                                         const ColumnChoice& choice) {
   Columns columns;
   for (const std::string& name : names) columns.push_back({name, Content::numbers});
-  std::vector<Reading> readings = two_columns(columns, {});
-  for (const Reading& r : two_columns(columns, choice)) {
+  std::vector<CoordColumns> readings = two_columns(columns, {});
+  for (const CoordColumns& r : two_columns(columns, choice)) {
     const auto by_name = [&](const std::string& text, size_t i) {
       return text.empty() || lower_case(text) == lower_case(names[i]);
     };
@@ -212,15 +212,15 @@ std::vector<Reading> named_readings(const std::vector<std::string>& names,
   return readings;
 }
 
-std::vector<Reading> possible_readings(const std::string& file, const Columns& columns,
-                                       const ColumnChoice& choice) {
+std::vector<CoordColumns> possible_coords(const std::string& file, const Columns& columns,
+                                          const ColumnChoice& choice) {
   require_one(file, columns, choice.x, "--x");
   require_one(file, columns, choice.y, "--y");
   require_one(file, columns, choice.geometry, "--geometry");
   if (!choice.geometry.empty())
     return {one_column(columns, chosen(columns, choice.geometry).front(), choice)};
 
-  std::vector<Reading> readings = two_columns(columns, choice);
+  std::vector<CoordColumns> readings = two_columns(columns, choice);
   if (!readings.empty() && readings.front().x == readings.front().y) {
     throw Error(
         "{}: x and y are both column '{}'\n  Name two columns with --x and --y, or one with "
@@ -241,11 +241,11 @@ std::vector<Reading> possible_readings(const std::string& file, const Columns& c
   return readings;
 }
 
-Reading only_reading(const std::string& file, const Columns& columns,
-                     const std::vector<Reading>& readings) {
+CoordColumns only_coords(const std::string& file, const Columns& columns,
+                         const std::vector<CoordColumns>& readings) {
   if (readings.size() == 1) return readings.front();
   std::string ways;
-  for (const Reading& r : std::span(readings).first(std::min<size_t>(readings.size(), 8))) {
+  for (const CoordColumns& r : std::span(readings).first(std::min<size_t>(readings.size(), 8))) {
     ways += r.x == r.y
                 ? fmt::format("\n    --geometry '{}'", columns[r.x].name)
                 : fmt::format("\n    --x '{}' --y '{}'", columns[r.x].name, columns[r.y].name);

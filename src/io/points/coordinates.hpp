@@ -34,7 +34,7 @@ struct TableColumn {
 std::vector<std::string> names_of(const std::vector<TableColumn>& columns);
 
 /// One way to read a table's points.
-struct Reading {
+struct CoordColumns {
   /// Numbers in columns `x` and `y`, or else one column, which both name.
   Content content = Content::numbers;
   size_t x = 0;
@@ -46,16 +46,16 @@ struct Reading {
 };
 
 /// Whether a row of these names has those of coordinates, or the chosen ones, and where.
-std::vector<Reading> named_readings(const std::vector<std::string>& names,
-                                    const ColumnChoice& choice);
+std::vector<CoordColumns> coords_by_name(const std::vector<std::string>& names,
+                                         const ColumnChoice& choice);
 
 /// Returns the chosen reading, or every one that is possible. Throws if there is none.
-std::vector<Reading> possible_readings(const std::string& file,
-                                       const std::vector<TableColumn>& columns,
-                                       const ColumnChoice& choice);
+std::vector<CoordColumns> possible_coords(const std::string& file,
+                                          const std::vector<TableColumn>& columns,
+                                          const ColumnChoice& choice);
 
 /// Throws, and names the candidates, if there are several.
-Reading only_reading(const std::string& file, const std::vector<TableColumn>& columns,
-                     const std::vector<Reading>& readings);
+CoordColumns only_coords(const std::string& file, const std::vector<TableColumn>& columns,
+                         const std::vector<CoordColumns>& readings);
 
 }  // namespace pinpoly

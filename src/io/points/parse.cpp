@@ -78,14 +78,14 @@ class WkbReader {
 };
 
 /// No point is longer. Returns no bytes unless the text is hexadecimal.
-ByteView from_hex(std::string_view text, std::array<uint8_t, 64>& room) noexcept {
+ByteView from_hex(std::string_view text, std::array<uint8_t, 64>& buffer) noexcept {
   if (text.starts_with("\\x")) text.remove_prefix(2);
-  if (text.size() % 2 != 0 || text.size() > 2 * room.size()) return {};
+  if (text.size() % 2 != 0 || text.size() > 2 * buffer.size()) return {};
   for (size_t i = 0; i < text.size(); i += 2) {
     const char* end = text.begin() + i + 2;
-    if (std::from_chars(end - 2, end, room[i / 2], 16).ptr != end) return {};
+    if (std::from_chars(end - 2, end, buffer[i / 2], 16).ptr != end) return {};
   }
-  return ByteView(room).first(text.size() / 2);
+  return ByteView(buffer).first(text.size() / 2);
 }
 
 }  // namespace
@@ -122,8 +122,8 @@ Point parse_geometry_text(std::string_view text, double* height) noexcept {
   if (skip(text, "srid=") && (std::isnan(take_number(text)) || !skip(text, ";"))) return kNoPoint;
   const bool multi = skip(text, "multi");
   if (!skip(text, "point")) {
-    std::array<uint8_t, 64> room{};
-    return multi ? kNoPoint : parse_wkb(from_hex(text, room), height);
+    std::array<uint8_t, 64> buffer{};
+    return multi ? kNoPoint : parse_wkb(from_hex(text, buffer), height);
   }
   const bool named_height = skip(text, "z");
   const bool third_is_height = !skip(text, "m") || named_height;
@@ -145,8 +145,8 @@ int srid_in(std::string_view text) noexcept {
     std::from_chars(text.begin(), text.end(), code);
     return code;
   }
-  std::array<uint8_t, 64> room{};
-  WkbReader reader(from_hex(text, room));
+  std::array<uint8_t, 64> buffer{};
+  WkbReader reader(from_hex(text, buffer));
   reader.type();
   return reader.srid;
 }

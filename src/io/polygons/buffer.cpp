@@ -17,12 +17,12 @@ using Shape = Geos::Shape;
 
 constexpr double kEarthRadius = 6.37e6;
 /// A local map's scale is true to 4 in a million this far from its centre.
-constexpr double kLocalReach = 30e3;
+constexpr double kLocalRadius = 30e3;
 
 class Buffering {
  public:
-  Buffering(const Ground& ground, double metres)
-      : ground_(&ground),
+  Buffering(const Metric& metric, double metres)
+      : metric_(&metric),
         metres_(metres),
         tolerance_(std::max(1e-3, std::abs(metres) * 1e-5)),
         // A chord across the angle a strays radius * a^2 / 8. GEOS may stretch a step by half.
@@ -33,8 +33,8 @@ class Buffering {
   void add(const PolygonSet& set, size_t polygon, PolygonSet& out) const {
     if (set.polygon_starts[polygon] == set.polygon_starts[polygon + 1]) return;
     Shape area = valid_area(set, polygon);
-    area = ground_->curved() ? on_ellipsoid(std::move(area))
-                             : buffer(area, metres_ / ground_->metres_per_unit());
+    area = metric_->geographic() ? on_ellipsoid(std::move(area))
+                                 : buffer(area, metres_ / metric_->metres_per_unit());
     geos_.add_parts(area.get(), out);
   }
 
@@ -67,9 +67,9 @@ class Buffering {
 
   /// The longest edge near a latitude that is as straight in degrees as on a local map.
   double longest_edge(double latitude) const noexcept {
-    const double degrees = std::min(std::abs(latitude) * ground_->degrees_per_unit(), 89.9);
+    const double degrees = std::min(std::abs(latitude) * metric_->degrees_per_unit(), 89.9);
     const double bend = 1 + 2 * std::tan(degrees * std::numbers::pi / 180);
-    return std::min(std::sqrt(8 * kEarthRadius * tolerance_ / bend), kLocalReach / 2);
+    return std::min(std::sqrt(8 * kEarthRadius * tolerance_ / bend), kLocalRadius / 2);
   }
 
   /// Appends the edge from `a` to `b`, without `a`, in steps of at most `longest`.
@@ -89,15 +89,15 @@ class Buffering {
     const Point centre = line[line.size() / 2];
     std::vector<Point> local;
     for (const Point p : line) {
-      const double to_pole = (90 - std::abs(p.y) * ground_->degrees_per_unit()) * 111e3;
+      const double to_pole = (90 - std::abs(p.y) * metric_->degrees_per_unit()) * 111e3;
       if (to_pole <= std::abs(metres_)) throw Error("it comes within that distance of a pole");
-      local.push_back(ground_->to_local(centre, p));
+      local.push_back(metric_->to_local(centre, p));
     }
     PolygonSet flat;
     geos_.add_parts(buffer(geos_.line(local), std::abs(metres_)).get(), flat);
     const double farthest =
-        std::abs(centre.y) + (kLocalReach + std::abs(metres_)) / ground_->metres_per_unit();
-    const auto back = [&](Point p) { return ground_->from_local(centre, p); };
+        std::abs(centre.y) + (kLocalRadius + std::abs(metres_)) / metric_->metres_per_unit();
+    const auto back = [&](Point p) { return metric_->from_local(centre, p); };
     PolygonSet band;
     for (size_t part = 0; part < flat.part_count(); ++part) {
       for (uint32_t r = flat.part_starts[part]; r < flat.part_starts[part + 1]; ++r) {
@@ -130,12 +130,12 @@ class Buffering {
           continue;
         }
         std::vector<Point> steps;
-        divide(a, b, std::hypot(b.x - a.x, b.y - a.y) * ground_->metres_per_unit(),
+        divide(a, b, std::hypot(b.x - a.x, b.y - a.y) * metric_->metres_per_unit(),
                longest_edge(std::max(std::abs(a.y), std::abs(b.y))), std::identity(), steps);
         for (const Point p : steps) {
           line.push_back(p);
           const double reach = std::hypot(p.x - line.front().x, p.y - line.front().y);
-          if (reach * ground_->metres_per_unit() > kLocalReach)
+          if (reach * metric_->metres_per_unit() > kLocalRadius)
             add_band(std::exchange(line, {p}), bands);
         }
       }
@@ -146,7 +146,7 @@ class Buffering {
                                  : GEOSDifference_r(geos_.get(), area.get(), band.get()));
   }
 
-  const Ground* ground_;
+  const Metric* metric_;
   double metres_;
   double tolerance_;
   int quadrant_steps_;
@@ -155,10 +155,10 @@ class Buffering {
 
 }  // namespace
 
-PolygonSet buffered(const PolygonLayer& layer, const Ground& ground, double metres) {
+PolygonSet buffered(const PolygonLayer& layer, const Metric& metric, double metres) {
   std::vector<PolygonSet> each(layer.polygons.size());
   tbb::parallel_for(tbb::blocked_range<size_t>(0, each.size()), [&](const auto& range) {
-    const Buffering buffering(ground, metres);
+    const Buffering buffering(metric, metres);
     for (size_t p = range.begin(); p < range.end(); ++p) {
       try {
         buffering.add(layer.polygons, p, each[p]);
@@ -182,7 +182,7 @@ PolygonSet buffered(const PolygonLayer& layer, const Ground& ground, double metr
     one = {};
   }
   const Box bounds = all.bounds();
-  const bool spills = ground.curved() && (bounds.min.x < -180 || bounds.max.x > 180);
+  const bool spills = metric.geographic() && (bounds.min.x < -180 || bounds.max.x > 180);
   return spills ? repeated(all) : all;
 }
 

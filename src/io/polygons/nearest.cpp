@@ -43,8 +43,8 @@ struct NearestIndex::Search {
 };
 
 NearestIndex::NearestIndex(const PolygonSet& polygons, std::span<const int32_t> order,
-                           Ground ground, double reach)
-    : ground_(std::move(ground)), reach_(reach) {
+                           Metric metric, double reach)
+    : metric_(std::move(metric)), reach_(reach) {
   for (int32_t rank = 0; rank < std::ssize(order); ++rank) {
     const int32_t polygon = order[rank];
     const uint32_t end = polygons.part_starts[polygons.polygon_starts[polygon + 1]];
@@ -57,12 +57,13 @@ NearestIndex::NearestIndex(const PolygonSet& polygons, std::span<const int32_t> 
   std::vector<std::pair<Bounds, Edge>> boxed(edges_.size());
   tbb::parallel_for(size_t{0}, edges_.size(), [&](size_t i) {
     const Edge& edge = edges_[i];
-    const Vector3 a = ground_.in_space(edge.a);
-    const Vector3 b = ground_.in_space(edge.b);
+    const Vector3 a = metric_.cartesian(edge.a);
+    const Vector3 b = metric_.cartesian(edge.b);
     // A curve bulges from its chord. The rest covers rounding.
     const double span =
-        std::hypot(edge.b.x - edge.a.x, edge.b.y - edge.a.y) * ground_.metres_per_unit();
-    const double slack = (ground_.curved() ? span * span / 1e7 : 0) + std::sqrt(dot(a, a)) * 1e-14;
+        std::hypot(edge.b.x - edge.a.x, edge.b.y - edge.a.y) * metric_.metres_per_unit();
+    const double slack =
+        (metric_.geographic() ? span * span / 1e7 : 0) + std::sqrt(dot(a, a)) * 1e-14;
     for (size_t k = 0; k < 3; ++k) {
       boxed[i].first.min[k] = std::min(a[k], b[k]) - slack;
       boxed[i].first.max[k] = std::max(a[k], b[k]) + slack;
@@ -76,9 +77,9 @@ NearestIndex::NearestIndex(const PolygonSet& polygons, std::span<const int32_t> 
 void NearestIndex::add_edges(Point a, Point b, int32_t polygon, int32_t rank) {
   // An edge that two polygons share must give both the same distance.
   if (std::tie(b.x, b.y) < std::tie(a.x, a.y)) std::swap(a, b);
-  const double span = std::hypot(b.x - a.x, b.y - a.y) * ground_.metres_per_unit();
+  const double span = std::hypot(b.x - a.x, b.y - a.y) * metric_.metres_per_unit();
   const int pieces =
-      ground_.curved() ? static_cast<int>(std::min(span / kLongestCurve, 4000.0)) + 1 : 1;
+      metric_.geographic() ? static_cast<int>(std::min(span / kLongestCurve, 4000.0)) + 1 : 1;
   for (int i = 0; i < pieces; ++i) {
     edges_.push_back(
         {along(a, b, 1.0 * i / pieces), along(a, b, (i + 1.0) / pieces), polygon, rank});
@@ -118,17 +119,17 @@ NearestIndex::Bounds NearestIndex::build(size_t node, size_t first, size_t end,
 
 double NearestIndex::distance(const Edge& edge, const Search& search) const {
   const Point p = search.point;
-  if (!ground_.curved()) {
+  if (!metric_.geographic()) {
     const Point d{edge.b.x - edge.a.x, edge.b.y - edge.a.y};
     const double t = (p.x - edge.a.x) * d.x + (p.y - edge.a.y) * d.y;
     const double length = d.x * d.x + d.y * d.y;
-    if (t <= 0 || t >= length) return ground_.distance(p, t <= 0 ? edge.a : edge.b);
+    if (t <= 0 || t >= length) return metric_.distance(p, t <= 0 ? edge.a : edge.b);
     return std::abs((p.x - edge.a.x) * d.y - (p.y - edge.a.y) * d.x) / std::sqrt(length) *
-           ground_.metres_per_unit();
+           metric_.metres_per_unit();
   }
   // The closest point in space is the closest over the ground too, to far less than a millimetre.
   // Each step goes to the foot of the perpendicular on the tangent.
-  const auto at = [&](double t) { return ground_.in_space(Box{edge.a, edge.b}.at(t, t)); };
+  const auto at = [&](double t) { return metric_.cartesian(Box{edge.a, edge.b}.at(t, t)); };
   double t = 0.5;
   Vector3 apart{};
   for (int step = 0; step < 6; ++step) {
@@ -141,7 +142,7 @@ double NearestIndex::distance(const Edge& edge, const Search& search) const {
     if (std::sqrt(dot(apart, apart)) - 2 * moved > search.best + 1e-6) return Box::kFar;
     if (moved < 1e-5) break;
   }
-  return ground_.distance(p, along(edge.a, edge.b, t));
+  return metric_.distance(p, along(edge.a, edge.b, t));
 }
 
 void NearestIndex::descend(size_t node, size_t first, size_t end, Search& search) const {
@@ -170,7 +171,7 @@ void NearestIndex::descend(size_t node, size_t first, size_t end, Search& search
 std::optional<NearestIndex::Found> NearestIndex::find(
     Point p, const std::function<bool(int32_t)>& admits) const {
   if (edges_.empty() || !std::isfinite(p.x + p.y)) return std::nullopt;
-  Search search{p, ground_.in_space(p), &admits, reach_};
+  Search search{p, metric_.cartesian(p), &admits, reach_};
   descend(1, 0, edges_.size(), search);
   if (search.edge == nullptr) return std::nullopt;
   return Found{search.edge->polygon, search.best};

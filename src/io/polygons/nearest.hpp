@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "geometry/polygon_set.hpp"
-#include "io/crs/ground.hpp"
+#include "io/crs/metric.hpp"
 
 namespace pinpoly {
 
@@ -23,7 +23,7 @@ class NearestIndex {
   };
 
   /// `order` settles ties, as for PolygonIndex. Nothing farther than `reach` is found.
-  NearestIndex(const PolygonSet& polygons, std::span<const int32_t> order, Ground ground,
+  NearestIndex(const PolygonSet& polygons, std::span<const int32_t> order, Metric metric,
                double reach);
 
   /// Considers only the polygons that `admits` accepts, if it is set.
@@ -47,7 +47,7 @@ class NearestIndex {
   void descend(size_t node, size_t first, size_t end, Search& search) const;
   double distance(const Edge& edge, const Search& search) const;
 
-  Ground ground_;
+  Metric metric_;
   double reach_;
   std::vector<Edge> edges_;
   std::vector<Bounds> nodes_;  ///< The children of node i are 2i and 2i + 1, and halve its edges.

@@ -16,7 +16,7 @@
 namespace pinpoly::table {
 
 /// What was being done, for a message.
-struct Task {
+struct Checker {
   std::string_view file;
   bool writing = false;
 
@@ -38,8 +38,8 @@ struct Task {
   }
 };
 
-inline Task reading(std::string_view file) { return {file, false}; }
-inline Task writing(std::string_view file) { return {file, true}; }
+inline Checker reading(std::string_view file) { return {file, false}; }
+inline Checker writing(std::string_view file) { return {file, true}; }
 
 /// Lets Arrow's readers read an InputFile, local or remote. With `scans`, most of it will be read.
 std::shared_ptr<arrow::io::RandomAccessFile> open_for_arrow(const std::string& path, bool scans);

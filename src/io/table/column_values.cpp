@@ -20,20 +20,20 @@ arrow::Type::type value_id(const arrow::DataType& type) {
 }
 
 template <class Target>
-std::shared_ptr<Target> cast(Task task, const Array& array) {
+std::shared_ptr<Target> cast(Checker check, const Array& array) {
   const auto type = arrow::TypeTraits<typename Target::TypeClass>::type_singleton();
   return std::static_pointer_cast<Target>(
-      task(arrow::compute::Cast(*array, type, arrow::compute::CastOptions::Unsafe())));
+      check(arrow::compute::Cast(*array, type, arrow::compute::CastOptions::Unsafe())));
 }
 
-void read_axis(Task task, const Array& column, double Point::* axis, Point* out) {
+void read_axis(Checker check, const Array& column, double Point::* axis, Point* out) {
   const int64_t count = column->length();
   // Through text, a decimal becomes the nearest double.
   if (holds_text(*column->type()) || arrow::is_decimal(column->type_id())) {
-    const auto texts = cast<arrow::StringArray>(task, column);
+    const auto texts = cast<arrow::StringArray>(check, column);
     for (int64_t i = 0; i < count; ++i) out[i].*axis = parse_number(texts->GetView(i), false);
   } else {
-    const auto numbers = cast<arrow::DoubleArray>(task, column);
+    const auto numbers = cast<arrow::DoubleArray>(check, column);
     const double* values = numbers->raw_values();
     for (int64_t i = 0; i < count; ++i) out[i].*axis = values[i];
   }
@@ -109,15 +109,15 @@ bool is_native_point(const arrow::DataType& type) {
 }
 
 void read_positions(const Description& table, const Array& x, const Array& y, Point* out) {
-  const Task task = reading(table.name);
-  const Reading& how = table.reading;
+  const Checker check = reading(table.name);
+  const CoordColumns& how = table.coords;
   const bool native = is_native_point(*x->type());
   if (how.content == Content::numbers || native) {
-    read_axis(task, native ? native_axis(x, 0) : x, &Point::x, out);
-    read_axis(task, native ? native_axis(x, 1) : y, &Point::y, out);
+    read_axis(check, native ? native_axis(x, 0) : x, &Point::x, out);
+    read_axis(check, native ? native_axis(x, 1) : y, &Point::y, out);
   } else {
     const bool text = holds_text(*x->type());
-    const auto values = cast<arrow::BinaryArray>(task, x);
+    const auto values = cast<arrow::BinaryArray>(check, x);
     for (int64_t i = 0; i < x->length(); ++i) {
       const std::string_view value = values->GetView(i);
       if (how.content == Content::pairs) {
@@ -154,9 +154,9 @@ Array native_heights(const Array& points) {
 Array to_wkb(const std::string& file, std::span<const Point> points, const Array& heights) {
   constexpr uint32_t kPoint = 1;
   constexpr uint32_t kPointZ = 1001;
-  const Task task = reading(file);
+  const Checker check = reading(file);
   std::vector<Point> z(heights ? points.size() : 0);
-  if (heights) read_axis(task, heights, &Point::x, z.data());
+  if (heights) read_axis(check, heights, &Point::x, z.data());
   arrow::BinaryBuilder builder;
   Bytes wkb;
   for (size_t i = 0; i < points.size(); ++i) {
@@ -164,21 +164,21 @@ Array to_wkb(const std::string& file, std::span<const Point> points, const Array
     append(wkb, heights ? kPointZ : kPoint);
     append(wkb, points[i]);
     if (heights) append(wkb, z[i].x);
-    task(usable(points[i]) ? builder.Append(text_of(wkb)) : builder.AppendNull());
+    check(usable(points[i]) ? builder.Append(text_of(wkb)) : builder.AppendNull());
   }
-  return task(builder.Finish());
+  return check(builder.Finish());
 }
 
 std::vector<Field> fields_of(const Description& table) {
   std::vector<Field> fields;
   for (const auto& field : table.schema->fields())
     fields.push_back({field->name(), type_of(*field->type())});
-  if (table.reading.content == Content::geometries) add_geometry_heights(fields);
+  if (table.coords.content == Content::geometries) add_geometry_heights(fields);
   return fields;
 }
 
 int column_of(const Description& table, size_t field) {
-  return static_cast<int>(is_geometry_height(table, field) ? table.reading.x : field);
+  return static_cast<int>(is_geometry_height(table, field) ? table.coords.x : field);
 }
 
 size_t read_numbers(const Description& table, size_t field, const Array& column, double* out) {

@@ -13,16 +13,16 @@
 namespace pinpoly::table {
 namespace {
 
-constexpr Task kTask{"the polygons' attributes"};
+constexpr Checker kCheck{"the polygons' attributes"};
 
 template <class Builder, class Values>
 Array built(const Column& column, const Values& values) {
   Builder builder;
   for (size_t p = 0; p < values.size(); ++p) {
-    kTask(column.nulls[p] ? builder.AppendNull() : builder.Append(values[p]));
+    kCheck(column.nulls[p] ? builder.AppendNull() : builder.Append(values[p]));
   }
-  kTask(builder.AppendNull());
-  return kTask(builder.Finish());
+  kCheck(builder.AppendNull());
+  return kCheck(builder.Finish());
 }
 
 /// Casts through each type in turn. Returns null if a value does not fit.
@@ -84,16 +84,16 @@ arrow::ArrayVector ResultArrays::take(const Matches& matches) const {
   const arrow::Int32Array indices(std::ssize(ids), arrow::Buffer::Wrap(places));
   arrow::ArrayVector arrays;
   for (const Array& values : by_polygon_) {
-    arrays.push_back(kTask(
+    arrays.push_back(kCheck(
         arrow::compute::Take(*values, indices, arrow::compute::TakeOptions::NoBoundsCheck())));
   }
   for (size_t column = 0; arrays.size() < fields_.size(); ++column) {
     arrow::DoubleBuilder builder;
     for (size_t i = 0; i < ids.size(); ++i) {
       const double value = matches.measures.of(matches.point(i))[column];
-      kTask(std::isnan(value) ? builder.AppendNull() : builder.Append(value));
+      kCheck(std::isnan(value) ? builder.AppendNull() : builder.Append(value));
     }
-    arrays.push_back(kTask(builder.Finish()));
+    arrays.push_back(kCheck(builder.Finish()));
   }
   return arrays;
 }

@@ -22,30 +22,30 @@ class Picker final : public TableSink {
 };
 
 /// Gives a column one dictionary for all its batches, so that pieces can be joined in any way.
-class OneDictionary {
+class UnifiedDictionary {
  public:
-  explicit OneDictionary(const std::shared_ptr<arrow::DataType>& type, Task task)
-      : task_(task),
+  explicit UnifiedDictionary(const std::shared_ptr<arrow::DataType>& type, Checker check)
+      : check_(check),
         type_(std::static_pointer_cast<arrow::DictionaryType>(type)),
-        unifier_(task(arrow::DictionaryUnifier::Make(type_->value_type()))) {}
+        unifier_(check(arrow::DictionaryUnifier::Make(type_->value_type()))) {}
 
   Array indices(const Array& column) {
     const auto& coded = static_cast<const arrow::DictionaryArray&>(*column);
     std::shared_ptr<arrow::Buffer> moves;
-    task_(unifier_->Unify(*coded.dictionary(), &moves));
+    check_(unifier_->Unify(*coded.dictionary(), &moves));
     const Array moved =
-        task_(coded.Transpose(arrow::dictionary(arrow::int32(), type_->value_type()),
-                              coded.dictionary(), moves->data_as<int32_t>()));
+        check_(coded.Transpose(arrow::dictionary(arrow::int32(), type_->value_type()),
+                               coded.dictionary(), moves->data_as<int32_t>()));
     return static_cast<const arrow::DictionaryArray&>(*moved).indices();
   }
-  void seal() { task_(unifier_->GetResultWithIndexType(arrow::int32(), &values_)); }
+  void seal() { check_(unifier_->GetResultWithIndexType(arrow::int32(), &values_)); }
   Array column(const Array& indices) const {
     return std::make_shared<arrow::DictionaryArray>(
-        type_, task_(arrow::compute::Cast(*indices, type_->index_type())), values_);
+        type_, check_(arrow::compute::Cast(*indices, type_->index_type())), values_);
   }
 
  private:
-  Task task_;
+  Checker check_;
   std::shared_ptr<arrow::DictionaryType> type_;
   std::unique_ptr<arrow::DictionaryUnifier> unifier_;
   Array values_;
@@ -59,7 +59,7 @@ class BatchStore final : public RowStore {
     for (size_t i = 0; i < fields.size(); ++i) {
       const auto& type = fields[i]->type();
       if (type->id() != arrow::Type::DICTIONARY) continue;
-      dictionaries_.emplace_back(i, OneDictionary(type, task()));
+      dictionaries_.emplace_back(i, UnifiedDictionary(type, check()));
       fields[i] = fields[i]->WithType(arrow::int32());
     }
     for (auto& field : fields) {  // A piece of views would carry the text of all rows.
@@ -83,24 +83,24 @@ class BatchStore final : public RowStore {
     const auto batch = std::any_cast<Batch>(picked);
     arrow::ArrayVector columns = batch->columns();
     for (auto& [i, dictionary] : dictionaries_) columns[i] = dictionary.indices(columns[i]);
-    held_.push_back(cast_to(held_schema_, std::move(columns), task()));
+    held_.push_back(cast_to(held_schema_, std::move(columns), check()));
     return 2 * arrow::util::TotalBufferSize(*held_.back());  // `seal` copies them.
   }
 
   void seal() override {
     for (auto& entry : dictionaries_) entry.second.seal();
-    if (held_.size() > 1) held_ = {task()(arrow::ConcatenateRecordBatches(held_))};
+    if (held_.size() > 1) held_ = {check()(arrow::ConcatenateRecordBatches(held_))};
   }
 
   void gather(std::span<const uint32_t> rows, Bytes& piece) const override {
     const arrow::UInt32Array indices(std::ssize(rows),
                                      arrow::Buffer::Wrap(rows.data(), std::ssize(rows)));
     arrow::ArrayVector columns = held_.front()->columns();
-    for (Array& column : columns) column = task()(arrow::compute::Take(*column, indices));
-    const auto memory = task()(arrow::io::BufferOutputStream::Create());
-    const auto writer = task()(arrow::ipc::MakeStreamWriter(memory, held_schema_));
-    task()(writer->WriteRecordBatch(*cast_to(held_schema_, std::move(columns), task())));
-    const auto bytes = task()(memory->Finish());
+    for (Array& column : columns) column = check()(arrow::compute::Take(*column, indices));
+    const auto memory = check()(arrow::io::BufferOutputStream::Create());
+    const auto writer = check()(arrow::ipc::MakeStreamWriter(memory, held_schema_));
+    check()(writer->WriteRecordBatch(*cast_to(held_schema_, std::move(columns), check())));
+    const auto bytes = check()(memory->Finish());
     piece.assign(bytes->data(), bytes->data() + bytes->size());
   }
 
@@ -117,30 +117,30 @@ class BatchStore final : public RowStore {
         rest = rest->Slice(parts.back()->num_rows());
       }
       if (parts.empty()) return nullptr;
-      arrow::ArrayVector columns = task()(arrow::ConcatenateRecordBatches(parts))->columns();
+      arrow::ArrayVector columns = check()(arrow::ConcatenateRecordBatches(parts))->columns();
       for (const auto& [i, dictionary] : dictionaries_) columns[i] = dictionary.column(columns[i]);
-      return cast_to(description_.schema, std::move(columns), task());
+      return cast_to(description_.schema, std::move(columns), check());
     });
     write_(output, source);
   }
 
  private:
-  Task task() const noexcept { return writing(description_.name); }
+  Checker check() const noexcept { return writing(description_.name); }
 
   Batch read_piece(const Pieces& pieces) const {
     Bytes piece;
     if (!pieces(piece)) return nullptr;
     const auto bytes = arrow::Buffer::FromString(std::string(text_of(piece)));
-    return task()(
-        task()(arrow::ipc::RecordBatchStreamReader::Open(
-                   std::make_shared<arrow::io::BufferReader>(bytes), {.use_threads = false}))
+    return check()(
+        check()(arrow::ipc::RecordBatchStreamReader::Open(
+                    std::make_shared<arrow::io::BufferReader>(bytes), {.use_threads = false}))
             ->Next());
   }
 
   Picker picker_;
   Description description_;
   WriteTable write_;
-  std::vector<std::pair<size_t, OneDictionary>> dictionaries_;
+  std::vector<std::pair<size_t, UnifiedDictionary>> dictionaries_;
   Schema held_schema_;
   std::vector<Batch> held_;
 };

@@ -44,10 +44,10 @@ Content content_of(const arrow::Field& field, const ColumnChoice& choice) {
 }
 
 void check_types(const Description& table) {
-  for (const size_t column : {table.reading.x, table.reading.y}) {
+  for (const size_t column : {table.coords.x, table.coords.y}) {
     const arrow::Field& field = *table.schema->field(static_cast<int>(column));
     const arrow::DataType& type = *field.type();
-    const bool numbers = table.reading.content == Content::numbers;
+    const bool numbers = table.coords.content == Content::numbers;
     if (numbers ? holds_numbers(type) : holds_bytes(type) || is_native_point(type)) continue;
     throw Error(
         "{}: column '{}' is of type {}, which holds no {}\n  Name the points with --x and --y, or "
@@ -63,7 +63,7 @@ Description describe(const std::string& name, const Schema& schema, const Column
   const GeoParquet geo = read_geo_key(name, *schema);
   Description table{.name = name, .schema = geo.marked};
   std::vector<TableColumn> columns;
-  std::vector<Reading> declared;
+  std::vector<CoordColumns> declared;
   for (const auto& field : table.schema->fields()) {
     const bool primary = geo.primary.empty() || geo.primary == field->name();
     if (primary && is_geometry(*field))
@@ -71,45 +71,45 @@ Description describe(const std::string& name, const Schema& schema, const Column
     columns.push_back({field->name(), content_of(*field, choice)});
   }
   try {
-    table.reading = only_reading(
+    table.coords = only_coords(
         name, columns,
-        choice.empty() && !declared.empty() ? declared : possible_readings(name, columns, choice));
+        choice.empty() && !declared.empty() ? declared : possible_coords(name, columns, choice));
     check_types(table);
   } catch (const Error&) {
     if (!choice.optional || columns.empty()) throw;
-    table.reading = {Content::other};
+    table.coords = {Content::other};
   }
-  const arrow::Field& field = *table.schema->field(static_cast<int>(table.reading.x));
-  table.crs = table.reading.geographic ? "EPSG:4326" : crs_of(field);
+  const arrow::Field& field = *table.schema->field(static_cast<int>(table.coords.x));
+  table.crs = table.coords.geographic ? "EPSG:4326" : crs_of(field);
   if (field.name() == geo.primary) table.geometry_type = geo.geometry_type;
   return table;
 }
 
 bool has_geometry_column(const Description& table) {
-  const arrow::DataType& type = *table.schema->field(static_cast<int>(table.reading.x))->type();
-  return table.reading.content == Content::geometries && !holds_numbers(type);
+  const arrow::DataType& type = *table.schema->field(static_cast<int>(table.coords.x))->type();
+  return table.coords.content == Content::geometries && !holds_numbers(type);
 }
 
-void require_same_columns(const Description& table, const Description& lead) {
+void require_same_columns(const Description& table, const Description& base) {
   const auto shown = [](const Description& own, int i) {
     return i < own.schema->num_fields() ? fmt::format("'{}'", own.schema->field(i)->ToString())
                                         : "missing";
   };
-  for (int i = 0; i < std::max(table.schema->num_fields(), lead.schema->num_fields()); ++i) {
-    if (shown(table, i) == shown(lead, i)) continue;
+  for (int i = 0; i < std::max(table.schema->num_fields(), base.schema->num_fields()); ++i) {
+    if (shown(table, i) == shown(base, i)) continue;
     throw Unmergeable(
-        table.name, lead.name,
-        fmt::format("its column {} is {}, not {}", i + 1, shown(table, i), shown(lead, i)));
+        table.name, base.name,
+        fmt::format("its column {} is {}, not {}", i + 1, shown(table, i), shown(base, i)));
   }
-  if (table.reading.x != lead.reading.x || table.reading.content != lead.reading.content ||
-      table.geometry_type != lead.geometry_type)
-    throw Unmergeable(table.name, lead.name, "its points are in other columns, or of another type");
+  if (table.coords.x != base.coords.x || table.coords.content != base.coords.content ||
+      table.geometry_type != base.geometry_type)
+    throw Unmergeable(table.name, base.name, "its points are in other columns, or of another type");
 }
 
 void Table::positions(Chunk& /*chunk*/, const Batch& rows, Point* out) const {
   const Description& table = description();
   const auto column = [&](size_t i) { return rows->column(static_cast<int>(i)); };
-  read_positions(table, column(table.reading.x), column(table.reading.y), out);
+  read_positions(table, column(table.coords.x), column(table.coords.y), out);
 }
 
 }  // namespace pinpoly::table

@@ -24,7 +24,7 @@ struct Description {
   std::string name;
   /// A column of geometries is marked as GeoArrow marks it.
   Schema schema;
-  Reading reading;
+  CoordColumns coords;
   /// Anything that `Crs::parse` takes, or empty.
   std::string crs;
   int z = -1;    ///< The column of heights that goes with x and y, if any.
@@ -43,7 +43,7 @@ Description describe(const std::string& name, const Schema& schema, const Column
 bool has_geometry_column(const Description& table);
 
 /// Throws Unmergeable unless their rows can stand in one table.
-void require_same_columns(const Description& table, const Description& lead);
+void require_same_columns(const Description& table, const Description& base);
 
 /// A source's chunks as record batches. Thread-safe.
 class Table {

@@ -41,22 +41,22 @@ size_t longest_value(const arrow::ArrayData& data) {
 }
 
 /// Arrow cannot pick from views, which Polars sends, so those go by way of plain text.
-Array picked(Task task, const Array& values, const arrow::Array& indices) {
+Array picked(Checker check, const Array& values, const arrow::Array& indices) {
   if (!arrow::is_binary_view_like(values->type_id()))
-    return task(arrow::compute::Take(*values, indices));
+    return check(arrow::compute::Take(*values, indices));
   const auto plain =
       values->type_id() == arrow::Type::STRING_VIEW ? arrow::utf8() : arrow::binary();
-  return task(arrow::compute::Cast(
-      *picked(task, task(arrow::compute::Cast(*values, plain)), indices), values->type()));
+  return check(arrow::compute::Cast(
+      *picked(check, check(arrow::compute::Cast(*values, plain)), indices), values->type()));
 }
 
 }  // namespace
 
-Batch cast_to(const Schema& schema, arrow::ArrayVector columns, Task task) {
+Batch cast_to(const Schema& schema, arrow::ArrayVector columns, Checker check) {
   for (int i = 0; i < schema->num_fields(); ++i) {
     const auto& type = schema->field(i)->type();
     if (columns[i]->type_id() != type->id())
-      columns[i] = task(arrow::compute::Cast(*columns[i], type));
+      columns[i] = check(arrow::compute::Cast(*columns[i], type));
   }
   const int64_t rows = columns.front()->length();
   return arrow::RecordBatch::Make(schema, rows, std::move(columns));
@@ -67,7 +67,7 @@ TableSink::TableSink(const Rows& rows)
   const Description& table = table_->description();
   require_new_names(table.name, table.schema->field_names(), rows.columns->all());
   arrow::FieldVector fields = table.schema->fields();
-  geometry_ = static_cast<int>(table.reading.x);
+  geometry_ = static_cast<int>(table.coords.x);
   const std::shared_ptr<arrow::Field> points = fields[geometry_];
   const bool one_column = has_geometry_column(table);
   const arrow::Type::type id = points->type()->id();
@@ -104,8 +104,8 @@ Description TableSink::output(const Rows& rows) const {
   const auto column = static_cast<size_t>(geometry_);
   constexpr unsigned kPoint = 1;
   constexpr unsigned kWithHeight = 0x80000000;
-  if (column != table.reading.x) table.geometry_type = kPoint | (table.z >= 0 ? kWithHeight : 0);
-  table.reading = {Content::geometries, column, column, table.reading.geographic};
+  if (column != table.coords.x) table.geometry_type = kPoint | (table.z >= 0 ? kWithHeight : 0);
+  table.coords = {Content::geometries, column, column, table.coords.geographic};
   return table;
 }
 
@@ -124,7 +124,7 @@ const arrow::ArrayVector& TableSink::input(Chunk& chunk) const {
   if (makes_wkb_) {
     std::vector<Point> points(rows->num_rows());
     own.positions(chunk, rows, points.data());
-    const Array x = columns[table.reading.x];
+    const Array x = columns[table.coords.x];
     Array heights = table.z >= 0 ? columns[table.z] : nullptr;
     if (is_native_point(*x->type())) heights = native_heights(x);
     columns.resize(std::max<size_t>(columns.size(), geometry_ + 1));

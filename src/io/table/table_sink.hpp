@@ -52,6 +52,6 @@ class TableSink : public PointSink {
 };
 
 /// Makes a batch of `schema` from at least one column, casting each whose type id differs.
-Batch cast_to(const Schema& schema, arrow::ArrayVector columns, Task task);
+Batch cast_to(const Schema& schema, arrow::ArrayVector columns, Checker check);
 
 }  // namespace pinpoly::table

@@ -1,4 +1,4 @@
-#include "io/parquet/graft.hpp"
+#include "io/parquet/column_appender.hpp"
 
 #include <algorithm>
 
@@ -110,7 +110,8 @@ Struct read_footer(const RandomInput& file) {
 
 }  // namespace
 
-Graft::Graft(const RandomInput& input, const RandomInput& addition, OutputFile& out)
+ColumnAppender::ColumnAppender(const RandomInput& input, const RandomInput& addition,
+                               OutputFile& out)
     : input_(&input),
       out_(&out),
       footer_(read_footer(input)),
@@ -133,7 +134,7 @@ Graft::Graft(const RandomInput& input, const RandomInput& addition, OutputFile& 
   out.append(bytes_of(kMagic));
 }
 
-void Graft::add(size_t number, const RandomInput& addition) {
+void ColumnAppender::add(size_t number, const RandomInput& addition) {
   Struct& both = new_groups_.emplace_back(std::move(old_groups_.at(number)));
   const Struct added = read_footer(addition).children(file::kRowGroups).at(0);
   std::vector<Move> moves;
@@ -158,7 +159,7 @@ void Graft::add(size_t number, const RandomInput& addition) {
   both.set(group::kColumns, columns);
 }
 
-void Graft::finish(const arrow::FieldVector& added) {
+void ColumnAppender::finish(const arrow::FieldVector& added) {
   std::vector<Struct> pairs = footer_.children(file::kKeyValues);
   for (Struct& pair : pairs) {
     const std::string key = pair.text(1);

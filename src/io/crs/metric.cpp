@@ -1,4 +1,4 @@
-#include "io/crs/ground.hpp"
+#include "io/crs/metric.hpp"
 
 #include <geodesic.h>
 
@@ -14,7 +14,7 @@ constexpr double kRadiansPerDegree = std::numbers::pi / 180;
 
 }  // namespace
 
-Ground::Ground(const std::optional<Crs>& crs) {
+Metric::Metric(const std::optional<Crs>& crs) {
   if (!crs) return;
   metres_per_unit_ = crs->metres_per_unit();
   if (!crs->geographic()) return;
@@ -26,13 +26,13 @@ Ground::Ground(const std::optional<Crs>& crs) {
   geodesic_ = geodesic;
 }
 
-double Ground::distance(Point a, Point b) const noexcept {
-  const Point apart = curved() ? to_local(a, b) : Point{b.x - a.x, b.y - a.y};
-  return std::hypot(apart.x, apart.y) * (curved() ? 1 : metres_per_unit_);
+double Metric::distance(Point a, Point b) const noexcept {
+  const Point apart = geographic() ? to_local(a, b) : Point{b.x - a.x, b.y - a.y};
+  return std::hypot(apart.x, apart.y) * (geographic() ? 1 : metres_per_unit_);
 }
 
-Vector3 Ground::in_space(Point p) const noexcept {
-  if (!curved()) return {p.x * metres_per_unit_, p.y * metres_per_unit_, 0};
+Vector3 Metric::cartesian(Point p) const noexcept {
+  if (!geographic()) return {p.x * metres_per_unit_, p.y * metres_per_unit_, 0};
   const double longitude = p.x * degrees_per_unit_ * kRadiansPerDegree;
   const double latitude = p.y * degrees_per_unit_ * kRadiansPerDegree;
   const double sine = std::sin(latitude);
@@ -42,7 +42,7 @@ Vector3 Ground::in_space(Point p) const noexcept {
           normal * (1 - geodesic_->e2) * sine};
 }
 
-Point Ground::to_local(Point centre, Point p) const noexcept {
+Point Metric::to_local(Point centre, Point p) const noexcept {
   const double unit = degrees_per_unit_;
   double length = 0;
   double bearing = 0;
@@ -52,7 +52,7 @@ Point Ground::to_local(Point centre, Point p) const noexcept {
   return {length * std::sin(bearing), length * std::cos(bearing)};
 }
 
-Point Ground::from_local(Point centre, Point local) const noexcept {
+Point Metric::from_local(Point centre, Point local) const noexcept {
   const double unit = degrees_per_unit_;
   Point p{};
   geod_gendirect(geodesic_.get(), centre.y * unit, centre.x * unit,
@@ -63,19 +63,19 @@ Point Ground::from_local(Point centre, Point local) const noexcept {
 }
 
 bool on_map_border(Point a, Point b) noexcept {
-  const auto on_seam = [](Point p) { return std::abs(std::abs(p.x) - 180) < 1e-9; };
-  return (a.x * b.x > 0 && on_seam(a) && on_seam(b)) ||
+  const auto on_antimeridian = [](Point p) { return std::abs(std::abs(p.x) - 180) < 1e-9; };
+  return (a.x * b.x > 0 && on_antimeridian(a) && on_antimeridian(b)) ||
          (a.y * b.y > 0 && std::abs(a.y) > 89.99 && std::abs(b.y) > 89.99);
 }
 
 double map_scale(const Crs& crs, Point p) {
   const Crs globe = crs.geographic_base();
   const Transformation to_globe(crs, globe);
-  const Ground ground(globe);
+  const Metric metric(globe);
   const double step = 100 / crs.metres_per_unit();
   double worst = 1;
   for (const Point other : {Point{p.x + step, p.y}, Point{p.x, p.y + step}}) {
-    const double scale = 100 / ground.distance(to_globe.forward(p), to_globe.forward(other));
+    const double scale = 100 / metric.distance(to_globe.forward(p), to_globe.forward(other));
     if (std::abs(scale - 1) > std::abs(worst - 1)) worst = scale;
   }
   return worst;

@@ -14,18 +14,18 @@ namespace pinpoly {
 using Vector3 = std::array<double, 3>;
 
 /// What coordinates mean in metres: a plane with a unit, or angles on an ellipsoid. Thread-safe.
-class Ground {
+class Metric {
  public:
   /// Without a CRS, a unit is a metre.
-  explicit Ground(const std::optional<Crs>& crs);
+  explicit Metric(const std::optional<Crs>& crs);
 
-  bool curved() const noexcept { return geodesic_ != nullptr; }
+  bool geographic() const noexcept { return geodesic_ != nullptr; }
   /// The most metres that one unit spans.
   double metres_per_unit() const noexcept { return metres_per_unit_; }
   /// In the plane, or along the geodesic.
   double distance(Point a, Point b) const noexcept;
   /// A position in space, in metres. No way over the ground is shorter than the straight one there.
-  Vector3 in_space(Point p) const noexcept;
+  Vector3 cartesian(Point p) const noexcept;
 
   // For curved ground: a map in metres on which distances and directions from `centre` are true.
   Point to_local(Point centre, Point p) const noexcept;

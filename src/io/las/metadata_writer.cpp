@@ -1,4 +1,4 @@
-#include "io/las/frame.hpp"
+#include "io/las/metadata_writer.hpp"
 
 #include <algorithm>
 
@@ -44,7 +44,7 @@ bool Summary::describe(Header& header, laz::PointFormat format) const noexcept {
   return true;
 }
 
-Frame::Frame(const LasFile& file, const Changes& changes, OutputFile& out)
+MetadataWriter::MetadataWriter(const LasFile& file, const Changes& changes, OutputFile& out)
     : file_(&file), out_(&out), changes_(changes), header_(file.header) {
   if (changes.copc) copc_.emplace(file);
   if (changes_.layout.format.number != file.layout.format.number) raise_version();
@@ -66,7 +66,7 @@ Frame::Frame(const LasFile& file, const Changes& changes, OutputFile& out)
 }
 
 /// Gives the header what the new point format requires of it.
-void Frame::raise_version() {
+void MetadataWriter::raise_version() {
   const int minor = least_minor_version(changes_.layout.format);
   if (minor > header_.minor_version()) {
     const size_t old_size = header_.standard_bytes();
@@ -92,7 +92,7 @@ void Frame::raise_version() {
   header_.set(field::kGlobalEncoding, encoding | Header::kWktCrs);
 }
 
-bool Frame::drops(const Vlr& vlr) const {
+bool MetadataWriter::drops(const Vlr& vlr) const {
   const auto among = [&](std::initializer_list<VlrKind> kinds) {
     return std::ranges::any_of(kinds, [&](VlrKind kind) { return vlr.is(kind); });
   };
@@ -104,7 +104,7 @@ bool Frame::drops(const Vlr& vlr) const {
   return !changes_.extra_descriptors.empty() && vlr.is(kind::kExtraBytes);
 }
 
-void Frame::write_vlr(Bytes header, ByteView payload) {
+void MetadataWriter::write_vlr(Bytes header, ByteView payload) {
   if (payload.size() > UINT16_MAX) {
     throw Error("{}: record '{}' would take {} bytes, and LAS allows {}", out_->name(),
                 Vlr{header}.user(), payload.size(), UINT16_MAX);
@@ -115,7 +115,7 @@ void Frame::write_vlr(Bytes header, ByteView payload) {
   ++vlr_count_;
 }
 
-void Frame::write_vlrs() {
+void MetadataWriter::write_vlrs() {
   struct Replacement {
     VlrKind kind;
     std::string_view description;
@@ -144,7 +144,7 @@ void Frame::write_vlrs() {
 }
 
 /// Where a byte of the input's tail lies in the output.
-uint64_t Frame::moved(uint64_t tail_offset) const {
+uint64_t MetadataWriter::moved(uint64_t tail_offset) const {
   uint64_t offset = new_tail_offset_ + tail_offset - file_->tail_offset;
   for (const Vlr& vlr : file_->vlrs) {
     if (vlr.extended() && vlr.end() <= tail_offset && drops(vlr)) offset -= vlr.end() - vlr.offset;
@@ -152,7 +152,7 @@ uint64_t Frame::moved(uint64_t tail_offset) const {
   return offset;
 }
 
-void Frame::write_tail() {
+void MetadataWriter::write_tail() {
   new_tail_offset_ = out_->size();
   uint64_t from = file_->tail_offset;
   uint32_t kept = 0;
@@ -184,7 +184,7 @@ void Frame::write_tail() {
   }
 }
 
-void Frame::write_pruned_tail(ByteView hierarchy, const Summary& summary) {
+void MetadataWriter::write_pruned_tail(ByteView hierarchy, const Summary& summary) {
   header_.set(field::kEvlrOffset, out_->size());
   uint32_t count = 1;
   for (const Vlr& vlr : file_->vlrs) {
@@ -202,8 +202,8 @@ void Frame::write_pruned_tail(ByteView hierarchy, const Summary& summary) {
   out_->append(hierarchy);
 }
 
-void Frame::finish(std::span<const laz::ChunkEntry> chunks, const Summary& summary,
-                   std::span<const size_t> nodes) {
+void MetadataWriter::finish(std::span<const laz::ChunkEntry> chunks, const Summary& summary,
+                            std::span<const size_t> nodes) {
   if (changes_.scheme) {
     Bytes table_offset;
     append(table_offset, out_->size());

@@ -2,7 +2,7 @@
 #include <arrow/record_batch.h>
 #include <parquet/arrow/writer.h>
 
-#include "io/parquet/graft.hpp"
+#include "io/parquet/column_appender.hpp"
 #include "io/parquet/parquet_sink.hpp"
 
 namespace pinpoly::parquet {
@@ -13,14 +13,14 @@ using Stored = std::shared_ptr<arrow::Buffer>;
 ByteView view(const Stored& file) { return {file->data(), static_cast<size_t>(file->size())}; }
 
 /// A Parquet file in memory with the new columns alone, and at most one row group.
-class Addition {
+class NewColumnsFile {
  public:
   /// It is compressed and indexed as the first column of `like` is.
-  Addition(const table::ResultArrays& results, const File& like)
+  NewColumnsFile(const table::ResultArrays& results, const File& like)
       : results_(&results),
-        task_(table::writing(like.description().name)),
+        check_(table::writing(like.description().name)),
         schema_(arrow::schema(results.fields())),
-        memory_(task_(arrow::io::BufferOutputStream::Create())) {
+        memory_(check_(arrow::io::BufferOutputStream::Create())) {
     ::parquet::WriterProperties::Builder properties;
     properties.max_row_group_length(INT64_MAX)
         ->write_batch_size(table::kBatchRows / 4)
@@ -30,8 +30,8 @@ class Addition {
       properties.compression(column->compression());
       if (column->GetOffsetIndexLocation()) properties.enable_write_page_index();
     }
-    writer_ = task_(::parquet::arrow::FileWriter::Open(*schema_, arrow::default_memory_pool(),
-                                                       memory_, properties.build()));
+    writer_ = check_(::parquet::arrow::FileWriter::Open(*schema_, arrow::default_memory_pool(),
+                                                        memory_, properties.build()));
   }
 
   void add(const Matches& all) {
@@ -39,28 +39,28 @@ class Addition {
       const size_t count = std::min<size_t>(table::kBatchRows, all.ids.size() - first);
       const Matches some{.ids = all.ids.subspan(first, count),
                          .measures = all.measures.from(first)};
-      task_(writer_->WriteRecordBatch(
+      check_(writer_->WriteRecordBatch(
           *arrow::RecordBatch::Make(schema_, std::ssize(some.ids), results_->take(some))));
     }
   }
 
   Stored finish() {
-    task_(writer_->Close());
-    return task_(memory_->Finish());
+    check_(writer_->Close());
+    return check_(memory_->Finish());
   }
 
  private:
   const table::ResultArrays* results_;
-  table::Task task_;
+  table::Checker check_;
   table::Schema schema_;
   std::shared_ptr<arrow::io::BufferOutputStream> memory_;
   std::unique_ptr<::parquet::arrow::FileWriter> writer_;
 };
 
-class GraftingSink final : public PointSink {
+class AppendingSink final : public PointSink {
  public:
-  GraftingSink(const PointsSource& source, const NewColumns& columns, OutputFile* out,
-               std::string folder, OutputSet& outputs)
+  AppendingSink(const PointsSource& source, const NewColumns& columns, OutputFile* out,
+                std::string folder, OutputSet& outputs)
       : dataset_(&source.dataset()),
         results_(&table::ResultArrays::of(columns)),
         single_(out),
@@ -73,55 +73,55 @@ class GraftingSink final : public PointSink {
 
   /// A stretch's values join those of the stretches before it, so they wait for their turn.
   void encode(Chunk& chunk, const Matches& matches) const override {
-    const auto& stretch = static_cast<const Stretch&>(chunk);
-    if (!stretch.whole_group()) {
+    const auto& range = static_cast<const RowRange&>(chunk);
+    if (!range.whole_group()) {
       chunk.encoded = matches;
       return;
     }
-    Addition addition(*results_, *stretch.file);
+    NewColumnsFile addition(*results_, *range.file);
     addition.add(matches);
     chunk.encoded = addition.finish();
   }
 
   void place(Chunk& chunk) override {
-    const auto& stretch = static_cast<const Stretch&>(chunk);
+    const auto& range = static_cast<const RowRange&>(chunk);
     try {
-      if (!open_) open_ = std::make_unique<Open>(*this, stretch);
-      if (!stretch.whole_group()) {
-        if (!long_group_) long_group_.emplace(*results_, *stretch.file);
+      if (!open_) open_ = std::make_unique<OpenOutput>(*this, range);
+      if (!range.whole_group()) {
+        if (!long_group_) long_group_.emplace(*results_, *range.file);
         long_group_->add(std::any_cast<Matches>(chunk.encoded));
-        if (!stretch.ends_group) return;
+        if (!range.ends_group) return;
         chunk.encoded = long_group_->finish();
         long_group_.reset();
       }
-      if (stretch.points > 0)
-        open_->graft.add(stretch.group, MemoryInput(view(std::any_cast<Stored>(chunk.encoded))));
-      if (!stretch.ends_file) return;
-      open_->graft.finish(results_->fields());
+      if (range.points > 0)
+        open_->appender.add(range.group, MemoryInput(view(std::any_cast<Stored>(chunk.encoded))));
+      if (!range.ends_file) return;
+      open_->appender.finish(results_->fields());
       if (open_->staged) outputs_->adopt(*open_->staged);
       open_.reset();
     } catch (const BadThrift& error) {
-      table::reading(stretch.file->description().name)
+      table::reading(range.file->description().name)
           .fail(fmt::format("its metadata cannot be copied: {}", error.what()));
     }
   }
 
  private:
   /// The file being written.
-  struct Open {
-    Open(GraftingSink& sink, const Stretch& stretch)
-        : input(stretch.file->description().name),
+  struct OpenOutput {
+    OpenOutput(AppendingSink& sink, const RowRange& range)
+        : input(range.file->description().name),
           staged(sink.single_ != nullptr
                      ? nullptr
-                     : sink.outputs_->create_staged(sink.target(stretch.file_number))),
-          graft(input, MemoryInput(view(Addition(*sink.results_, *stretch.file).finish())),
-                staged ? *staged : *sink.single_) {
+                     : sink.outputs_->create_staged(sink.target(range.file_number))),
+          appender(input, MemoryInput(view(NewColumnsFile(*sink.results_, *range.file).finish())),
+                   staged ? *staged : *sink.single_) {
       input.expect_scan();
     }
 
     InputFile input;
     std::unique_ptr<OutputFile> staged;
-    Graft graft;
+    ColumnAppender appender;
   };
 
   std::string target(size_t file) const { return joined(folder_, dataset_->relative(file)); }
@@ -131,16 +131,16 @@ class GraftingSink final : public PointSink {
   OutputFile* single_;
   std::string folder_;
   OutputSet* outputs_;
-  std::unique_ptr<Open> open_;
-  std::optional<Addition> long_group_;
+  std::unique_ptr<OpenOutput> open_;
+  std::optional<NewColumnsFile> long_group_;
 };
 
 }  // namespace
 
-std::unique_ptr<PointSink> make_grafting_sink(const PointsSource& source, const NewColumns& columns,
-                                              OutputFile* out, const std::string& folder,
-                                              OutputSet& outputs) {
-  return std::make_unique<GraftingSink>(source, columns, out, folder, outputs);
+std::unique_ptr<PointSink> make_appending_sink(const PointsSource& source,
+                                               const NewColumns& columns, OutputFile* out,
+                                               const std::string& folder, OutputSet& outputs) {
+  return std::make_unique<AppendingSink>(source, columns, out, folder, outputs);
 }
 
 }  // namespace pinpoly::parquet

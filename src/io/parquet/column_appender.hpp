@@ -11,10 +11,10 @@ namespace pinpoly::parquet {
 /// Writes a Parquet file that has the columns of one file and then those of others, without
 /// decoding any. Column chunks, page indexes and Bloom filters are copied, and their offsets moved.
 /// All methods throw BadThrift.
-class Graft {
+class ColumnAppender {
  public:
   /// `input` and `out` must outlive this. `addition` is a file with the new columns, and no rows.
-  Graft(const RandomInput& input, const RandomInput& addition, OutputFile& out);
+  ColumnAppender(const RandomInput& input, const RandomInput& addition, OutputFile& out);
 
   /// Writes one of the input's row groups. `addition` is a file with one group of as many rows.
   /// Groups that are never added are left out, so they must be empty.

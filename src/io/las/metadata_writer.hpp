@@ -34,10 +34,10 @@ struct Changes {
 
 /// Writes everything around the points: header, VLRs, chunk table and tail. It changes only the
 /// bytes that the changes force it to.
-class Frame {
+class MetadataWriter {
  public:
   /// Writes all that precedes the first point or chunk.
-  Frame(const LasFile& file, const Changes& changes, OutputFile& out);
+  MetadataWriter(const LasFile& file, const Changes& changes, OutputFile& out);
 
   /// Whether `finish` needs the return counts, for a header that has grown.
   bool needs_return_counts() const noexcept { return needs_return_counts_; }
