@@ -40,7 +40,7 @@ std::optional<Crs> Crs::from_wkt(const std::string& wkt) {
 std::optional<Crs> Crs::from_gdal(const OGRSpatialReference* crs) {
   const GdalMessages quiet;
   if (crs == nullptr || (crs->IsGeographic() == 0 && crs->IsProjected() == 0)) return std::nullopt;
-  // GeoPackage's way of saying that there is none.
+  // GeoPackage marks a missing CRS by a name that starts with "Undefined".
   if (crs->GetName() != nullptr && STARTS_WITH_CI(crs->GetName(), "Undefined "))
     return std::nullopt;
   Crs result;

@@ -17,33 +17,33 @@ class Crs {
   /// Takes an authority code, WKT, PROJJSON, a PROJ string or the name of a file that holds one.
   /// `origin` names the text in an error.
   static Crs parse(const std::string& text, std::string_view origin);
-  // These give nothing for a CRS that cannot be placed on the Earth.
+  // These return nullopt for a CRS that is neither geographic nor projected.
   static std::optional<Crs> from_wkt(const std::string& wkt);
   static std::optional<Crs> from_gdal(const OGRSpatialReference* crs);
   /// Takes the contents of GeoTIFF's three CRS tags, as LAS stores them. GDAL interprets them, so
   /// custom projections and compound systems work.
   static std::optional<Crs> from_geotiff_keys(Bytes keys, Bytes doubles, Bytes text);
 
-  /// As "EPSG:2263 (NAD83 / New York Long Island (ftUS))".
+  /// For example "EPSG:2263 (NAD83 / New York Long Island (ftUS))".
   std::string description() const;
-  /// The whole CRS, in the first version of WKT if that can hold it, as LAS 1.4 asks.
+  /// The full CRS as WKT1, which LAS 1.4 asks for, or as WKT2 if WKT1 cannot express it.
   std::string wkt() const;
-  /// The whole CRS, as GeoParquet and GeoArrow store it.
+  /// The full CRS, as GeoParquet and GeoArrow store it.
   std::string projjson() const;
-  /// The CRS without its heights.
+  /// The CRS without its vertical part, as WKT2.
   std::string horizontal_wkt() const;
   bool geographic() const;
-  /// The most ground that one unit of X or Y spans.
+  /// The length of one X or Y unit. For an angular unit, its length along the equator.
   double metres_per_unit() const;
   bool has_heights() const;
   /// Without a vertical part, heights are taken to be in the unit of X and Y, or in metres if that
   /// is an angle.
   double metres_per_height_unit() const;
-  /// Its equatorial radius in metres, and its flattening.
+  /// The ellipsoid's semi-major axis in metres, and its flattening.
   std::pair<double, double> ellipsoid() const;
-  /// The angles that it projects, or itself.
+  /// The geographic CRS that this one is projected from, or this one if it is geographic.
   Crs geographic_base() const;
-  /// Whether a position has the same X and Y in both.
+  /// Whether the horizontal parts are equivalent, whatever their axis order.
   bool same_as(const Crs& other) const;
 
  private:
@@ -51,7 +51,7 @@ class Crs {
   std::shared_ptr<OGRSpatialReference> horizontal_;
 };
 
-/// For what `Crs::parse` takes, or nothing.
+/// Compares two texts that `Crs::parse` accepts. An empty text equals only another empty one.
 bool same_crs(const std::string& one, const std::string& other);
 
 }  // namespace pinpoly

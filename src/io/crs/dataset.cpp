@@ -12,7 +12,7 @@ GDALDatasetUniquePtr open_dataset(const std::string& path, GdalMessages& message
   };
   GDALDatasetUniquePtr dataset = open(path);
   if (!dataset && lower_case(path).ends_with(".zip")) {
-    // A download often holds its files in one folder.
+    // A downloaded archive often holds its files in a subfolder.
     const std::string archive = fmt::format("/vsizip/{{{}}}", path);
     const CPLStringList names(VSIReadDir(archive.c_str()));
     dataset = open(archive);

@@ -1,4 +1,4 @@
-// Opens vector layers, for points and polygons alike. Only rooms that link GDAL include this.
+// Opens vector layers, for points and polygons alike. Only modules that link GDAL include this.
 #pragma once
 
 #include <gdal_priv.h>
@@ -13,8 +13,8 @@ namespace pinpoly {
 GDALDatasetUniquePtr open_dataset(const std::string& path, GdalMessages& messages);
 
 struct LayerChoice {
-  std::string name;  ///< Empty for the only layer that suits.
-  const char* flag;  ///< That names one.
+  std::string name;  ///< Empty to take the only layer that `suits` accepts.
+  const char* flag;  ///< The flag that selects a layer, for messages.
   const char* contents;
   bool (*suits)(OGRLayer&);
 };

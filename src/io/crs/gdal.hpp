@@ -8,10 +8,10 @@ namespace pinpoly {
 /// Registers GDAL's drivers and sets its options, once. Thread-safe.
 void start_gdal();
 
-/// Takes over a text that GDAL allocated. Null gives an empty one.
+/// Copies and frees a string that GDAL allocated. Null gives an empty string.
 std::string take_text(char* text);
 
-/// While it lives, GDAL's messages on this thread come here, not to standard error.
+/// Collects GDAL's messages on this thread while in scope, keeping them off standard error.
 class GdalMessages {
  public:
   GdalMessages();
@@ -19,7 +19,7 @@ class GdalMessages {
   GdalMessages& operator=(const GdalMessages&) = delete;
   ~GdalMessages();
 
-  /// The first failure, or nothing.
+  /// The first error message, or empty.
   std::string failure;
   /// The first few distinct warnings.
   std::vector<std::string> warnings;

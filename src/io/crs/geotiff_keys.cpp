@@ -17,7 +17,7 @@ struct TiffTag {
   uint16_t id;
   uint16_t type;
   uint32_t count;
-  uint32_t value;  ///< Or its offset, if it takes more than four bytes.
+  uint32_t value;  ///< The value, or its offset if it takes more than four bytes.
 };
 
 /// A TIFF of one pixel that carries the keys.
@@ -54,7 +54,7 @@ std::optional<Crs> Crs::from_geotiff_keys(Bytes keys, Bytes doubles, Bytes text)
   while (count > 0 && load<uint16_t>(&keys[count * kKeySize]) == 0) --count;
   store(&keys[6], static_cast<uint16_t>(count));
   std::ranges::replace(text, '\0', '|');
-  text.resize(text.size() + 4, '|');  // A shorter text would have to lie within its tag.
+  text.resize(text.size() + 4, '|');  // TIFF stores up to four bytes inside the tag.
   text.push_back('\0');
 
   const GdalMessages quiet;

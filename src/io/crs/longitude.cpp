@@ -7,7 +7,7 @@ namespace pinpoly {
 namespace {
 
 constexpr double kTurn = 360;
-/// World maps end a rounding error off the seam.
+/// The edges of world maps often miss the antimeridian by a rounding error.
 constexpr double kSlack = 1e-4;
 
 /// What to add to b's longitude to reach it from a the short way.
@@ -31,8 +31,7 @@ void add_unwrapped(std::span<const Point> ring, double shift, PolygonSet& out) {
   out.end_ring();
 }
 
-/// Builds a set with the same polygons, for each of whose parts `add(first ring, end ring)` adds
-/// any.
+/// Builds a set with as many polygons. `add(first ring, end ring, out)` replaces each part.
 template <class Add>
 PolygonSet rebuilt(const PolygonSet& polygons, Add add) {
   PolygonSet out;

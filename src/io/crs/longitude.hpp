@@ -1,4 +1,4 @@
-// Polygons in degrees that meet the seam at longitude 180.
+// Polygons in degrees that cross the antimeridian.
 #pragma once
 
 #include <vector>
@@ -15,11 +15,11 @@ inline bool could_be_degrees(const Box& box) noexcept {
 /// spans all 360, along the border of a world map, does not count.
 std::vector<size_t> across_antimeridian(const PolygonSet& polygons);
 
-/// Takes each edge the short way round, so that rings are whole in the plane, if beyond 180. A ring
-/// that then goes round the Earth is closed over the nearer pole.
+/// Unwraps longitudes so that each edge goes the short way and rings are continuous, even beyond
+/// 180. A ring that then circles the Earth is closed over the nearer pole.
 PolygonSet unwrapped(const PolygonSet& polygons);
 
-/// Gives each part copies whole turns away, so that any longitude from -180 to 360 finds it.
+/// Adds copies of each part at multiples of 360 degrees, to cover longitudes from -180 to 360.
 PolygonSet repeated(const PolygonSet& polygons);
 
 }  // namespace pinpoly

@@ -13,25 +13,25 @@ namespace pinpoly {
 
 using Vector3 = std::array<double, 3>;
 
-/// What coordinates mean in metres: a plane with a unit, or angles on an ellipsoid. Thread-safe.
+/// Measures distances in metres: planar in a projected CRS, geodesic in a geographic. Thread-safe.
 class Metric {
  public:
   /// Without a CRS, a unit is a metre.
   explicit Metric(const std::optional<Crs>& crs);
 
   bool geographic() const noexcept { return geodesic_ != nullptr; }
-  /// The most metres that one unit spans.
+  /// As `Crs::metres_per_unit`: an upper bound for an angular unit.
   double metres_per_unit() const noexcept { return metres_per_unit_; }
-  /// In the plane, or along the geodesic.
   double distance(Point a, Point b) const noexcept;
-  /// A position in space, in metres. No way over the ground is shorter than the straight one there.
+  /// Geocentric coordinates in metres, with Z = 0 for a plane. The straight line between two such
+  /// positions is never longer than `distance`.
   Vector3 cartesian(Point p) const noexcept;
 
-  // For curved ground: a map in metres on which distances and directions from `centre` are true.
+  // For a geographic CRS: the azimuthal equidistant projection about `centre`, in metres.
   Point to_local(Point centre, Point p) const noexcept;
-  /// The longitude stays near the centre's, and so may pass 180.
+  /// The inverse of `to_local`. The longitude stays near the centre's, and so may pass 180.
   Point from_local(Point centre, Point local) const noexcept;
-  /// 1, unless the angles are in another unit.
+  /// 1, unless the CRS has another angular unit, such as grads.
   double degrees_per_unit() const noexcept { return degrees_per_unit_; }
 
  private:
@@ -40,10 +40,10 @@ class Metric {
   std::shared_ptr<const geod_geodesic> geodesic_;
 };
 
-/// Whether an edge runs along the border of a world map in degrees, and so is no true boundary.
+/// Whether an edge in degrees runs along the antimeridian or a pole, and so is no true boundary.
 bool on_map_border(Point a, Point b) noexcept;
 
-/// How many times longer a projected CRS draws a distance near `p` than it is, at worst.
+/// The scale factor of a projected CRS at `p`, along X or Y, whichever is further from 1.
 double map_scale(const Crs& crs, Point p);
 
 }  // namespace pinpoly

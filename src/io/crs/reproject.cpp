@@ -15,12 +15,12 @@ namespace {
 constexpr double kToleranceMetres = 0.0005;
 /// A longer edge may bend both ways, and so pass a test of its middle alone.
 constexpr double kLongEdgeMetres = 200;
-/// Enough to take the equator down to centimetres. An edge that still strays crosses a seam.
+/// Enough to split the equator into centimetres. An edge that is still off crosses a discontinuity.
 constexpr int kMostHalvings = 30;
 
 Point between(Point a, Point b, double t) { return Box{a, b}.at(t, t); }
 
-/// NaN if either is not finite.
+/// NaN if either point is not finite.
 double distance(Point a, Point b) {
   const double d = std::sqrt((b.x - a.x) * (b.x - a.x) + (b.y - a.y) * (b.y - a.y));
   return std::isfinite(d) ? d : std::nan("");
@@ -74,7 +74,7 @@ class Reprojector {
   Point move(Point given) const {
     const Point moved = to_polygons_->inverse(given);
     if (!refine_) return moved;
-    // A datum shift that drops heights is not quite its own inverse. DeviceWork off by the miss.
+    // A datum shift that drops heights does not round-trip exactly, so correct by the residual.
     const Point back = to_polygons_->forward(moved);
     return to_polygons_->inverse({2 * given.x - back.x, 2 * given.y - back.y});
   }
@@ -110,7 +110,7 @@ class Reprojector {
   bool refine_ = false;
 };
 
-/// What becomes of a stretch of the layer's vertices.
+/// The reprojected and densified form of a run of `kVertices` input vertices.
 struct VertexBlock {
   static constexpr size_t kVertices = 4096;
   std::vector<Point> vertices;

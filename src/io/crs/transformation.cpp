@@ -51,7 +51,7 @@ struct Transformation::State {
     Object operation;
   };
 
-  std::mutex mutex;  ///< Guards the next four.
+  std::mutex mutex;  ///< Guards `context`, `from`, `to` and `original`.
   Context context = offline_context();
   Object from;
   Object to;

@@ -9,8 +9,8 @@
 
 namespace pinpoly {
 
-/// Takes positions from one CRS to another and back, with PROJ, never using the network.
-/// Thread-safe: each thread works on its own copy.
+/// Transforms positions between two CRSs with PROJ, never using the network. Thread-safe: each
+/// thread works on its own copy of the PROJ operation.
 class Transformation {
  public:
   Transformation(const Crs& from, const Crs& to);
@@ -22,8 +22,8 @@ class Transformation {
   Point forward(Point p) const;
   Point inverse(Point p) const;
 
-  /// The datum grids that the best transformation for `area`, which is in the target CRS, needs
-  /// and that are not installed. PROJ takes a coarser one without a word.
+  /// Lists the datum grids that the most accurate transformation for `area` needs but that are not
+  /// installed. PROJ then silently uses a coarser one. `area` is in the target CRS.
   std::vector<std::string> missing_grids(const Box& area) const;
 
  private:

@@ -97,7 +97,8 @@ class TextStore final : public ByteRowStore {
   }
 
  private:
-  /// Blocks are compressed apart, so the text alone must decide where they end.
+  /// Each block is compressed separately, so a reproducible output needs ends set by the text
+  /// alone.
   size_t block_end(ByteView text) const noexcept {
     return text_of(text).find(layout_.dialect.line_end, size_t{1} << 20) + 1;
   }
@@ -210,13 +211,13 @@ void CsvSink::encode(Chunk& chunk, const Matches& matches) const {
   }
   Bytes& out = chunk.output;
   out.clear();
-  size_t next = 0;   // Among the matches.
-  size_t point = 0;  // Among the chunk's points: the one in row i, or else the one after it.
+  size_t next = 0;   // Index into the matches.
+  size_t point = 0;  // Index of the point in row i, or of the next point if the row has none.
   for (size_t i = 0; i < rows.rows.size() && (next < matches.ids.size() || matches.last); ++i) {
     const std::string_view row = rows.row(i);
     const size_t fields = rows.rows[i].fields;
     const size_t first = matches.point(0);
-    if (fields == 0) {  // It goes with the first record of the point after it.
+    if (fields == 0) {  // A comment or blank line goes with the next point's first record.
       if (point > first || (point == first && !matches.resumes)) append_bytes(out, bytes_of(row));
       continue;
     }

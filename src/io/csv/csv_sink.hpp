@@ -11,7 +11,7 @@
 namespace pinpoly::csv {
 
 struct OutputOptions {
-  /// Defuse text that a spreadsheet would run.
+  /// Escape text that a spreadsheet would run as a formula.
   bool formula_guard = true;
   Compression compression = Compression::none;
 };
@@ -28,7 +28,7 @@ class CsvSink final : public ByteSink {
   void encode(Chunk& chunk, const Matches& matches) const override;
 
  private:
-  /// The text to add for no polygon, then for each polygon.
+  /// The formatted cells to append to a row: first for an unmatched point, then for each polygon.
   struct Cells {
     std::string text;
     std::vector<size_t> starts{0};
@@ -42,7 +42,7 @@ class CsvSink final : public ByteSink {
   };
 
   Cells format(const std::vector<Column>& columns) const;
-  /// A separator and the value, as the file would write it.
+  /// A separator and then the value, in the input's dialect and encoding.
   std::string cell(std::string text, bool is_text) const;
   void add_row(std::string_view row, size_t fields, std::string_view added, Bytes& out) const;
 
@@ -51,14 +51,15 @@ class CsvSink final : public ByteSink {
   OutputOptions options_;
   std::string empty_cell_;
   const Cells* cells_;
-  /// The new cells count on a guess of UTF-8 that later rows may prove wrong.
+  /// The new cells are UTF-8 only by a guess, so each chunk must be checked to be UTF-8 too.
   bool checks_encoding_ = false;
 };
 
-/// Writes the points that `Matches::points` lists, and any blank lines and comments.
+/// Writes the rows that `Matches::points` lists unchanged, with any blank lines and comments.
 std::unique_ptr<PointSink> make_subset_sink(const CsvSource& source, Compression compression,
                                             OutputFile& out);
 
+/// Spreads unchanged rows over many files, each under the source's header.
 std::unique_ptr<RowStore> make_row_store(const CsvSource& source, Compression compression,
                                          RowStore::Create create);
 

@@ -11,7 +11,7 @@
 namespace pinpoly::csv {
 namespace {
 
-/// The header must end within this, and the rows in it are the sample for every guess.
+/// The header must end within this many bytes, and their rows are the sample for all detection.
 constexpr size_t kHeadBytes = size_t{1} << 20;
 /// A chunk's text stays about this small, to remain in cache between its steps.
 constexpr size_t kChunkBytes = size_t{2} << 20;
@@ -78,7 +78,7 @@ bool CsvSource::claim(Chunk& chunk) {
   auto& rows = static_cast<Rows&>(chunk);
   rows.text.clear();
   rows.first_line = line_;
-  // DeviceWork below the row limit, so that little but the last, partial row is handed back.
+  // Aim below the row limit, so that little more than the last, partial row is carried over.
   size_t goal = std::min(most_rows_ * row_bytes_ * 7 / 8 + row_bytes_, kChunkBytes);
   size_t used = 0;
   for (bool at_end = false; used == 0 && !at_end; goal *= 2) {
@@ -99,7 +99,7 @@ bool CsvSource::claim(Chunk& chunk) {
 
   const ByteView rest = ByteView(rows.text).subspan(used);
   if (held_start_ < held_.size()) {
-    held_start_ -= rest.size();  // All of this chunk came from there.
+    held_start_ -= rest.size();  // The whole chunk came from `held_`.
   } else {
     held_.assign(rest.begin(), rest.end());
     held_start_ = 0;
@@ -134,8 +134,8 @@ size_t CsvSource::find_rows(Rows& chunk, bool at_end) {
   return used;
 }
 
-/// Spare separators are harmless. Spare values may mean that the columns have slipped, unless
-/// nothing stands before the coordinates that could have pushed them.
+/// Throws for a row with too many fields if its coordinates may be in the wrong columns. Trailing
+/// empty fields are harmless, as are extra values when the coordinates come first in the row.
 void CsvSource::check_long_row(const Rows& rows, size_t i, std::string_view x,
                                std::string_view y) const {
   const char separator = layout_.dialect.separator;

@@ -11,7 +11,7 @@ namespace pinpoly::csv {
 /// Whole rows, exactly as in the file.
 struct Rows final : Chunk {
   struct Row {
-    uint32_t end;  ///< Into `text`, after the line end.
+    uint32_t end;  ///< Offset in `text` after the row's line end.
     /// Zero for a blank line or a comment, which is no point. Set by `decode`.
     uint32_t fields;
   };
@@ -19,23 +19,23 @@ struct Rows final : Chunk {
   Bytes text;
   Buffer<Row> rows;
   uint64_t first_line = 0;
-  std::vector<size_t> point_rows;  ///< Room for a sink to list the rows that are points.
+  std::vector<size_t> point_rows;  ///< Scratch space for a sink: the rows that are points.
 
   std::string_view row(size_t i) const noexcept {
     const size_t start = i == 0 ? 0 : rows[i - 1].end;
     return text_of(text).substr(start, rows[i].end - start);
   }
-  /// The line of the file on which a row starts. It takes a pass over the text.
+  /// The line of the file on which row `i` starts. Costs a pass over the text.
   uint64_t line_of(size_t i, Dialect dialect) const noexcept;
 };
 
-/// The start of a table: enough to describe it.
+/// Reads the start of a text file, and detects its dialect, header and columns.
 struct FileHead {
   FileHead(InputStream stream, TextOptions options, const ColumnChoice& choice);
 
   TextInput input;
   TextOptions options;
-  Bytes rows;  ///< What has been read after the header.
+  Bytes rows;  ///< The bytes already read after the header.
   Layout layout;
   Sample sample;
 };
@@ -54,9 +54,9 @@ class CsvSource final : public PointSource {
   const SourceInfo& info() const noexcept override { return info_; }
   const Layout& layout() const noexcept { return layout_; }
 
-  /// Throws Unmergeable unless its rows can stand under the header of `lead`.
+  /// Throws Unmergeable unless this file's rows can follow the header of `base`, the first input.
   void merge_into(const CsvSource& base, Warnings& warnings) const;
-  /// Gives a last row that lacks its line end one, as another file's rows may follow.
+  /// Adds a line end to a last row that lacks one, as another file's rows may follow.
   void end_every_row() noexcept { ends_every_row_ = true; }
 
   size_t plan(ChunkPlan plan) override;
@@ -78,10 +78,10 @@ class CsvSource final : public PointSource {
   bool ragged_;
   bool ends_every_row_ = false;
   SourceInfo info_;
-  Bytes held_;  ///< Read, and from `held_start_` on not yet in a chunk.
+  Bytes held_;  ///< Read ahead. The bytes from `held_start_` on are in no chunk yet.
   size_t held_start_ = 0;
   uint64_t line_;
-  size_t row_bytes_ = 1;  ///< An estimate.
+  size_t row_bytes_ = 1;  ///< The estimated mean size of a row.
   size_t most_rows_ = 1;
 };
 

@@ -47,8 +47,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr size_t kBlock = 64;
 
-/// A bit for each of kBlock bytes that equals `byte`. Every processor's base instructions do for
-/// this, so nothing is chosen at run time.
+/// Returns a bit for each of kBlock bytes, set where it equals `byte`. Baseline SIMD instructions
+/// suffice on every processor, so there is no run-time dispatch.
 uint64_t byte_mask(const char* block, char byte) noexcept {
   const hn::CappedTag<uint8_t, 16> tag;
   uint64_t bits = 0;

@@ -43,7 +43,7 @@ class RowFinder {
   bool within_quotes_ = false;
 };
 
-/// The row without its line end, or the blanks before that where blanks separate.
+/// The row without its line end, and without trailing blanks if the separator is a space.
 std::string_view row_content(std::string_view row, char separator) noexcept;
 
 /// The length of the "#" or "//" that starts a comment, or 0.
@@ -54,7 +54,7 @@ size_t end_of_fields(std::string_view row, size_t count, char separator) noexcep
 
 /// The fields' values, without their quotes or the spaces around them.
 std::vector<std::string> split_row(std::string_view row, char separator, size_t most = SIZE_MAX);
-/// One field's.
+/// The value of one field, unquoted and trimmed likewise.
 std::string field_value(std::string_view field);
 
 /// Quotes a value if it needs it.
@@ -63,7 +63,7 @@ std::string quoted(std::string_view value, char separator);
 /// Puts an apostrophe before text that a spreadsheet would run as a formula.
 std::string guarded(std::string text);
 
-/// Picks two fields out of each row of a text, and counts them all.
+/// Extracts fields `x` and `y` from each row of a text, and counts the row's fields.
 class FieldFinder {
  public:
   struct Fields {
@@ -75,7 +75,7 @@ class FieldFinder {
   FieldFinder(std::string_view text, char separator, size_t x, size_t y) noexcept
       : text_(text), separator_(separator), x_(x), y_(y) {}
 
-  /// `row` is a part of the text.
+  /// `row` must be a view into the constructor's `text`.
   Fields operator()(std::string_view row) const noexcept;
 
  private:

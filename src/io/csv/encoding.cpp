@@ -11,7 +11,7 @@
 namespace pinpoly::csv {
 namespace {
 
-/// By its mark, or by the zeros that its first two letters have.
+/// Detects UTF-16 by its byte order mark, or by the zero bytes in its first two characters.
 std::optional<Encoding> utf16_kind(std::string_view start) {
   if (start.size() < 4) start = start.substr(0, 2);
   const auto zeros = [&](size_t i) {

@@ -76,7 +76,7 @@ bool has_decimal_commas(const std::string& file, const Sample& sample, const Coo
   return commas > points;
 }
 
-/// Exports often give the same place twice: as two numbers, and as one value.
+/// Drops candidates that only repeat the X and Y columns: exports often add them as WKT or a pair.
 void drop_duplicates(const Sample& sample, Layout layout, std::vector<CoordColumns>& readings) {
   if (readings.front().content != Content::numbers) return;
   layout.coords = readings.front();
@@ -91,7 +91,7 @@ void drop_duplicates(const Sample& sample, Layout layout, std::vector<CoordColum
   });
 }
 
-/// With no names to go by, x and y are the first two columns of numbers in a row, as in XYZ files.
+/// Without a header, X and Y are the first two adjacent numeric columns, as in XYZ files.
 CoordColumns by_position(const std::string& file, const Sample& sample, const Layout& layout,
                          Warnings& warnings) {
   const auto numeric = [&](size_t c) { return layout.columns[c].content == Content::numbers; };
@@ -162,7 +162,7 @@ Point Layout::point(std::string_view x, std::string_view y) const noexcept {
 
 Sample find_layout(const std::string& file, std::string_view start, bool complete,
                    const TextOptions& options, const ColumnChoice& choice, Layout& layout) {
-  // One stray NUL in a value is text that a database let through.
+  // NUL bytes mean a binary file, but database exports may have a stray one in a value.
   if (start.substr(0, 16).find('\0') != std::string_view::npos ||
       std::ranges::count(start.substr(0, 4096), '\0') > 4) {
     throw Error(

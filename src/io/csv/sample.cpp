@@ -50,11 +50,11 @@ size_t usual_width(std::span<const SampleRow> rows) {
   return width;
 }
 
-/// The right separator lays the coordinates bare, so it has the most text in numbers and points.
+/// Counts the characters in fields that parse as numbers or points. The right separator has most.
 size_t readable_text(const Sample& sample) {
   size_t size = 0;
   for (const SampleRow& row : sample.rows) {
-    // A lone number or pair is what a wrong separator makes of a row, too.
+    // A wrong separator can also turn a row into a single number or pair.
     if (row.comment || (row.fields.size() < 2 && count(row, Content::geometries) == 0)) continue;
     for (const std::string& field : row.fields)
       size += content_of(field) != Content::other ? field.size() : 0;
@@ -64,8 +64,8 @@ size_t readable_text(const Sample& sample) {
 
 enum class Evidence : uint8_t { none, names, names_and_numbers };
 
-/// Looks for the last row that names coordinates before a row has numbers in those columns. Any
-/// earlier one is a title.
+/// Takes as the header the last row with coordinate names before a row with numbers in those
+/// columns. Earlier rows are titles.
 Evidence find_named_header(Sample& sample, const ColumnChoice& choice) {
   std::vector<CoordColumns> readings;
   for (size_t i = 0; i < sample.rows.size(); ++i) {
@@ -93,7 +93,7 @@ Evidence find_named_header(Sample& sample, const ColumnChoice& choice) {
   return sample.header ? Evidence::names : Evidence::none;
 }
 
-/// Without telling names, the header is the fullest row of text above the first row of data.
+/// Without coordinate names, the header is the fullest row of text above the first row of data.
 void find_unnamed_header(Sample& sample) {
   const auto& rows = sample.rows;
   const size_t width = usual_width(rows);
@@ -141,7 +141,7 @@ Sample take_sample(const std::string& file, std::string_view text, char line_end
     const Evidence evidence = find_named_header(sample, choice);
     const size_t width = usual_width(sample.rows);
     const size_t readable = readable_text(sample);
-    // Any text has spaces, so those win only by the numbers between them.
+    // Any text has spaces, so a space wins only by the numbers that it separates, not by width.
     const std::tuple score{evidence == Evidence::names_and_numbers, readable, evidence,
                            separator == ' ' || readable > 0 ? 0 : width};
     if (best_score && score <= *best_score) continue;

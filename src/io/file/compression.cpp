@@ -79,7 +79,7 @@ Bytes gzipped(Bytes& bytes) {
 Compression compression_of(ByteView start) noexcept {
   const std::string_view text = text_of(start);
   if (text.starts_with("\x1F\x8B")) return Compression::gzip;
-  // pzstd starts with a frame that is to be skipped.
+  // pzstd starts with a skippable frame.
   const bool zstd = text.starts_with("\x28\xB5\x2F\xFD") || text.starts_with("\x50\x2A\x4D\x18");
   return zstd ? Compression::zstd : Compression::none;
 }

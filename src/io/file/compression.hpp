@@ -1,4 +1,4 @@
-// gzip and Zstandard. In both, streams that follow each other make one stream.
+// gzip and Zstandard. In both formats, concatenated streams are a valid stream.
 #pragma once
 
 #include <memory>
@@ -10,7 +10,7 @@ namespace pinpoly {
 
 enum class Compression : uint8_t { none, gzip, zstd };
 
-/// By a file's first bytes.
+/// Detects the compression from a file's magic number.
 Compression compression_of(ByteView start) noexcept;
 
 /// Replaces `bytes` with one whole compressed stream.
@@ -26,7 +26,7 @@ class Decompressor {
   Decompressor& operator=(const Decompressor&) = delete;
   virtual ~Decompressor() = default;
 
-  /// Shortens both spans by what it uses of them.
+  /// Decompresses some of `from` to `into`, and advances both spans past the bytes used.
   virtual Status step(std::span<uint8_t>& from, std::span<uint8_t>& into) = 0;
 };
 

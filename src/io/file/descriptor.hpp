@@ -36,7 +36,7 @@ Descriptor open_for_reading(const std::string& path, struct stat& status);
 void read_fully(const Descriptor& file, const std::string& name, uint64_t offset,
                 std::span<uint8_t> into);
 
-/// The text for `errno`.
+/// The message for the current `errno`.
 std::string system_error_text();
 
 }  // namespace pinpoly

@@ -20,11 +20,11 @@ namespace {
 constexpr std::string_view kPrefix = ".pinpoly-";
 constexpr std::string_view kSuffix = ".part";
 
-/// A fixed array, as a signal handler may neither lock nor allocate. `remove_leftovers` finds any
-/// name that does not fit.
+/// The paths in use. A fixed array, as a signal handler may neither lock nor allocate. A path that
+/// finds no slot is left to a later `remove_leftovers`.
 std::array<std::atomic<const char*>, 4096> names;
 
-/// Bare system calls, as readdir allocates.
+/// Uses raw system calls to be safe in a signal handler: readdir allocates.
 void remove_tree(int parent, const char* name) noexcept {
   if (unlinkat(parent, name, 0) == 0 || errno == ENOENT) return;
   const Descriptor folder(openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));

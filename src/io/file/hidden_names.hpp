@@ -1,4 +1,4 @@
-// Unfinished outputs that have a name: files and folders that start with ".pinpoly-".
+// Temporary files and folders for unfinished outputs. Their names start with ".pinpoly-".
 #pragma once
 
 #include <string>
@@ -7,11 +7,10 @@
 
 namespace pinpoly {
 
-/// Owns a hidden name, and removes whatever has it when it is destroyed, or in
-/// `remove_unfinished_outputs`.
+/// Owns a temporary path. The destructor and `remove_unfinished_outputs` delete whatever is there.
 class HiddenName {
  public:
-  /// Makes up a name in `folder`, and creates nothing.
+  /// Picks a random name in `folder`, and creates nothing.
   explicit HiddenName(const std::string& folder);
   HiddenName(const HiddenName&) = delete;
   HiddenName& operator=(const HiddenName&) = delete;
@@ -24,15 +23,15 @@ class HiddenName {
   size_t place_ = 0;
 };
 
-/// Tells `remove_leftovers` that a living process owns this file or folder. The kernel withdraws
-/// that however the process ends.
+/// Locks a file or folder so that `remove_leftovers` spares it. The kernel releases the lock
+/// however the process ends.
 void mark_in_use(const Descriptor& file) noexcept;
 
-/// Creates a hidden file or folder, and marks it. Another run may take it for a leftover between
-/// the two, and it is then made again. The result is not open if that fails, and `errno` says why.
+/// Creates and locks a file or folder, and retries if another run removes it as a leftover before
+/// it is locked. On failure the descriptor is not open, and `errno` says why.
 Descriptor create_in_use(const std::string& path, bool folder);
 
-/// Removes from a folder what killed runs left in it, and returns how many such names there were.
+/// Removes the temporary files and folders that killed runs left, and returns their number.
 size_t remove_leftovers(const std::string& folder, bool recursive);
 
 /// Removes the hidden files and folders of this process. Safe in a signal handler.

@@ -22,12 +22,12 @@ class RandomInput {
   virtual const std::string& name() const noexcept = 0;
   virtual uint64_t size() const noexcept = 0;
 
-  /// Says that most of it will be read, roughly in order.
+  /// Hints that most of the input will be read, roughly in order.
   virtual void expect_scan() const noexcept {}
 
   /// Fills `into`, or throws.
   void read(uint64_t offset, std::span<uint8_t> into) const;
-  /// Checks the range against the file before it allocates.
+  /// Throws before it allocates if the range lies outside the input.
   Bytes read(uint64_t offset, uint64_t count) const;
   bool holds(uint64_t offset, uint64_t count) const noexcept {
     return offset <= size() && count <= size() - offset;
@@ -38,7 +38,7 @@ class RandomInput {
   virtual void read_within(uint64_t offset, std::span<uint8_t> into) const = 0;
 };
 
-/// Bytes in memory, which must outlive it.
+/// A view of bytes in memory, which must outlive this object.
 class MemoryInput final : public RandomInput {
  public:
   explicit MemoryInput(ByteView bytes) : bytes_(bytes) {}

@@ -57,7 +57,7 @@ size_t InputStream::read(std::span<uint8_t> into) {
 size_t InputStream::read_stored(std::span<uint8_t> into) {
   size_t total = 0;
   if (remote_) {
-    if (position_ > 0) remote_->expect_scan();  // Many a stream is opened only for its start.
+    if (position_ > 0) remote_->expect_scan();  // The first read may be only a format probe.
     total = std::min<uint64_t>(into.size(), remote_->size() - position_);
     remote_->read(position_, into.first(total));
   }

@@ -23,9 +23,9 @@ class InputStream {
   /// Fills `into` unless the input ends first, and returns the number of bytes.
   size_t read(std::span<uint8_t> into);
   bool compressed() const noexcept { return decompressor_ != nullptr; }
-  /// The stored size, which a pipe lacks.
+  /// The file's size before decompression, or nullopt for a pipe.
   std::optional<uint64_t> size() const noexcept { return size_; }
-  /// The fraction of that which has been read.
+  /// The fraction of `size()` that has been read.
   std::optional<double> progress() const noexcept;
 
  private:

@@ -67,7 +67,7 @@ std::vector<std::string> list_files(const std::string& folder, size_t depth) {
     for (fs::recursive_directory_iterator at(root, kLinksToo), end; at != end; ++at) {
       const bool hidden = is_hidden(at->path().filename());
       if (hidden || static_cast<size_t>(at.depth()) + 1 >= depth) at.disable_recursion_pending();
-      // A broken link is listed, so that it fails by name.
+      // A broken link is listed, so that opening it gives an error with its name.
       if (!hidden && !at->is_directory()) files.push_back(at->path().native().substr(root.size()));
     }
   } catch (const fs::filesystem_error& error) {

@@ -1,4 +1,4 @@
-// Paths such as s3://bucket/key. This room knows only the interface, and io/remote implements it.
+// The interface for paths such as s3://bucket/key. The module io/remote implements it.
 #pragma once
 
 #include <memory>
@@ -8,7 +8,7 @@
 
 namespace pinpoly {
 
-/// Every method is thread-safe, tries again after a passing failure, and throws Error.
+/// Every method is thread-safe, retries after a transient failure, and throws Error.
 class RemoteFiles {
  public:
   RemoteFiles() = default;
@@ -21,10 +21,10 @@ class RemoteFiles {
   static const RemoteFiles& installed();
 
   virtual std::optional<FileStatus> status(const std::string& path) const = 0;
-  /// All files below a folder, by their paths within it.
+  /// The relative paths of all files below a folder.
   virtual std::vector<std::string> list(const std::string& folder) const = 0;
   virtual std::unique_ptr<RandomInput> open(const std::string& path) const = 0;
-  /// The object appears whole or not at all.
+  /// Atomic: the object appears whole or not at all.
   virtual void upload(const std::string& local, const std::string& path) const = 0;
   virtual void remove(const std::string& path) const = 0;
 };

@@ -10,7 +10,7 @@ class IpcSink final : public table::TableSink {
  public:
   IpcSink(const table::Rows& rows, bool stream, OutputFile& out)
       : TableSink(rows), out_(out), check_(table::writing(out.name())) {
-    // A file has one dictionary for a column, so columns whose dictionary changes are spelled out.
+    // An IPC file allows one dictionary per column, so columns whose dictionary varies are decoded.
     arrow::FieldVector fields = schema()->fields();
     for (auto& field : fields) {
       const auto* coded = dynamic_cast<const arrow::DictionaryType*>(field->type().get());

@@ -10,12 +10,12 @@ namespace {
 
 constexpr std::string_view kFileMark{"ARROW1\0\0", 8};
 
-/// Lets Arrow's reader read an InputStream.
+/// Adapts an InputStream to Arrow's interface.
 class ArrowInput final : public arrow::io::InputStream {
  public:
   explicit ArrowInput(pinpoly::InputStream input) : input_(std::move(input)) {}
 
-  /// Whether a read has come up short. Writers mark the end, though the format lets them omit that.
+  /// A read came up short, so the end-of-stream marker is missing. It is optional, but usual.
   bool ran_out = false;
 
   // NOLINTBEGIN(readability-identifier-naming): Arrow's names
@@ -30,7 +30,7 @@ class ArrowInput final : public arrow::io::InputStream {
       return arrow::Status::IOError(error.what());
     }
   }
-  /// The size comes from the stream, so the buffer grows only as the bytes really arrive.
+  /// `size` comes from untrusted input, so the buffer grows only as bytes arrive.
   arrow::Result<std::shared_ptr<arrow::Buffer>> Read(int64_t size) override {
     ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::ResizableBuffer> buffer,
                           arrow::AllocateResizableBuffer(0));

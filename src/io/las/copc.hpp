@@ -11,31 +11,30 @@ namespace pinpoly::las {
 /// A COPC file's octree. Each node that has points is one chunk of the file.
 class Copc {
  public:
-  /// Whether the file claims to be COPC.
+  /// Whether the file is LAZ and starts with a COPC info VLR.
   static bool claimed_by(const LasFile& file);
 
   /// Throws unless the hierarchy lists each chunk exactly once. `file` must outlive this.
   explicit Copc(const LasFile& file);
 
-  /// The node's square, widened by what rounding may have cost its writer.
+  /// The XY bounds of a chunk's node, widened to allow for the writer's rounding.
   const Box& bounds(size_t chunk) const noexcept { return nodes_[chunk].bounds; }
 
   const Vlr& hierarchy_record() const noexcept { return *record_; }
   /// The payload of the info record, for a hierarchy whose payload has moved to `offset`.
   Bytes moved_info(uint64_t offset) const;
-  /// That payload, for chunks that now lie at `chunks`.
+  /// The hierarchy's payload at `offset`, for chunks that now lie at `chunks`.
   Bytes moved_hierarchy(uint64_t offset, std::span<const laz::ChunkEntry> chunks) const;
 
-  /// A hierarchy of one page for a file that has only some nodes, each with one chunk. Their
-  /// ancestors are listed as empty.
+  /// A one-page hierarchy of only `nodes`, one for each of `chunks`, and their ancestors as empty.
   Bytes pruned_hierarchy(std::span<const size_t> nodes,
                          std::span<const laz::ChunkEntry> chunks) const;
-  /// The payload of its info record. `times` are the earliest and the latest.
+  /// The info payload for a pruned hierarchy. `times` are the earliest and latest GPS time.
   Bytes pruned_info(uint64_t offset, uint64_t size, std::pair<double, double> times) const;
 
  private:
   struct Node {
-    size_t entry = SIZE_MAX;  ///< Its place in `hierarchy_`.
+    size_t entry = SIZE_MAX;  ///< The offset of its entry in `hierarchy_`.
     Box bounds;
   };
 
@@ -46,7 +45,7 @@ class Copc {
   Bytes info_;
   Bytes hierarchy_;
   std::vector<Node> nodes_;    ///< One for each chunk.
-  std::vector<size_t> links_;  ///< The entries that lead to further pages.
+  std::vector<size_t> links_;  ///< The offsets of entries that point to child pages.
 };
 
 }  // namespace pinpoly::las

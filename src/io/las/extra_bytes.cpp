@@ -23,7 +23,7 @@ constexpr size_t kTextSize = 32;
 constexpr uint8_t kHasNoData = 1;
 constexpr uint8_t kHasScale = 8;
 constexpr uint8_t kHasOffset = 16;
-/// The description by which a later run knows that it may replace a field.
+/// Marks the fields that pinpoly wrote, which a later run may replace.
 constexpr std::string_view kOwnDescription = "pinpoly";
 
 struct Type {
@@ -78,7 +78,7 @@ Bytes descriptor(std::string_view name, uint8_t type, uint8_t options, std::stri
   return bytes;
 }
 
-/// A column in the type that it takes in a record. `values` starts with the one for no polygon.
+/// A column encoded as an extra-bytes field. `values` starts with the value for an unmatched point.
 struct Stored {
   Bytes descriptor;
   Bytes values;
@@ -97,7 +97,7 @@ Stored stored_as(const Column& column, const std::vector<Value>& values, TypeNum
   return stored;
 }
 
-/// Takes 32 bits if they suffice. "None" is -1, or the type's least value if -1 is in use.
+/// Uses 32 bits if they suffice. No-data is -1, or the type's minimum if a polygon has -1.
 Stored stored_integers(const Column& column, const Column::Integers& values) {
   const auto [least, most] = std::ranges::minmax(values);
   const bool minus_one = std::ranges::find(values, -1) != values.end();
@@ -167,7 +167,7 @@ ExtraBytesPlan::Addition addition_of(const std::vector<Column>& columns, std::st
   std::vector<Stored> fields;
   for (const Column& column : columns) {
     check_name(column.name);
-    // A measure gets its room here, and its values from each chunk.
+    // A measure only reserves its bytes here. Each chunk supplies the values.
     fields.push_back(column.is_measure() ? stored({column.name, Column::Reals(polygons),
                                                    std::vector<bool>(polygons)},
                                                   false, all.legend)
@@ -212,7 +212,7 @@ std::optional<AxisScale> ExtraField::scaling(size_t element) const noexcept {
 std::optional<double> ExtraField::no_data(size_t element) const noexcept {
   if (descriptor[kType] == kUntyped || (descriptor[kOptions] & kHasNoData) == 0)
     return std::nullopt;
-  // It is widened to 8 bytes. The integer types alternate, unsigned first.
+  // The descriptor stores no-data in 8 bytes. The integer types alternate, unsigned first.
   const uint8_t* at = &descriptor[kNoData + 8 * element];
   if (element_type() > kInt64) return load<double>(at);
   return element_type() % 2 == 1 ? static_cast<double>(load<uint64_t>(at))
@@ -241,7 +241,7 @@ std::vector<ExtraField> read_extra_fields(const LasFile& file) {
       left -= field.size;
     }
   }
-  // Readers take the size for option bits as well, and those from 8 up ask for scaling.
+  // An untyped field's size is in its options byte, where readers take 8 and up as scaling flags.
   constexpr size_t kMostUntyped = 7;
   while (left > 0) {
     const size_t size = std::min(left, kMostUntyped);

@@ -11,18 +11,18 @@
 namespace pinpoly::las {
 
 struct ExtraField {
-  Bytes descriptor;  ///< As in the VLR.
+  Bytes descriptor;  ///< The field's 192 bytes in the Extra Bytes VLR.
   size_t size = 0;
 
   std::string name() const;
-  /// As "int32", or "3 x uint16".
+  /// For example "int32", or "3 x uint16".
   std::string type_name() const;
   /// The type of each element, from 1 for uint8 to 10 for double. Untyped bytes count as uint8.
   int element_type() const noexcept;
   size_t element_size() const noexcept;
-  /// What an element's stored value means, if the field is scaled or offset.
+  /// An element's scale and offset, if the field has either.
   std::optional<AxisScale> scaling(size_t element) const noexcept;
-  /// The stored value that means "none", if there is one.
+  /// An element's no-data value, as stored, if the field has one.
   std::optional<double> no_data(size_t element) const noexcept;
 };
 
@@ -33,27 +33,27 @@ std::vector<ExtraField> read_extra_fields(const LasFile& file);
 /// The extra bytes of an output: the input's, less any that pinpoly wrote under the same names,
 /// and then one field for each column.
 struct ExtraBytesPlan {
-  /// One line of the table that explains the integer codes which stand for text.
+  /// An entry of the legend. LAS has no text fields, so each text is stored as an integer code.
   struct Code {
     std::string field;
     int64_t code;
     std::string text;
   };
 
-  /// What the columns add to any file.
+  /// The new fields, which are the same for every input file.
   struct Addition {
-    Bytes values;  ///< For no polygon, then for each polygon.
+    Bytes values;  ///< The record bytes for an unmatched point, then for each polygon.
     Bytes descriptors;
     std::vector<Code> legend;
   };
 
-  std::vector<uint16_t> kept;  ///< Which of the input's extra bytes stay, counted from the first.
-  size_t added = 0;            ///< Bytes in each record.
+  std::vector<uint16_t> kept;  ///< The offsets, within the input's extra bytes, of those that stay.
+  size_t added = 0;            ///< The new fields' bytes in each record.
 
   Bytes descriptors;  ///< The new VLR's payload, or nothing if there are no columns.
   const Addition* addition;
 
-  /// The columns must outlive this. The one named `id_name` must keep -1 for "no polygon".
+  /// The columns must outlive this. Throws if column `id_name` holds -1, which means "no polygon".
   ExtraBytesPlan(const LasFile& file, const NewColumns& added_columns, std::string_view id_name);
 
   const uint8_t* values_for(int32_t polygon) const noexcept {

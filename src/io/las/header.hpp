@@ -22,7 +22,7 @@ constexpr HeaderField<uint32_t> kVlrCount{100};
 constexpr HeaderField<uint8_t> kPointFormat{104};
 constexpr HeaderField<uint16_t> kRecordSize{105};
 constexpr HeaderField<uint32_t> kLegacyCount{107};
-constexpr HeaderField<uint32_t> kLegacyCountByReturn{111};  ///< 5 of them.
+constexpr HeaderField<uint32_t> kLegacyCountByReturn{111};  ///< An array of 5.
 constexpr HeaderField<double> kScale{131};                  ///< X, Y, Z.
 constexpr HeaderField<double> kOffset{155};                 ///< X, Y, Z.
 constexpr HeaderField<double> kBounds{179};                 ///< Max X, min X, max Y, and so on.
@@ -32,7 +32,7 @@ constexpr HeaderField<uint64_t> kWaveformOffset{227};
 constexpr HeaderField<uint64_t> kEvlrOffset{235};
 constexpr HeaderField<uint32_t> kEvlrCount{243};
 constexpr HeaderField<uint64_t> kCount{247};
-constexpr HeaderField<uint64_t> kCountByReturn{255};  ///< 15 of them.
+constexpr HeaderField<uint64_t> kCountByReturn{255};  ///< An array of 15.
 // From LAS 1.5:
 constexpr HeaderField<double> kTimeBounds{375};  ///< The latest, then the earliest.
 constexpr HeaderField<uint16_t> kTimeOffset{391};
@@ -40,8 +40,8 @@ constexpr HeaderField<uint16_t> kTimeOffset{391};
 
 /// The public header block, kept as its bytes so that whatever is not set comes back unchanged.
 struct Header {
-  static constexpr uint8_t kCompressedBits = 0xC0;   ///< Of the point format.
-  static constexpr uint16_t kExternalWaveforms = 4;  ///< Of the global encoding.
+  static constexpr uint8_t kCompressedBits = 0xC0;   ///< Bits of kPointFormat.
+  static constexpr uint16_t kExternalWaveforms = 4;  ///< A bit of kGlobalEncoding, like the next.
   static constexpr uint16_t kWktCrs = 16;
 
   Bytes bytes;
@@ -54,7 +54,7 @@ struct Header {
   }
 
   int minor_version() const noexcept { return bytes[field::kMinorVersion.offset]; }
-  /// The bytes that follow the standard. Some LAS 1.3 writers left the header at its older size.
+  /// The size of the header's standard part. Some LAS 1.3 writers left it at the size of 1.2.
   size_t standard_bytes() const noexcept {
     const size_t size = standard_size(minor_version());
     return size <= bytes.size() ? size : standard_size(2);
@@ -78,7 +78,7 @@ struct Header {
     return {{get(field::kScale, 0), get(field::kOffset, 0)},
             {get(field::kScale, 1), get(field::kOffset, 1)}};
   }
-  /// What the header claims. Writers get it wrong, so no result may depend on it.
+  /// The header's XY bounds. Writers get them wrong, so no result may depend on them.
   Box claimed_bounds() const noexcept {
     return {{get(field::kBounds, 1), get(field::kBounds, 3)},
             {get(field::kBounds, 0), get(field::kBounds, 2)}};

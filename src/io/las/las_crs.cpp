@@ -22,7 +22,7 @@ std::string parse_crs(const LasFile& file) {
                                   payload_of(file, kind::kGeoDoubles),
                                   payload_of(file, kind::kGeoText));
   };
-  // The header says which kind counts. Writers often forget that bit, so the other kind follows.
+  // The header's WKT bit says which record counts. Writers often forget it, so try the other next.
   const bool wkt_first = (file.header.get(field::kGlobalEncoding) & Header::kWktCrs) != 0;
   std::optional<Crs> crs = wkt_first ? from_wkt(kind::kWkt) : from_keys();
   if (!crs) crs = wkt_first ? from_keys() : from_wkt(kind::kWkt);
@@ -33,7 +33,7 @@ std::string parse_crs(const LasFile& file) {
 }  // namespace
 
 std::string read_crs(const LasFile& file) {
-  // Parsing takes longer than reading a small tile, and a batch's tiles have the same records.
+  // Cached, as parsing takes longer than reading a small tile, and tiles share their CRS records.
   std::string records = std::to_string(file.header.get(field::kGlobalEncoding) & Header::kWktCrs);
   for (const VlrKind kind :
        {kind::kWkt, kind::kLiblasWkt, kind::kGeoKeys, kind::kGeoDoubles, kind::kGeoText}) {

@@ -115,7 +115,7 @@ laz::Scheme read_scheme(const LasFile& file) {
   }
 }
 
-/// LAStools appends its spatial index where only the LASzip VLR knows of it.
+/// Cuts off the spatial index that LAStools appends, which only the LASzip VLR points to.
 void drop_appended_index(LasFile& file, const laz::Scheme& scheme) {
   const auto at = static_cast<uint64_t>(scheme.special_records_offset);
   if (scheme.special_records <= 0 || at < file.tail_offset ||

@@ -16,7 +16,7 @@
 
 namespace pinpoly::las {
 
-/// A map of a LAS or LAZ file. Every offset and size in it has been checked against the file.
+/// The structure of a LAS or LAZ file. Every offset and size has been checked against the file.
 ///
 ///     header | VLRs | spare bytes | points, or chunks and their table | tail: EVLRs, waveforms
 struct LasFile {
@@ -24,27 +24,27 @@ struct LasFile {
   Header header;
   laz::RecordLayout layout;
   uint64_t points = 0;
-  std::vector<Vlr> vlrs;  ///< The plain ones, then the extended ones.
+  std::vector<Vlr> vlrs;  ///< The VLRs, then the EVLRs.
   uint64_t vlrs_end = 0;
   uint64_t points_offset = 0;
   uint64_t tail_offset = 0;
   uint64_t tail_end = 0;
-  /// The header's counts are wrong, in a way whose meaning is certain. `points` is right.
+  /// The header's point counts disagree. `points` is the right one, and outputs get it.
   bool count_corrected = false;
 
   std::optional<laz::Scheme> scheme;  ///< Absent if the points are not compressed.
-  /// None is empty. If `chunks_known` is false there is one entry for all points, in which only
-  /// decoding from the start can find where chunks end.
+  /// No chunk is empty. If `chunks_known` is false, one entry covers all points, and only decoding
+  /// from the start can find the chunk boundaries.
   std::vector<laz::ChunkEntry> chunks;
   bool chunks_known = true;
 
-  /// Repairs what is certain, with a warning, and throws on any other damage.
+  /// Repairs damage whose fix is unambiguous, with a warning, and throws on any other damage.
   static LasFile open(std::unique_ptr<const RandomInput> input, Warnings& warnings);
 
   const std::string& name() const noexcept { return input->name(); }
   /// The first record of a kind, or null.
   const Vlr* find(VlrKind kind) const;
-  /// For records that describe the points. Refuses one too large to be such.
+  /// Reads a metadata record's payload. Throws if it is too large to be metadata.
   Bytes payload(const Vlr& vlr) const;
 
   /// An error for damage at a place in this file.

@@ -1,4 +1,4 @@
-// What it takes for one file's records to stand under another's header.
+// Checks and adjusts one file's records so that they can be written under another file's header.
 #pragma once
 
 #include <array>
@@ -7,13 +7,14 @@
 
 namespace pinpoly::las {
 
-/// Whole steps to add to X, Y and Z.
+/// What to add to the stored integers X, Y and Z.
 using Shift = std::array<int64_t, 3>;
 
-/// Throws, with the reason, unless a shift is all that it takes. The CRS is the caller's to check.
+/// Returns the shift from the offsets of `file` to those of `base`, the first input. Throws
+/// Unmergeable if the records differ in any other way. The caller checks the CRS.
 Shift merging_shift(const LasFile& file, const LasFile& base, Warnings& warnings);
 
-/// Returns whether anything moved. Throws if a coordinate no longer fits.
+/// Applies the shift, and returns whether it is non-zero. Throws if a coordinate overflows.
 bool shift_records(std::span<uint8_t> records, size_t size, const Shift& shift,
                    const LasFile& file);
 

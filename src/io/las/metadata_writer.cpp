@@ -65,7 +65,7 @@ MetadataWriter::MetadataWriter(const LasFile& file, const Changes& changes, Outp
   if (changes_.scheme) out.reserve(sizeof(uint64_t));  // For the chunk table's offset.
 }
 
-/// Gives the header what the new point format requires of it.
+/// Upgrades the header's version, counts and CRS as the new point format requires.
 void MetadataWriter::raise_version() {
   const int minor = least_minor_version(changes_.layout.format);
   if (minor > header_.minor_version()) {

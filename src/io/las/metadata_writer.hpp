@@ -12,13 +12,13 @@
 
 namespace pinpoly::las {
 
-/// A census, and how a header holds it.
+/// The counts and bounds of some points, and their encoding in a LAS header.
 struct Summary : laz::HeaderStats {
   static Summary of(ByteView records, const laz::RecordLayout& layout) noexcept;
 
   /// The GPS times' range, or zeros if there is none.
   std::pair<double, double> times() const noexcept;
-  /// Sets the counts and bounds. Returns false if this version's counts are too narrow.
+  /// Sets the header's counts and bounds. Returns false if its LAS version cannot hold the count.
   bool describe(Header& header, laz::PointFormat format) const noexcept;
 };
 
@@ -26,24 +26,23 @@ struct Summary : laz::HeaderStats {
 struct Changes {
   laz::RecordLayout layout;
   std::optional<laz::Scheme> scheme;
-  ByteView extra_descriptors;    ///< Empty to leave them as they are.
-  bool copc = false;             ///< It stays COPC, with all its points.
-  bool recounts = false;         ///< It has other points, which the header must describe.
-  const Copc* octree = nullptr;  ///< Set if it stays COPC even so.
+  ByteView extra_descriptors;    ///< The new Extra Bytes VLR, or empty to keep the input's.
+  bool copc = false;             ///< The output stays COPC, with all the input's points.
+  bool recounts = false;         ///< The points differ, so recompute the counts and bounds.
+  const Copc* octree = nullptr;  ///< Set if a subset of the points stays COPC.
 };
 
-/// Writes everything around the points: header, VLRs, chunk table and tail. It changes only the
-/// bytes that the changes force it to.
+/// Writes everything around the points: header, VLRs, chunk table and the tail of EVLRs and
+/// waveforms. Every byte that `Changes` does not affect is copied from the input.
 class MetadataWriter {
  public:
   /// Writes all that precedes the first point or chunk.
   MetadataWriter(const LasFile& file, const Changes& changes, OutputFile& out);
 
-  /// Whether `finish` needs the return counts, for a header that has grown.
+  /// Whether `finish` needs the return counts, because the point format changes to 6 or higher.
   bool needs_return_counts() const noexcept { return needs_return_counts_; }
-  /// Writes all that follows the points, and then completes the header. With an octree, `nodes`
-  /// says
-  /// which of the input's chunks each new one comes from.
+  /// Writes all that follows the points, and completes the header. With `Changes::octree`, `nodes`
+  /// gives the input chunk that each output chunk comes from.
   void finish(std::span<const laz::ChunkEntry> chunks, const Summary& summary,
               std::span<const size_t> nodes = {});
 
@@ -62,7 +61,7 @@ class MetadataWriter {
   std::optional<Copc> copc_;
   bool needs_return_counts_ = false;
   Header header_;
-  std::string new_wkt_;  ///< Takes the place of the input's CRS records.
+  std::string new_wkt_;  ///< If not empty, replaces the input's CRS records.
   uint32_t vlr_count_ = 0;
   uint64_t hierarchy_offset_ = 0;
   uint64_t new_tail_offset_ = 0;

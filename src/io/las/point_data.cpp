@@ -13,8 +13,8 @@ namespace {
 using laz::ChunkEntry;
 using laz::Scheme;
 
-/// Takes the header's count. LAS 1.4 has two; if they differ the legacy one holds, unless the file
-/// bears out the other.
+/// Sets `file.points` from the header. If the two counts of LAS 1.4 differ, the legacy count wins,
+/// unless the 64-bit count equals `found`, the number of points in the data.
 void take_count(LasFile& file, std::optional<uint64_t> found, Warnings& warnings) {
   const uint64_t legacy = file.header.get(field::kLegacyCount);
   const uint64_t count = file.header.get(field::kCount);
@@ -58,7 +58,7 @@ std::vector<ChunkEntry> walk_chunks(const LasFile& file, uint64_t at, uint64_t e
   return chunks;
 }
 
-/// Checks the header's count against the chunks, and gives each chunk its own.
+/// Checks the header's count against the chunks. Unless `counted`, also sets each chunk's count.
 void count_points(LasFile& file, const Scheme& scheme, bool counted, Warnings& warnings) {
   auto& chunks = file.chunks;
   const size_t smallest =

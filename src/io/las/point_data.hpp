@@ -1,6 +1,6 @@
-// Finds the points of a file whose header and VLRs have been read, and checks their count against
-// the bytes that are really there. Both set `points` and `tail_offset`. `limit` is where the EVLRs
-// start, or the file ends.
+// Locates the points of a file whose header and VLRs have been read, and checks their count against
+// the file's size. Both functions set `points` and `tail_offset`. `limit` is the offset of the
+// first EVLR, or the file's size.
 #pragma once
 
 #include "io/las/las_file.hpp"

@@ -29,7 +29,7 @@ void SubsetWriter::add(Block given, std::vector<Block>& ready) {
     ready.push_back(std::move(given));
   };
   if (given.summary && pending_.empty()) return pass_on();
-  if (given.summary) {  // It was cut in the belief that other records would come before it.
+  if (given.summary) {  // The compressed block does not start a chunk after all, so decode it.
     given.records.resize(given.summary->points * changes_->layout.size);
     laz::decode_records(given.stored, laz::Scheme::usual(changes_->layout), changes_->layout,
                         given.records);

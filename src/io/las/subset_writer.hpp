@@ -11,10 +11,10 @@
 
 namespace pinpoly::las {
 
-/// How some of a file's records are to be stored. Any number of writers may share one.
+/// The output format for a subset of a file's records. Any number of writers may share one.
 class SubsetFormat {
  public:
-  /// Both must outlive this. With an editor, the records are as it leaves them.
+  /// `source` and `editor` must outlive this. An editor sets the output's record layout.
   SubsetFormat(const LasSource& source, Container container, const RecordEditor* editor = nullptr);
 
   const LasFile& file() const noexcept { return *file_; }
@@ -26,27 +26,27 @@ class SubsetFormat {
   Changes changes_;
 };
 
-/// Writes records as they are, under a header that describes them.
+/// Writes records unchanged, under a header with their counts and bounds.
 ///
-/// LAZ is packed into chunks of the usual size, so its bytes do not depend on how the records
-/// arrive. `add` only cuts them into blocks; any threads may then compress those.
+/// LAZ is repacked into chunks of the default size, so the output does not depend on how the
+/// records were batched. `add` only cuts them into blocks, which any thread may then `write`.
 class SubsetWriter {
  public:
   struct Block {
-    uint64_t place = 0;  ///< Its offset in LAS, and its number in LAZ.
+    uint64_t place = 0;  ///< The byte offset for LAS, or the chunk number for LAZ.
     size_t node = 0;
     Bytes records;
-    Bytes stored;  ///< The records compressed, if that is at hand.
-    /// With this and `stored`, it needs no records.
+    Bytes stored;  ///< The compressed records, if already available.
+    /// If this and `stored` are set, `records` may be empty.
     std::optional<Summary> summary;
   };
 
   SubsetWriter(const SubsetFormat& format, OutputFile& out);
 
-  /// In order. Appends to `ready` the blocks that these records complete. For COPC they are all
-  /// that is kept of one node.
+  /// Call in output order. Appends to `ready` the blocks that these records complete. For COPC,
+  /// `given` must hold all the kept records of one node.
   void add(Block given, std::vector<Block>& ready);
-  /// Thread-safe.
+  /// Compresses and writes a block that `add` made ready. Thread-safe.
   void write(Block& block);
   /// Call when every block that was ready has been written.
   void finish();
@@ -58,10 +58,10 @@ class SubsetWriter {
   Bytes pending_;
   uint64_t blocks_ = 0;
 
-  std::mutex mutex_;  ///< Guards the rest.
+  std::mutex mutex_;  ///< Guards the members below.
   Summary summary_;
-  std::map<uint64_t, std::pair<uint64_t, Block>>
-      out_of_order_;  ///< By number, with their point counts.
+  /// Blocks that wait for earlier ones, by chunk number, with their point counts.
+  std::map<uint64_t, std::pair<uint64_t, Block>> out_of_order_;
   std::vector<laz::ChunkEntry> chunks_;
   std::vector<size_t> nodes_;
 };

@@ -27,8 +27,7 @@ constexpr VlrKind kCopcExtents{"copc", 10000};
 constexpr VlrKind kSpatialIndex{"LAStools", 30};
 }  // namespace kind
 
-/// Where a variable-length record is, and its header as stored. An extended one follows the
-/// points and may be huge, so payloads are read only when needed.
+/// A VLR or EVLR: its offset and raw header. An EVLR may be huge, so payloads are read on demand.
 struct Vlr {
   static constexpr size_t kHeaderSize = 54;
   static constexpr size_t kExtendedHeaderSize = 60;
@@ -49,15 +48,14 @@ struct Vlr {
   uint16_t id() const noexcept { return load<uint16_t>(&header[18]); }
   bool is(VlrKind kind) const { return id() == kind.id && user() == kind.user; }
 
-  /// Whether it says how the points are stored or where they lie, as any output says in its own
-  /// way.
+  /// Whether the record holds the CRS, compression, layout or an index, which each output rewrites.
   bool describes_storage() const {
     const std::string owner = user();
     return owner == "LASF_Projection" || owner == "liblas" || owner == "copc" ||
            is(kind::kLaszip) || is(kind::kExtraBytes) || is(kind::kSpatialIndex);
   }
 
-  /// The header of a new, plain record, with a length of zero.
+  /// The header of a new VLR, with a payload length of zero.
   static Bytes new_header(VlrKind kind, std::string_view description, int minor_version) {
     Bytes header(kHeaderSize, 0);
     if (minor_version == 0) store(header.data(), uint16_t{0xAABB});  // LAS 1.0's signature.

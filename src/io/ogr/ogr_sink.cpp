@@ -30,7 +30,7 @@ struct Exported : T {
   }
 };
 
-/// The nearest type that GDAL takes as plain values.
+/// The closest type that GDAL can write without loss: no dictionaries, views or uint64.
 std::shared_ptr<arrow::DataType> plain_type(const std::shared_ptr<arrow::DataType>& type) {
   if (const auto* coded = dynamic_cast<const arrow::DictionaryType*>(type.get()))
     return plain_type(coded->value_type());
@@ -102,7 +102,7 @@ class OgrSink final : public table::TableSink {
       throw UsageError(
           "{} takes several files, which a pipe cannot carry\n  Use --format gpkg, fgb or geojson.",
           driver_);
-    // The file that was asked for appears last.
+    // The main file is published last, after its sidecar files.
     std::ranges::sort(files, {},
                       [&](const fs::path& file) { return file.extension() == target.extension(); });
     for (const fs::path& file : files)
@@ -132,11 +132,11 @@ class OgrSink final : public table::TableSink {
     CPLStringList options;
     if (driver_ == kShapefile) options.SetNameValue("ENCODING", "UTF-8");
     if (driver_ == "FlatGeobuf")
-      options.SetNameValue("SPATIAL_INDEX", "NO");  // It would reorder them.
+      options.SetNameValue("SPATIAL_INDEX", "NO");  // The index would reorder the features.
     if (driver_.starts_with("GeoJSON")) options.SetNameValue("SIGNIFICANT_FIGURES", "17");
     if (driver_ == "GPKG") {
       options.SetNameValue("GEOMETRY_NAME", geometry.c_str());
-      // The ids must be unique, so any other column of their usual name stays an attribute.
+      // FIDs must be unique. If they may repeat, a column named "fid" stays an attribute.
       fid_ = repeats || rows.merged ? -1 : table.fid;
       std::string name = fid_ >= 0 ? schema()->field(fid_)->name() : "fid";
       const auto names = schema()->field_names();
@@ -168,7 +168,7 @@ class OgrSink final : public table::TableSink {
     }
   }
 
-  /// Returns what the driver had to change.
+  /// Creates the layer's fields, and returns the driver's warnings about those that it changed.
   std::vector<std::string> create_fields() {
     arrow::FieldVector fields = schema()->fields();
     for (auto& field : fields) {

@@ -17,7 +17,7 @@ bool may_hold_points(OGRLayer& layer) {
   return type == wkbPoint || type == wkbMultiPoint || type == wkbUnknown || lone_table;
 }
 
-/// Whether the layer's ids are data. Most formats merely count their features.
+/// Whether the layer's FIDs are stored data. Most formats just number their features.
 bool has_own_ids(OGRLayer& layer, GDALDataset& dataset) {
   const char* column = layer.GetFIDColumn();
   if (*column != '\0') return layer.GetLayerDefn()->GetFieldIndex(column) < 0;
@@ -29,13 +29,13 @@ bool has_own_ids(OGRLayer& layer, GDALDataset& dataset) {
   return false;
 }
 
-/// The stream must end before its data set does.
+/// Members in this order, so that the reader is destroyed before its dataset.
 struct Stream {
   GDALDatasetUniquePtr dataset;
   std::shared_ptr<arrow::RecordBatchReader> reader;
 };
 
-/// GDAL invents names for columns that have none. People know them by these.
+/// Renames GDAL's placeholders to "id" and "geometry", and gives the first geometry the CRS.
 table::Schema with_usual_names(const arrow::Schema& schema, const std::optional<Crs>& crs) {
   arrow::FieldVector fields = schema.fields();
   bool first_geometry = true;
@@ -69,7 +69,7 @@ Layer open(const std::string& path, const std::string& name, const ColumnChoice&
       choose_layer(*stream->dataset, path, {name, "--points-layer", "points", may_hold_points});
   const bool own_ids = has_own_ids(layer, *stream->dataset);
   const int64_t count = layer.GetFeatureCount(FALSE);
-  layer.ResetReading();  // The stream starts wherever the layer stands.
+  layer.ResetReading();  // The stream starts at the layer's read position.
 
   CPLStringList options;
   options.SetNameValue("INCLUDE_FID", own_ids ? "YES" : "NO");

@@ -15,7 +15,7 @@ ByteView view(const Stored& file) { return {file->data(), static_cast<size_t>(fi
 /// A Parquet file in memory with the new columns alone, and at most one row group.
 class NewColumnsFile {
  public:
-  /// It is compressed and indexed as the first column of `like` is.
+  /// Takes the codec, and whether to write a page index, from the first column of `like`.
   NewColumnsFile(const table::ResultArrays& results, const File& like)
       : results_(&results),
         check_(table::writing(like.description().name)),
@@ -71,7 +71,7 @@ class AppendingSink final : public PointSink {
     for (size_t i = 0; out == nullptr && i < dataset_->files.size(); ++i) outputs.check(target(i));
   }
 
-  /// A stretch's values join those of the stretches before it, so they wait for their turn.
+  /// Encodes a whole row group here. The parts of a larger one are encoded in order, in `place`.
   void encode(Chunk& chunk, const Matches& matches) const override {
     const auto& range = static_cast<const RowRange&>(chunk);
     if (!range.whole_group()) {

@@ -39,12 +39,12 @@ enum : uint8_t {
 };
 }
 
-/// A column chunk on its way to the output.
+/// A column chunk being copied: its ColumnChunk and ColumnMetaData, and how far its pages move.
 struct Move {
   const RandomInput* from;
   Struct column;
   Struct pages;
-  uint64_t shift = 0;  ///< Modulo 2^64, as it may go either way.
+  uint64_t shift = 0;  ///< Modulo 2^64, as it may be negative.
 
   int64_t moved(int64_t offset) const { return static_cast<int64_t>(offset + shift); }
 };
@@ -53,7 +53,7 @@ int64_t end_of(const OutputFile& out) { return static_cast<int64_t>(out.size());
 
 void copy_pages(Move& move, OutputFile& out) {
   if (!move.column.text(column::kPath).empty()) throw BadThrift("a column lies in another file");
-  // Some writers give a dictionary that is not there the offset 0.
+  // Some writers give an absent dictionary page the offset 0.
   int64_t start = move.pages.integer(pages::kData);
   for (const int id : {pages::kDictionary, pages::kIndex}) {
     if (move.pages.integer(id) > 0) start = std::min(start, move.pages.integer(id));
@@ -149,7 +149,7 @@ void ColumnAppender::add(size_t number, const RandomInput& addition) {
   both.replace(group::kStoredBytes, end_of(*out_) - start);
   both.replace(group::kRawBytes, both.integer(group::kRawBytes) + added.integer(group::kRawBytes));
   both.replace(group::kOrdinal, static_cast<int16_t>(new_groups_.size() - 1));
-  // Readers fetch a group's indexes of one kind in one piece.
+  // Keep a row group's indexes of one kind together, as readers fetch them in one request.
   for (const auto copy : {copy_bloom_filter, copy_column_index, rewrite_offset_index}) {
     for (Move& move : moves) copy(move, *out_);
   }

@@ -8,9 +8,9 @@
 
 namespace pinpoly::parquet {
 
-/// Writes a Parquet file that has the columns of one file and then those of others, without
-/// decoding any. Column chunks, page indexes and Bloom filters are copied, and their offsets moved.
-/// All methods throw BadThrift.
+/// Copies a Parquet file and appends columns to each row group, without decoding any. Column
+/// chunks, page indexes and Bloom filters are copied, and their offsets updated. All methods throw
+/// BadThrift.
 class ColumnAppender {
  public:
   /// `input` and `out` must outlive this. `addition` is a file with the new columns, and no rows.

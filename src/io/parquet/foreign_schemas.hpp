@@ -1,5 +1,5 @@
-// Arrow, Spark and Avro each keep a schema of their own among a file's keys. They read by it, so
-// they see a new column only if it is there too.
+// Arrow, Spark and Avro each store their own schema in a Parquet file's key-value metadata. Their
+// readers see a new column only if that schema lists it too.
 #pragma once
 
 #include <arrow/type_fwd.h>
@@ -12,7 +12,7 @@ namespace pinpoly::parquet {
 constexpr std::array kSchemaKeys{"ARROW:schema", "org.apache.spark.sql.parquet.row.metadata",
                                  "parquet.avro.schema", "avro.schema"};
 
-/// Returns the value of one of those keys with the fields added, or as it is if it makes no sense.
+/// Adds fields to `value`, the schema under `key`. Returns it unchanged if it cannot be parsed.
 std::string with_fields(std::string_view key, const std::string& value,
                         const arrow::FieldVector& fields);
 

@@ -48,7 +48,7 @@ bool starts_as_parquet(const std::string& path) {
   return file.size() >= 4 && text_of(file.read(0, 4)) == "PAR1";
 }
 
-/// NaN where the statistics do not say.
+/// The minimum or maximum in a leaf column's statistics, or NaN if there is none.
 double extreme(const ::parquet::RowGroupMetaData& group, int leaf, bool most) {
   const auto statistics = leaf >= 0 ? group.ColumnChunk(leaf)->statistics() : nullptr;
   if (!statistics || !statistics->HasMinMax()) return kNan;
@@ -125,7 +125,7 @@ table::Schema File::marked_schema(::parquet::arrow::FileReader& reader) const {
         crs_of(*metadata_->schema()->Column(field.column_index)->logical_type(), *metadata_);
     if (crs) fields[i] = table::marked(*fields[i], "wkb", *crs);
   }
-  // A key that was added after the Arrow schema was stored is only in the file's own list.
+  // Use the footer's keys: the stored Arrow schema lacks any that were added later.
   std::shared_ptr<arrow::KeyValueMetadata> keys;
   if (metadata_->key_value_metadata()) keys = metadata_->key_value_metadata()->Copy();
   if (keys && keys->Contains("ARROW:schema"))
@@ -178,7 +178,7 @@ std::optional<Box> File::skippable(int group, const ChunkPlan& plan) const {
 
 bool Dataset::recognises(const std::string& path) {
   return std::ranges::any_of(list_files(path), [&](const std::string& name) {
-    // Only a name without an extension, as Hive writes them, is worth a request.
+    // Hive writes names without an extension. Among remote files only those are probed.
     return name.ends_with(".parquet") || (!(is_remote(path) && fs::path(name).has_extension()) &&
                                           starts_as_parquet(joined(path, name)));
   });

@@ -12,7 +12,7 @@
 
 namespace pinpoly::parquet {
 
-/// Reads some columns of some row groups, a batch at a time. It belongs to one thread at a time.
+/// Reads some columns of one row group, batch by batch. Not thread-safe.
 class GroupReader {
  public:
   /// Returns null at the end.
@@ -26,7 +26,7 @@ class GroupReader {
   std::unique_ptr<arrow::RecordBatchReader> batches_;
 };
 
-/// An open Parquet file, and where its points are. Thread-safe.
+/// An open Parquet file, with its coordinate columns identified. Thread-safe.
 class File {
  public:
   File(const std::string& path, const ColumnChoice& choice);
@@ -40,7 +40,7 @@ class File {
   /// the statistics of the coordinates, of GeoParquet's covering columns, or of Parquet's GEOMETRY
   /// type.
   std::optional<Box> skippable(int group, const ChunkPlan& plan) const;
-  /// Batches of those columns, and then of any of `others` that is not among them.
+  /// Reads the coordinate columns, followed by any of `others` that is not among them.
   GroupReader read_points(int group, const std::vector<int>& others) const;
   GroupReader read_all(int group) const;
 
@@ -52,7 +52,7 @@ class File {
   table::Description description_;
   std::shared_ptr<arrow::io::RandomAccessFile> input_;
   std::shared_ptr<::parquet::FileMetaData> metadata_;
-  std::vector<std::vector<int>> leaves_;  ///< Of each column.
+  std::vector<std::vector<int>> leaves_;  ///< The leaf columns under each top-level field.
   std::vector<int> point_leaves_;
 };
 

@@ -10,7 +10,7 @@
 namespace pinpoly::parquet {
 namespace {
 
-/// Whether the text is what its number would be written as, so that nothing is lost.
+/// Whether a partition value round-trips through int64, or is null.
 bool is_integer(const std::string& text) {
   int64_t value = 0;
   std::from_chars(text.data(), text.data() + text.size(), value);
@@ -101,7 +101,7 @@ class RowReader {
   std::unique_ptr<File> file_;
   int group_ = 0;
   std::optional<GroupReader> reader_;
-  uint64_t left_ = 0;  ///< Rows of the reader's group.
+  uint64_t left_ = 0;  ///< Unread rows of the current row group.
 };
 
 }  // namespace

@@ -13,7 +13,7 @@
 namespace pinpoly::parquet {
 namespace {
 
-/// pyarrow's row groups, the largest in common use, just fit.
+/// The most rows in a chunk: pyarrow's default row group, the largest in common use.
 constexpr uint64_t kMostRows = uint64_t{1} << 20;
 
 [[noreturn]] void refuse_row_count(const File& file, int group) {

@@ -7,22 +7,22 @@
 
 namespace pinpoly::parquet {
 
-/// A row group, or a stretch of one too large for a slot, or a file without rows.
+/// A whole row group, a part of one that is too large for a chunk, or a file without rows.
 struct RowRange final : Chunk {
   std::shared_ptr<const File> file;
   size_t file_number = 0;
   int group = 0;
-  uint64_t first_row = 0;  ///< In the whole data set.
+  uint64_t first_row = 0;  ///< Counted over the whole dataset.
   bool starts_group = false;
   bool ends_group = false;
   bool ends_file = false;
-  /// Of a stretch, which has to be read in order, or kept for their fields.
+  /// Filled by `claim` for part of a group, which must be read in order, or by `decode` for fields.
   std::vector<table::Batch> batches;
 
   bool whole_group() const noexcept { return starts_group && ends_group; }
 };
 
-/// Reads only the points of a data set, many row groups at once.
+/// Reads only the coordinates and the needed fields of a dataset, with row groups in parallel.
 class PointsSource final : public PointSource {
  public:
   /// Checks every file's footer.
@@ -37,14 +37,14 @@ class PointsSource final : public PointSource {
   std::unique_ptr<Chunk> make_chunk() const override { return std::make_unique<RowRange>(); }
   bool claim(Chunk& chunk) override;
   void decode(Chunk& chunk, void* points) const override;
-  /// Those of the first file, and then its partition keys.
+  /// The columns of the first file, and then its partition keys.
   std::vector<Field> fields() const override { return fields_; }
   void need(size_t field) override;
   size_t read_numbers(const Chunk& chunk, size_t field, double* out) const override;
   void read_categories(const Chunk& chunk, size_t field, Categories& out) const override;
 
  private:
-  /// A field's place in one file, or nothing for a partition key.
+  /// A field's index in one file, or nullopt for a partition key.
   std::optional<size_t> own_field(const File& file, size_t field) const;
   GroupReader read(const RowRange& range) const;
   template <class Visit>
@@ -64,7 +64,7 @@ class PointsSource final : public PointSource {
   size_t file_number_ = 0;
   std::shared_ptr<const File> file_;
   int group_ = 0;
-  uint64_t taken_ = 0;  ///< Rows of that group.
+  uint64_t taken_ = 0;  ///< Rows of `group_` already claimed.
   uint64_t rows_read_ = 0;
   std::optional<GroupReader> reader_;
 };

@@ -21,7 +21,7 @@ enum Type : uint8_t {
 };
 
 constexpr int kDeepest = 64;
-/// A list's head holds a smaller size itself.
+/// A list's header byte holds sizes below this. Larger ones follow as a varint.
 constexpr uint64_t kLongList = 15;
 
 ByteView take_bytes(ByteView& bytes, uint64_t count) {
@@ -49,7 +49,7 @@ void put_varint(Bytes& out, uint64_t value) {
   out.push_back(static_cast<uint8_t>(value));
 }
 
-/// The sign is the lowest bit.
+/// Zigzag encoding: the sign is the lowest bit.
 int64_t take_integer(ByteView& bytes) {
   const uint64_t coded = take_varint(bytes);
   return static_cast<int64_t>((coded >> 1) ^ (0 - (coded & 1)));
@@ -64,7 +64,7 @@ std::pair<uint8_t, uint64_t> take_list_head(ByteView& bytes) {
   return {head & 15, head >> 4 == kLongList ? take_varint(bytes) : head >> 4};
 }
 
-/// Calls `field(id, type)`, which must take the value, for each field of a struct.
+/// Calls `field(id, type)` for each field of a struct. The call must consume the field's value.
 template <class Visit>
 void take_fields(ByteView& bytes, Visit field) {
   int16_t id = 0;
@@ -76,7 +76,7 @@ void take_fields(ByteView& bytes, Visit field) {
 
 void skip(ByteView& bytes, uint8_t type, int depth) {
   if (depth > kDeepest) throw BadThrift("it is nested too deeply");
-  // A field's head holds its truth value, but an element's takes a byte.
+  // A boolean field's value is in its header, but a boolean in a container takes a byte.
   const auto skip_element = [&](uint8_t kind) {
     skip(bytes, kind == kTrue || kind == kFalse ? uint8_t{kByte} : kind, depth + 1);
   };

@@ -1,5 +1,5 @@
-// Thrift's compact protocol, in which Parquet writes its metadata. Arrow's own classes for that
-// drop what they do not know. Here a field keeps its bytes until it is set.
+// Thrift's compact protocol, which encodes Parquet's metadata. Arrow's metadata classes drop fields
+// that they do not know. Here every field keeps its bytes until it is set.
 #pragma once
 
 #include <cstdint>
@@ -12,16 +12,16 @@
 
 namespace pinpoly::parquet {
 
-/// Gives the cause alone; the caller knows the file.
+/// The message gives only the cause. The caller adds the file's name.
 class BadThrift : public Error {
  public:
   using Error::Error;
 };
 
-/// Reading throws BadThrift. Fields are named by their numbers.
+/// A Thrift struct, with its fields addressed by id. Malformed bytes throw BadThrift.
 class Struct {
  public:
-  /// Reads one from the start of `bytes`, and shortens those by it.
+  /// Parses a struct at the start of `bytes`, and advances `bytes` past it.
   static Struct take(ByteView& bytes);
   static Struct parse(ByteView bytes) { return take(bytes); }
   Bytes bytes() const;
@@ -33,7 +33,7 @@ class Struct {
   Struct child(int id) const;
   std::vector<Struct> children(int id) const;
 
-  /// Changes an integer, and leaves a missing one missing.
+  /// Overwrites an integer field. Does nothing if the field is absent.
   void replace(int id, int64_t value);
   void set(int id, std::string_view text);
   void set(int id, const Struct& child);

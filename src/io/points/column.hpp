@@ -10,15 +10,15 @@
 
 namespace pinpoly {
 
-/// One value for each polygon.
+/// An attribute of the polygon layer, with one value for each polygon.
 struct Column {
   using Integers = std::vector<int64_t>;
   using Reals = std::vector<double>;
   using Texts = std::vector<std::string>;  ///< UTF-8.
 
-  /// What the values were in the layer, where that says more than the way that they are held.
-  /// Dates and times are held as ISO 8601 text. A `measure` has no values here, but one for each
-  /// point in `Matches`. Measures come last, and never alone.
+  /// The field's type in the layer, where that is narrower than the type of `values`. Dates and
+  /// times are held as ISO 8601 text. A `measure` is computed per point, so its values are in
+  /// `Matches` instead. Measures follow the other columns, of which there is at least one.
   enum class Kind : uint8_t {
     plain,
     boolean,
@@ -40,18 +40,17 @@ struct Column {
   size_t size() const noexcept { return nulls.size(); }
   bool is_measure() const noexcept { return kind == Kind::measure; }
   bool is_text() const noexcept { return std::holds_alternative<Texts>(values); }
-  /// A real is written in the fewest digits that read back to it, and a null as nothing.
+  /// Formats a value: a real in the fewest digits that round-trip, and a null as empty text.
   std::string text(size_t polygon) const;
 };
 
-/// The columns that a job adds. Each format turns them into a form of its own once, and not for
-/// every file. Thread-safe.
+/// The columns that a job adds, with a cache of each format's encoding of them. Thread-safe.
 class NewColumns {
  public:
   explicit NewColumns(std::vector<Column> columns = {}) : columns_(std::move(columns)) {}
 
   const std::vector<Column>& all() const noexcept { return columns_; }
-  /// Returns what `make` gave when it was first called under this key.
+  /// Returns the cached result of `make()` for this key, and computes it on first use.
   template <class Make>
   const auto& prepared(const std::string& key, Make make) const {
     const std::scoped_lock lock(mutex_);

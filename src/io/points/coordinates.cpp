@@ -29,7 +29,7 @@ struct AxisName {
 struct AxisWords {
   Axis axis;
   bool degrees;
-  std::string_view words;  ///< Folded, with a space on either side of each.
+  std::string_view words;  ///< Case-folded and unaccented, with a space on either side of each.
 };
 
 /// Names in degrees come first, so that "Longitude (x)" is taken as degrees.
@@ -75,7 +75,7 @@ std::vector<std::string> words_of(std::string_view name) {
   std::vector<std::string> result;
   for (const std::string& word : words) {
     std::string plain = folded(word);
-    // "gpslatitude" has no hump to divide it.
+    // "gpslatitude" has no capital letter to split at.
     for (const std::string_view ending : {"longitude", "latitude"}) {
       if (!plain.ends_with(ending) || plain == ending) continue;
       result.push_back(plain.substr(0, plain.size() - ending.size()));
@@ -174,7 +174,8 @@ std::vector<CoordColumns> two_columns(const Columns& columns, const ColumnChoice
       if (a.rest == b.rest && a.degrees == b.degrees) matching.push_back(any.back());
     }
   }
-  // "lon" with "pickup_lat" beside "lat" is certain. A leftover x and a leftover y are not.
+  // Keep a mismatched pair only if neither column has a partner: "lon" goes with "lat", not with
+  // "pickup_lat", but a leftover x and a leftover y remain a candidate.
   const auto unpaired = [&](const CoordColumns& r) {
     return std::ranges::none_of(matching,
                                 [&](const CoordColumns& m) { return m.x == r.x || m.y == r.y; });

@@ -16,8 +16,8 @@ struct ColumnChoice {
   std::string y;
   std::string geometry;
   std::optional<PairOrder> pair_order;
-  /// The table is only being described. If its points are not certain, `table::describe` then gives
-  /// a reading of Content::other in place of an error.
+  /// Makes `table::describe` return Content::other, and not throw, if the coordinates are missing
+  /// or ambiguous. For commands that only describe a table.
   bool optional = false;
 
   bool empty() const noexcept { return x.empty() && y.empty() && geometry.empty(); }
@@ -33,28 +33,28 @@ struct TableColumn {
 
 std::vector<std::string> names_of(const std::vector<TableColumn>& columns);
 
-/// One way to read a table's points.
+/// The columns that hold a table's coordinates, and their form.
 struct CoordColumns {
-  /// Numbers in columns `x` and `y`, or else one column, which both name.
+  /// With Content::numbers, `x` and `y` are two columns. Otherwise both are the same column.
   Content content = Content::numbers;
   size_t x = 0;
   size_t y = 0;
-  /// Set if the names or the form say that the values are degrees.
+  /// The column names or the form of the values imply longitude and latitude.
   bool geographic = false;
-  /// For pairs: set if the user or the name gives it.
+  /// For pairs: the axis order, if the user or the column's name gives it.
   std::optional<PairOrder> order;
 };
 
-/// Whether a row of these names has those of coordinates, or the chosen ones, and where.
+/// Returns the X and Y candidates in a header row, judged by usual or chosen names alone.
 std::vector<CoordColumns> coords_by_name(const std::vector<std::string>& names,
                                          const ColumnChoice& choice);
 
-/// Returns the chosen reading, or every one that is possible. Throws if there is none.
+/// Returns the user's choice, or else every candidate. Throws if there is none.
 std::vector<CoordColumns> possible_coords(const std::string& file,
                                           const std::vector<TableColumn>& columns,
                                           const ColumnChoice& choice);
 
-/// Throws, and names the candidates, if there are several.
+/// Returns the only candidate. If there are several, throws an error that lists them.
 CoordColumns only_coords(const std::string& file, const std::vector<TableColumn>& columns,
                          const std::vector<CoordColumns>& readings);
 

@@ -1,4 +1,4 @@
-// A point's other values, for the commands that choose, total or colour by them.
+// The attributes of points, for the commands that filter, total or colour by them.
 #pragma once
 
 #include <cstdint>
@@ -18,13 +18,13 @@ struct Field {
   Type type = Type::number;
 };
 
-/// Finds a field by its exact name, or else whatever its letter case and underscores.
+/// Finds a field by its exact name, or else ignoring letter case, underscores and spaces.
 std::optional<size_t> find_field(const std::vector<Field>& fields, std::string_view name);
 
-/// Lets geometries' heights be read as "z", unless a column has that name.
+/// Adds a field "z" for the geometries' heights, unless a column has that name.
 void add_geometry_heights(std::vector<Field>& fields);
 
-/// A chunk's values of one field, as text.
+/// A chunk's values of one field, as dictionary-encoded text.
 class Categories {
  public:
   /// The code of a missing value. The others count from 1, in the order of `names`.
@@ -43,8 +43,8 @@ class Categories {
   std::unordered_map<double, uint32_t> by_number_;
 };
 
-/// Reads a value that should be a number. `faults` counts text that is neither that nor a usual way
-/// to write a missing one.
+/// Parses a number, or returns NaN. Adds 1 to `faults` for text that is neither a number nor a
+/// usual null marker, such as "NA".
 double number_or_missing(std::string_view text, bool decimal_comma, size_t& faults) noexcept;
 
 }  // namespace pinpoly

@@ -18,7 +18,7 @@ std::string_view unquoted(std::string_view text) noexcept {
   return quoted ? trimmed(text.substr(1, text.size() - 2)) : text;
 }
 
-/// Takes `word`, which is in lower case, and any spaces after it off the start of the text.
+/// If the text starts with `word` in any case, removes that and trims. `word` is in lower case.
 bool skip(std::string_view& text, std::string_view word) noexcept {
   const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c; };
   if (!std::ranges::equal(text.substr(0, word.size()), word, {}, lower)) return false;
@@ -42,12 +42,12 @@ double take_number(std::string_view& text, char decimal_mark = '.') noexcept {
   return minus ? -value : value;
 }
 
-/// Reads WKB. Past the end it gives zeros, and remembers.
+/// Reads WKB. A read past the end gives zero and sets `cut_short`.
 class WkbReader {
  public:
   explicit WkbReader(ByteView bytes) noexcept : bytes_(bytes) {}
 
-  /// Reads a geometry's head, and returns its type without the dimensions.
+  /// Reads a geometry's header, and returns its type code without the Z and M parts.
   uint32_t type() noexcept {
     const auto order = next<uint8_t>();
     big_endian_ = order == 0;
@@ -77,7 +77,7 @@ class WkbReader {
   bool big_endian_ = false;
 };
 
-/// No point is longer. Returns no bytes unless the text is hexadecimal.
+/// Decodes hexadecimal text into `buffer`, which fits any WKB point. Other text gives no bytes.
 ByteView from_hex(std::string_view text, std::array<uint8_t, 64>& buffer) noexcept {
   if (text.starts_with("\\x")) text.remove_prefix(2);
   if (text.size() % 2 != 0 || text.size() > 2 * buffer.size()) return {};

@@ -1,4 +1,4 @@
-// Reads coordinates from one value. Whatever is not a finite number or one point gives NaN.
+// Parses coordinates from one value. Anything but a finite number or a single point gives NaN.
 #pragma once
 
 #include <cmath>
@@ -18,17 +18,17 @@ inline bool usable(Point p) noexcept { return std::isfinite(p.x) && std::isfinit
 /// Without the spaces and tabs around it.
 std::string_view trimmed(std::string_view text) noexcept;
 
-/// It may be quoted or padded.
+/// The text may be quoted, or padded with blanks.
 double parse_number(std::string_view text, bool decimal_comma) noexcept;
 
-/// A point, or a multipoint of one, as ISO or PostGIS write it, in either byte order. `height`
-/// is set only if it has one.
+/// Parses a point, or a multipoint with one point, from ISO WKB or EWKB in either byte order. Sets
+/// `*height` only if the point has a Z.
 Point parse_wkb(ByteView bytes, double* height = nullptr) noexcept;
 
 /// "POINT (4.3 52.1)", also with heights or after "SRID=4326;", or WKB in hexadecimal.
 Point parse_geometry_text(std::string_view text, double* height = nullptr) noexcept;
 
-/// The code that PostGIS put in such a text, or 0.
+/// The SRID of EWKT or hexadecimal EWKB, or 0.
 int srid_in(std::string_view text) noexcept;
 
 /// "52.1, 4.3", in brackets or not. The first number comes back as x.

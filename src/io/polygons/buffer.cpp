@@ -16,7 +16,7 @@ namespace {
 using Shape = Geos::Shape;
 
 constexpr double kEarthRadius = 6.37e6;
-/// A local map's scale is true to 4 in a million this far from its centre.
+/// The local projection's scale is true to 4 parts in a million within this many metres.
 constexpr double kLocalRadius = 30e3;
 
 class Buffering {
@@ -25,7 +25,7 @@ class Buffering {
       : metric_(&metric),
         metres_(metres),
         tolerance_(std::max(1e-3, std::abs(metres) * 1e-5)),
-        // A chord across the angle a strays radius * a^2 / 8. GEOS may stretch a step by half.
+        // A chord across the angle a is off by radius * a^2 / 8. GEOS may lengthen a step by half.
         quadrant_steps_(static_cast<int>(
             std::ceil(1.5 * std::numbers::pi / 2 / std::sqrt(8 * tolerance_ / std::abs(metres))))) {
   }
@@ -65,7 +65,7 @@ class Buffering {
     return united(std::move(parts));
   }
 
-  /// The longest edge near a latitude that is as straight in degrees as on a local map.
+  /// The longest edge at a latitude whose courses in degrees and in metres agree within tolerance.
   double longest_edge(double latitude) const noexcept {
     const double degrees = std::min(std::abs(latitude) * metric_->degrees_per_unit(), 89.9);
     const double bend = 1 + 2 * std::tan(degrees * std::numbers::pi / 180);
@@ -83,7 +83,7 @@ class Buffering {
     out.push_back(map(b));
   }
 
-  /// Everything within the distance of a short line.
+  /// Appends the buffer of a short line, computed in a local projection about its middle.
   void add_band(std::span<const Point> line, std::vector<Shape>& bands) const {
     if (line.size() < 2) return;
     const Point centre = line[line.size() / 2];
@@ -113,8 +113,8 @@ class Buffering {
     if (band.end_polygon()) bands.push_back(valid_area(band, 0));
   }
 
-  /// No one map is true for a whole country. So the boundary is cut into stretches, each is widened
-  /// on a map of its own, and those bands are added to the area or taken from it.
+  /// No one projection is accurate over a whole country. So the boundary is cut into short lines,
+  /// each is buffered in its own projection, and those bands are added to the area or subtracted.
   Shape on_ellipsoid(Shape area) const {
     PolygonSet outline;
     geos_.add_parts(area.get(), outline);

@@ -29,7 +29,7 @@ Geos::Shape Geos::line(std::span<const Point> points) const {
   return own(GEOSGeom_createLineString_r(context_, sequence(points)));
 }
 
-// Each GEOS object takes over those that it is made from.
+// A GEOS geometry takes ownership of the sequences and geometries that it is built from.
 
 Geos::Shape Geos::part(const PolygonSet& set, uint32_t part) const {
   std::vector<GEOSGeometry*> rings;

@@ -10,7 +10,7 @@
 
 namespace pinpoly {
 
-/// One thread's way into GEOS.
+/// Owns a GEOS context, for use by one thread.
 class Geos {
  public:
   struct Destroy {
@@ -25,7 +25,7 @@ class Geos {
   ~Geos() { GEOS_finish_r(context_); }
 
   GEOSContextHandle_t get() const noexcept { return context_; }
-  /// Takes over what a call returned. Throws Error if that failed.
+  /// Takes ownership of the result of a GEOS call. Throws Error if it is null.
   Shape own(GEOSGeometry* shape) const;
 
   Shape line(std::span<const Point> points) const;

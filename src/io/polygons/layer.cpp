@@ -18,7 +18,7 @@ namespace pinpoly {
 namespace {
 
 constexpr double kCurveToleranceMetres = 0.001;
-/// A smaller layer loads faster than anything could be saved.
+/// A layer with fewer features loads so fast that a spatial filter saves nothing.
 constexpr int64_t kLargeLayer = 20'000;
 constexpr size_t kSample = 100;
 constexpr int kFidField = -1;
@@ -257,7 +257,7 @@ bool is_polygon_text(const std::string& text) {
 PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
   GdalMessages messages;
   const std::string& path = query.name.empty() ? query.path : query.name;
-  // GDAL takes a request that fails for a file that is not there, and would go on without a .prj.
+  // Copy first: GDAL takes a failed request for a missing file, and would go on without the .prj.
   const auto copy = is_remote(query.path) ? std::make_unique<LocalCopy>(query.path) : nullptr;
   bool has_crs = true;
   const GDALDatasetUniquePtr dataset = is_polygon_text(query.path)

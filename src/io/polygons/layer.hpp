@@ -15,20 +15,21 @@
 namespace pinpoly {
 
 struct LayerQuery {
-  std::string path;   ///< Or the polygons themselves, as text.
+  std::string path;   ///< A dataset's path, or inline WKT or GeoJSON.
   std::string layer;  ///< Empty for the only layer of polygons.
   std::string where;  ///< An SQL condition on the attributes.
   std::string crs;    ///< Overrides the layer's own.
   /// The attributes to read. "fid" is the FID, unless the layer has a field of that name.
   std::vector<std::string> fields;
-  std::string name;  ///< For messages, if not the path.
+  std::string name;  ///< The name to use in messages, or empty for `path`.
 
-  /// Given the layer's CRS, boxes beyond which no polygon is needed. It is asked only for a large
+  /// Returns boxes, in the layer's CRS, outside which no polygon is needed. Only called for a large
   /// layer.
   std::function<std::optional<std::vector<Box>>(const std::optional<Crs>&)> near;
-  /// Those polygons keep their positions and attributes, and lose only their parts.
+  /// If true, features outside those boxes keep their index and attributes, and lose only their
+  /// geometry. If false, they need not be read at all.
   bool far_features_matter = true;
-  /// Read only the first few, to check the query.
+  /// Read only the first few features, to check the query.
   bool sample_only = false;
 };
 
@@ -36,16 +37,16 @@ struct PolygonLayer {
   std::string path;
   PolygonSet polygons;
   std::vector<int64_t> fids;
-  std::map<std::string, Column> columns;  ///< By the names that were asked for.
-  uint64_t features = 0;                  ///< With polygons, left out or not.
+  std::map<std::string, Column> columns;  ///< By their names in `LayerQuery::fields`.
+  uint64_t features = 0;                  ///< Features with polygons, including `left_out`.
   uint64_t left_out = 0;
-  Box extent;               ///< Of all, as far as it is known.
-  uint64_t shape_hash = 0;  ///< Of all that were read.
+  Box extent;               ///< The whole layer's extent, as far as it is known.
+  uint64_t shape_hash = 0;  ///< A hash of the bounds and vertex counts of the features read.
   std::optional<Crs> crs;
-  std::vector<std::string> files;  ///< All that make up the data set.
+  std::vector<std::string> files;  ///< Every file of the dataset, with sidecars.
 };
 
-/// Whether this is WKT or GeoJSON, and no file has it for a name.
+/// Whether the text is WKT or GeoJSON, and not the name of an existing file.
 bool is_polygon_text(const std::string& text);
 
 /// Features that hold no polygon are skipped with a warning.
@@ -61,7 +62,7 @@ struct LayerSummary {
   int64_t features = 0;
   Box bounds;
   std::optional<Crs> crs;
-  std::vector<std::string> fields;  ///< As "zone (String)".
+  std::vector<std::string> fields;  ///< For example "zone (String)".
 };
 
 std::vector<LayerSummary> summarise_layers(const std::string& path);

@@ -59,7 +59,7 @@ NearestIndex::NearestIndex(const PolygonSet& polygons, std::span<const int32_t> 
     const Edge& edge = edges_[i];
     const Vector3 a = metric_.cartesian(edge.a);
     const Vector3 b = metric_.cartesian(edge.b);
-    // A curve bulges from its chord. The rest covers rounding.
+    // The first term covers a curve's bulge from its chord, and the second covers rounding.
     const double span =
         std::hypot(edge.b.x - edge.a.x, edge.b.y - edge.a.y) * metric_.metres_per_unit();
     const double slack =

@@ -13,8 +13,8 @@ namespace pinpoly {
 
 /// Finds the polygon whose boundary is closest to a point, in metres.
 ///
-/// It is a tree of boxes over the edges' positions in space, so the poles and longitude 180 are no
-/// special case. It never changes once built, and any number of threads may use it.
+/// A bounding-volume tree over the edges in 3D Cartesian coordinates, so the poles and the
+/// antimeridian need no special case. Immutable once built, and thread-safe.
 class NearestIndex {
  public:
   struct Found {

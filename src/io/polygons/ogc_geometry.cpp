@@ -29,10 +29,10 @@ void add_arcs(const OGRCircularString& arcs, double tolerance, PolygonSet& out) 
     if (OGRGeometryFactory::GetCurveParameters(p[0].x, p[0].y, p[1].x, p[1].y, p[2].x, p[2].y,
                                                radius, centre.x, centre.y, angles[0], angles[1],
                                                angles[2]) == 0) {
-      out.vertices.insert(out.vertices.end(), p.begin(), p.end());  // They lie on a line.
+      out.vertices.insert(out.vertices.end(), p.begin(), p.end());  // The points are collinear.
       continue;
     }
-    // A chord across the angle a strays radius * a^2 / 8. GDAL may stretch a step by half.
+    // A chord across the angle a is off by radius * a^2 / 8. GDAL may lengthen a step by half.
     const double step = std::sqrt(8 * tolerance / radius) / 1.5 * 180 / std::numbers::pi;
     const std::unique_ptr<OGRLineString> line(
         OGRGeometryFactory::curveToLineString(p[0].x, p[0].y, 0, p[1].x, p[1].y, 0, p[2].x, p[2].y,

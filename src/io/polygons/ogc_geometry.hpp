@@ -1,3 +1,4 @@
+// Converts polygons from OGR's geometries, and to WKB.
 #pragma once
 
 #include "geometry/polygon_set.hpp"
@@ -7,11 +8,11 @@ class OGRGeometry;
 
 namespace pinpoly {
 
-/// Adds each areal part of a geometry to the polygon that `out` is building, without heights, and
-/// with arcs as edges that stray from them by at most `tolerance`.
+/// Adds each areal part of a geometry to the polygon that `out` is building. Drops Z, and
+/// linearises arcs to within `tolerance`.
 void add_parts(const OGRGeometry& geometry, double tolerance, PolygonSet& out);
 
-/// A polygon of several parts, or any if `multi`, becomes a multipolygon.
+/// Encodes a Polygon, or a MultiPolygon if `multi` is set or the part count is not 1.
 Bytes polygon_wkb(const PolygonSet& polygons, size_t polygon, bool multi);
 
 }  // namespace pinpoly

@@ -12,7 +12,7 @@
 namespace pinpoly {
 namespace {
 
-/// Why the polygon is invalid, or nothing.
+/// Why the polygon is invalid, or empty if it is valid.
 std::string fault_of(const Geos& geos, const PolygonSet& set, size_t polygon) {
   const uint32_t first = set.polygon_starts[polygon];
   const uint32_t end = set.polygon_starts[polygon + 1];

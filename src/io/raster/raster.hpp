@@ -1,3 +1,4 @@
+// Reads and writes single-band rasters through GDAL.
 #pragma once
 
 #include <array>
@@ -12,7 +13,7 @@
 
 namespace pinpoly::raster {
 
-/// Some cells, counted from a raster's first.
+/// A window of cells, by column and row from the raster's origin.
 struct Area {
   int64_t x;
   int64_t y;
@@ -27,14 +28,14 @@ struct Description {
   int64_t height = 0;
   std::string crs;  ///< WKT, or empty.
   bool placed = true;
-  std::array<double, 6> transform{0, 1, 0, 0, 0, 1};  ///< As GDAL has it.
-  bool doubles = false;                               ///< Floats would not hold its values.
+  std::array<double, 6> transform{0, 1, 0, 0, 0, 1};  ///< GDAL's geotransform.
+  bool doubles = false;                               ///< The values need float64.
   double no_data = -9999;
   double scale = 1;
   double offset = 0;
   std::string unit;
 
-  /// A place is counted in cells from the first one's outer corner.
+  /// Converts from pixel coordinates (a "place": 0, 0 is the first cell's outer corner) to the CRS.
   Point position_of(Point place) const noexcept {
     const auto& t = transform;
     return {t[0] + place.x * t[1] + place.y * t[2], t[3] + place.x * t[4] + place.y * t[5]};
@@ -49,7 +50,7 @@ struct Description {
   }
 };
 
-/// Whether GDAL takes the file for a raster.
+/// Whether GDAL opens the file as a raster. A remote file is judged by its extension.
 bool recognises(const std::string& path);
 
 /// Reads heights from any raster of one band that GDAL opens. One thread uses it at a time.
@@ -71,7 +72,7 @@ class Reader {
   Description description_;
 };
 
-/// Gives an area's values row by row, with NaN for no data.
+/// Returns a window's values row by row, with NaN for no data.
 using Cells = std::function<std::vector<double>(const Area&)>;
 
 /// Adds a Cloud Optimized GeoTIFF to the outputs, and returns how many cells have data.

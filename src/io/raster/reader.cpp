@@ -53,7 +53,7 @@ Reader::Reader(const std::string& path) : state_(std::make_unique<State>()), des
   own.doubles = type != GDT_Float32 && GDALGetDataTypeSizeBytes(type) > 2;
   int has_no_data = 0;
   const double no_data = band.GetNoDataValue(&has_no_data);
-  // A filled cell may take any value between the known ones, such as zero.
+  // Keep only an extreme no-data value: an interpolated cell could equal one such as zero.
   own.no_data = has_no_data != 0 && std::abs(no_data) >= 9999 ? no_data : std::nan("");
   own.scale = band.GetScale();
   own.offset = band.GetOffset();

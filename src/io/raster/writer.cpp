@@ -13,7 +13,7 @@ namespace {
 
 constexpr int kBlock = 512;
 
-/// Lets GDAL copy from a function, so that the raster is never whole in memory.
+/// A band that computes its blocks on demand, so that the raster is never whole in memory.
 class Band final : public GDALRasterBand {
  public:
   Band(const Description& description, const Cells& cells)
@@ -112,7 +112,7 @@ uint64_t write_cog(const Description& description, const Cells& cells, const std
 
   outputs.adopt(staged, path);
   if (path != "-") {
-    // GDAL puts there a CRS that GeoTIFF cannot express, and readers their statistics.
+    // The .aux.xml sidecar holds a CRS that GeoTIFF cannot express, or a reader's stale statistics.
     std::filesystem::exists(staged + ".aux.xml")
         ? outputs.adopt(staged + ".aux.xml", path + ".aux.xml")
         : outputs.retire(path + ".aux.xml");

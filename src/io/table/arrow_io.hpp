@@ -1,4 +1,4 @@
-// Turns Arrow's statuses into errors.
+// Adapts Arrow's statuses and streams to pinpoly's errors and files.
 #pragma once
 
 #include <arrow/io/interfaces.h>
@@ -15,7 +15,7 @@
 
 namespace pinpoly::table {
 
-/// What was being done, for a message.
+/// Checks Arrow's statuses and unwraps its results. A failure throws an Error that names the file.
 struct Checker {
   std::string_view file;
   bool writing = false;
@@ -41,10 +41,11 @@ struct Checker {
 inline Checker reading(std::string_view file) { return {file, false}; }
 inline Checker writing(std::string_view file) { return {file, true}; }
 
-/// Lets Arrow's readers read an InputFile, local or remote. With `scans`, most of it will be read.
+/// Opens a local or remote file for Arrow's readers. `scans` hints that most of it will be read.
 std::shared_ptr<arrow::io::RandomAccessFile> open_for_arrow(const std::string& path, bool scans);
 
-/// Lets Arrow's writers append to an OutputFile. They would swallow its errors, so those wait here.
+/// Lets Arrow's writers append to an OutputFile. They would swallow its errors, so `check`
+/// rethrows.
 class ArrowOutput final : public arrow::io::OutputStream {
  public:
   explicit ArrowOutput(OutputFile& file) : file_(&file) {}
@@ -55,8 +56,7 @@ class ArrowOutput final : public arrow::io::OutputStream {
     if (failure_) std::rethrow_exception(failure_);
     return writing(file_->name())(std::forward<Outcome>(outcome));
   }
-  /// Later writes are dropped, so that a writer's destructor cannot end a failed stream as if
-  /// whole.
+  /// Drops later writes, so that a writer's destructor cannot put a valid end on a failed output.
   void abandon() noexcept { abandoned_ = true; }
 
   // NOLINTBEGIN(readability-identifier-naming): Arrow's names

@@ -14,12 +14,12 @@ class BatchSource final : public PointSource, public Table {
  public:
   /// Returns null at the end.
   using Next = std::function<Batch()>;
-  /// Rows that were passed over, and a box that holds them.
+  /// The number and the bounds of some skipped rows.
   struct Skipped {
     uint64_t rows;
     Box bounds;
   };
-  /// Passes over the next rows, if the plan allows it.
+  /// Skips the next rows, if their bounds and the plan allow it.
   using Skip = std::function<std::optional<Skipped>(const ChunkPlan&)>;
 
   BatchSource(Description description, std::optional<uint64_t> rows, Next next, Skip skip = {});

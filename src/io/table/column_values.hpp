@@ -1,4 +1,4 @@
-// Between Arrow's arrays and points.
+// Reads coordinates and field values from Arrow arrays, and writes points as WKB.
 #pragma once
 
 #include <span>
@@ -8,7 +8,7 @@
 namespace pinpoly::table {
 
 bool holds_text(const arrow::DataType& type);
-/// Numbers, or text that may be numbers.
+/// True for numeric types, and for text, which may hold numbers.
 bool holds_numbers(const arrow::DataType& type);
 /// Text or binary, in any of Arrow's layouts.
 bool holds_bytes(const arrow::DataType& type);
@@ -27,16 +27,16 @@ Array native_heights(const Array& points);
 /// Points as WKB, null where they are unusable. `heights` may be null.
 Array to_wkb(const std::string& file, std::span<const Point> points, const Array& heights);
 
-/// The columns, and then any heights of the geometries.
+/// A field for each column, and then "z" if the points are geometries and no column has that name.
 std::vector<Field> fields_of(const Description& table);
 
-/// The column that holds a field: its own, or the geometries.
+/// The column that holds a field. For the geometries' "z", that is the geometry column.
 int column_of(const Description& table, size_t field);
 
-/// `column` has the rows of `column_of(table, field)`. Returns how many are text but no number.
+/// As `PointSource::read_numbers`. `column` holds rows of `column_of(table, field)`.
 size_t read_numbers(const Description& table, size_t field, const Array& column, double* out);
 
-/// Appends to `out.codes`.
+/// Like `read_numbers`, but appends a category code for each row to `out.codes`.
 void read_categories(const Description& table, size_t field, const Array& column, Categories& out);
 
 }  // namespace pinpoly::table

@@ -57,7 +57,7 @@ Array to_array(const Column& column) {
   if (column.kind == date_time) typed = cast(held, {arrow::timestamp(milliseconds)});
   if (column.kind == date_time && !typed)
     typed = cast(held, {arrow::timestamp(milliseconds, "UTC")});
-  // Times of which only some have a zone fit no type, and stay text.
+  // A column that mixes times with and without a zone fits no Arrow type, and stays text.
   return typed ? typed : held;
 }
 

@@ -9,20 +9,20 @@
 
 namespace pinpoly::table {
 
-/// The new columns, in the types that the polygons' attributes have.
+/// The new columns as Arrow arrays, in the types of the polygons' attributes.
 class ResultArrays {
  public:
   static const ResultArrays& of(const NewColumns& columns);
 
   const arrow::FieldVector& fields() const noexcept { return fields_; }
-  /// A value for each record, and null where it is unmatched. Thread-safe.
+  /// Returns each column's value for each record, or null where it is unmatched. Thread-safe.
   arrow::ArrayVector take(const Matches& matches) const;
 
  private:
   explicit ResultArrays(const std::vector<Column>& columns);
 
   arrow::FieldVector fields_;
-  arrow::ArrayVector by_polygon_;  ///< Null for no polygon comes last.
+  arrow::ArrayVector by_polygon_;  ///< A value for each polygon, then a null for unmatched points.
 };
 
 }  // namespace pinpoly::table

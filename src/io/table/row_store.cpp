@@ -13,7 +13,7 @@
 namespace pinpoly::table {
 namespace {
 
-/// Lends TableSink's way of picking rows.
+/// Exposes TableSink's row selection, and writes nothing.
 class Picker final : public TableSink {
  public:
   using TableSink::encoded;
@@ -62,7 +62,7 @@ class BatchStore final : public RowStore {
       dictionaries_.emplace_back(i, UnifiedDictionary(type, check()));
       fields[i] = fields[i]->WithType(arrow::int32());
     }
-    for (auto& field : fields) {  // A piece of views would carry the text of all rows.
+    for (auto& field : fields) {  // A slice of a view array would keep the buffers of all rows.
       if (field->type()->id() == arrow::Type::STRING_VIEW) field = field->WithType(arrow::utf8());
       if (field->type()->id() == arrow::Type::BINARY_VIEW) field = field->WithType(arrow::binary());
       field = field->RemoveMetadata();

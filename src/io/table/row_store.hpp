@@ -6,13 +6,13 @@
 
 namespace pinpoly::table {
 
-/// Writes an output from its rows. It must be thread-safe.
+/// Writes the rows of one output file. Must be thread-safe.
 using WriteTable = std::function<void(size_t output, BatchSource& rows)>;
 
-/// Holds the rows of `rows.table`, with any WKB that it asks for.
+/// A RowStore for `rows.table`, with a WKB column if `rows.needs_wkb`.
 std::unique_ptr<RowStore> make_row_store(const Rows& rows, WriteTable write);
 
-/// Gives a sink that adds no columns every row of its source, and finishes it.
+/// Writes every row of `source` to a sink that adds no columns, and finishes the sink.
 void write_all(BatchSource& source, PointSink& sink);
 
 }  // namespace pinpoly::table

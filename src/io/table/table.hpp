@@ -1,5 +1,5 @@
-// Arrow's record batches are the common ground of the formats: any source can show its chunks as
-// batches, and any table format can be written from them.
+// Arrow record batches are the interchange format: any source can present its chunks as batches,
+// and any table format can be written from them.
 #pragma once
 
 #include <arrow/type.h>
@@ -22,27 +22,27 @@ constexpr int kMaxNesting = 32;
 
 struct Description {
   std::string name;
-  /// A column of geometries is marked as GeoArrow marks it.
+  /// Geometry columns carry GeoArrow metadata.
   Schema schema;
   CoordColumns coords;
   /// Anything that `Crs::parse` takes, or empty.
   std::string crs;
   int z = -1;    ///< The column of heights that goes with x and y, if any.
   int fid = -1;  ///< The column of a GDAL layer's own ids, if any.
-  /// OGR's code for what a column of geometries holds, or 0 for anything.
+  /// The OGRwkbGeometryType of the geometry column, or 0 for any.
   unsigned geometry_type = 0;
   /// Every batch has the same dictionaries.
   bool fixed_dictionaries = false;
 };
 
-/// Finds the points and their CRS: by GeoParquet's `geo` key, by GeoArrow's marks, or else by the
-/// columns' names.
+/// Finds the coordinate columns and their CRS: by GeoParquet's `geo` key, by GeoArrow metadata, or
+/// else by the columns' names.
 Description describe(const std::string& name, const Schema& schema, const ColumnChoice& choice);
 
-/// Whether the points are geometries of their own column, and not numbers or text.
+/// Whether the points are in a WKB or GeoArrow column, and not in numbers or text.
 bool has_geometry_column(const Description& table);
 
-/// Throws Unmergeable unless their rows can stand in one table.
+/// Throws Unmergeable unless the schema and coordinates match those of `base`, the first input.
 void require_same_columns(const Description& table, const Description& base);
 
 /// A source's chunks as record batches. Thread-safe.
@@ -56,7 +56,7 @@ class Table {
   virtual const Description& description() const noexcept = 0;
   /// A row for each point of a decoded chunk.
   virtual Batch batch(Chunk& chunk) const = 0;
-  /// Those rows' coordinates, as the source has them.
+  /// Writes the coordinates of `rows`, the chunk's batch, in the source's CRS.
   virtual void positions(Chunk& chunk, const Batch& rows, Point* out) const;
 };
 

@@ -19,7 +19,7 @@ struct Encoded {
   Batch output;
 };
 
-/// At least the bytes of the array's longest value.
+/// An upper bound on the size of the array's longest value.
 size_t longest_value(const arrow::ArrayData& data) {
   const auto longest_range = [&]<class Offset>(const Offset* offsets) {
     Offset longest = 0;
@@ -40,7 +40,7 @@ size_t longest_value(const arrow::ArrayData& data) {
   return 8 + longest * std::max<size_t>(children, 1);
 }
 
-/// Arrow cannot pick from views, which Polars sends, so those go by way of plain text.
+/// Arrow's Take lacks view types, which Polars writes, so those are cast to plain arrays and back.
 Array picked(Checker check, const Array& values, const arrow::Array& indices) {
   if (!arrow::is_binary_view_like(values->type_id()))
     return check(arrow::compute::Take(*values, indices));
@@ -136,7 +136,7 @@ const arrow::ArrayVector& TableSink::input(Chunk& chunk) const {
 size_t TableSink::longest_record(Chunk& chunk) const {
   size_t size = 0;
   for (const Array& column : input(chunk)) size += longest_value(*column->data());
-  // The polygons may be far more than the chunk's points, so their values get an allowance.
+  // Polygons may far outnumber the chunk's points, so their values get a fixed allowance.
   return size + 256 * results_->fields().size();
 }
 

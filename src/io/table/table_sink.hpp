@@ -10,7 +10,7 @@ namespace pinpoly::table {
 struct Rows {
   const Table* table;
   const NewColumns* columns;
-  /// For any geometries that are made: the table's CRS, or the user's word on it.
+  /// The CRS of any new geometry column: the table's own, or the user's override.
   std::string crs;
   /// Give the points a column of WKB, unless they have one.
   bool needs_wkb = false;
@@ -20,8 +20,7 @@ struct Rows {
   bool merged = false;
 };
 
-/// The part of writing record batches that all formats share. A format writes `encoded(chunk)` in
-/// `place`.
+/// The base of sinks that write record batches. A subclass writes `encoded(chunk)` in `place`.
 class TableSink : public PointSink {
  public:
   /// The table must outlive this.
@@ -41,7 +40,7 @@ class TableSink : public PointSink {
   static const Batch& encoded(const Chunk& chunk);
 
  private:
-  /// The table's own columns, with any WKB, made once for a chunk.
+  /// The chunk's input columns, with any new WKB column. Cached in the chunk.
   const arrow::ArrayVector& input(Chunk& chunk) const;
 
   const Table* table_;
