@@ -18,11 +18,6 @@ constexpr size_t kChunkBytes = size_t{2} << 20;
 
 }  // namespace
 
-uint64_t Rows::line_of(size_t i, Dialect dialect) const noexcept {
-  const size_t start = i == 0 ? 0 : rows[i - 1].end;
-  return first_line + std::ranges::count(text_of(text).substr(0, start), dialect.line_end);
-}
-
 FileHead::FileHead(InputStream stream, TextOptions given, const ColumnChoice& choice)
     : input(std::move(stream), given.encoding), options(given), rows(kHeadBytes) {
   rows.resize(input.read(rows));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -26,7 +27,9 @@ struct Rows final : Chunk {
     return text_of(text).substr(start, rows[i].end - start);
   }
   /// The line of the file on which row `i` starts. Costs a pass over the text.
-  uint64_t line_of(size_t i, Dialect dialect) const noexcept;
+  uint64_t line_of(size_t i, Dialect dialect) const noexcept {
+    return first_line + std::count(text_of(text).begin(), row(i).begin(), dialect.line_end);
+  }
 };
 
 /// Reads the start of a text file, and detects its dialect, header and columns.

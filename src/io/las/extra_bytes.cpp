@@ -189,7 +189,7 @@ std::string ExtraField::name() const {
 
 std::string ExtraField::type_name() const {
   if (descriptor[kType] == kUntyped) return counted(size, "byte");
-  const Type type = kTypes[(descriptor[kType] - 1) % kTypes.size()];
+  const Type type = kTypes[element_type() - 1];
   return size == type.size ? std::string(type.name)
                            : fmt::format("{} x {}", size / type.size, type.name);
 }

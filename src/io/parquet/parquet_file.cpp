@@ -78,9 +78,9 @@ Box from_geometry_type(const ::parquet::ColumnChunkMetaData& column) {
 
 table::Batch GroupReader::next() {
   try {
-    return table::reading(name_)(batches_->Next());
+    return table::reading(name)(batches->Next());
   } catch (const ::parquet::ParquetException& error) {
-    table::reading(name_).fail(error.what());
+    table::reading(name).fail(error.what());
   }
 }
 
@@ -134,11 +134,8 @@ table::Schema File::marked_schema(::parquet::arrow::FileReader& reader) const {
 }
 
 GroupReader File::read(int group, const std::vector<int>& leaves) const {
-  GroupReader reader;
-  reader.name_ = description_.name;
-  reader.file_ = open_reader();
-  reader.batches_ =
-      table::reading(description_.name)(reader.file_->GetRecordBatchReader({group}, leaves));
+  GroupReader reader{description_.name, open_reader()};
+  reader.batches = table::reading(reader.name)(reader.file->GetRecordBatchReader({group}, leaves));
   return reader;
 }
 

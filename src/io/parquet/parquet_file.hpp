@@ -13,17 +13,13 @@
 namespace pinpoly::parquet {
 
 /// Reads some columns of one row group, batch by batch. Not thread-safe.
-class GroupReader {
- public:
+struct GroupReader {
+  std::string name;
+  std::unique_ptr<::parquet::arrow::FileReader> file;
+  std::unique_ptr<arrow::RecordBatchReader> batches;
+
   /// Returns null at the end.
   table::Batch next();
-
- private:
-  friend class File;
-
-  std::string name_;
-  std::unique_ptr<::parquet::arrow::FileReader> file_;
-  std::unique_ptr<arrow::RecordBatchReader> batches_;
 };
 
 /// An open Parquet file, with its coordinate columns identified. Thread-safe.
