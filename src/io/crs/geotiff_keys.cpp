@@ -1,5 +1,3 @@
-#include "io/crs/geotiff_keys.hpp"
-
 #include <cpl_vsi.h>
 #include <fmt/format.h>
 #include <gdal_priv.h>
@@ -7,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "io/crs/crs.hpp"
 #include "io/crs/gdal.hpp"
 
 namespace pinpoly {
@@ -18,7 +17,7 @@ struct TiffTag {
   uint16_t id;
   uint16_t type;
   uint32_t count;
-  uint32_t value;  ///< Or its offset, if it takes more than four bytes.
+  uint32_t value;  ///< The value, or its offset if it takes more than four bytes.
 };
 
 /// A TIFF of one pixel that carries the keys.
@@ -47,7 +46,7 @@ Bytes tiff_with(ByteView keys, ByteView doubles, ByteView text) {
 
 }  // namespace
 
-std::optional<Crs> crs_from_geotiff_keys(Bytes keys, Bytes doubles, Bytes text) {
+std::optional<Crs> Crs::from_geotiff_keys(Bytes keys, Bytes doubles, Bytes text) {
   constexpr size_t kKeySize = 8;
   if (keys.size() < 2 * kKeySize) return std::nullopt;
   // LAS writers miscount the keys, pad with empty ones, and end texts with NUL where TIFF has '|'.
@@ -55,7 +54,7 @@ std::optional<Crs> crs_from_geotiff_keys(Bytes keys, Bytes doubles, Bytes text) 
   while (count > 0 && load<uint16_t>(&keys[count * kKeySize]) == 0) --count;
   store(&keys[6], static_cast<uint16_t>(count));
   std::ranges::replace(text, '\0', '|');
-  text.resize(text.size() + 4, '|');  // A shorter text would have to lie within its tag.
+  text.resize(text.size() + 4, '|');  // TIFF stores up to four bytes inside the tag.
   text.push_back('\0');
 
   const GdalMessages quiet;
@@ -64,7 +63,7 @@ std::optional<Crs> crs_from_geotiff_keys(Bytes keys, Bytes doubles, Bytes text) 
   VSIFCloseL(VSIFileFromMemBuffer(name.c_str(), tiff.data(), tiff.size(), FALSE));
   const std::array<const char*, 2> drivers{"GTiff", nullptr};
   GDALDatasetUniquePtr image(GDALDataset::Open(name.c_str(), GDAL_OF_RASTER, drivers.data()));
-  std::optional<Crs> crs = image ? Crs::from_gdal(image->GetSpatialRef()) : std::nullopt;
+  std::optional<Crs> crs = image ? from_gdal(image->GetSpatialRef()) : std::nullopt;
   image.reset();
   VSIUnlink(name.c_str());
   return crs;

@@ -5,21 +5,16 @@
 
 #include "io/csv/csv_source.hpp"
 #include "io/points/column.hpp"
+#include "io/points/row_store.hpp"
 #include "io/points/sink.hpp"
 
 namespace pinpoly::csv {
 
 struct OutputOptions {
-  /// Defuse text that a spreadsheet would run.
+  /// Escape text that a spreadsheet would run as a formula.
   bool formula_guard = true;
   Compression compression = Compression::none;
 };
-
-/// Gives text a file's encoding and compression.
-void pack(Bytes& text, Encoding encoding, Compression compression);
-
-/// Chunks are compressed apart, so their size must then be fixed.
-std::optional<size_t> fixed_chunk_size(Compression compression) noexcept;
 
 /// Writes each row back byte for byte, with the new columns before its line end.
 class CsvSink final : public ByteSink {
@@ -33,7 +28,7 @@ class CsvSink final : public ByteSink {
   void encode(Chunk& chunk, const Matches& matches) const override;
 
  private:
-  /// The text to add for no polygon, then for each polygon.
+  /// The formatted cells to append to a row: first for an unmatched point, then for each polygon.
   struct Cells {
     std::string text;
     std::vector<size_t> starts{0};
@@ -47,7 +42,7 @@ class CsvSink final : public ByteSink {
   };
 
   Cells format(const std::vector<Column>& columns) const;
-  /// A separator and the value, as the file would write it.
+  /// A separator and then the value, in the input's dialect and encoding.
   std::string cell(std::string text, bool is_text) const;
   void add_row(std::string_view row, size_t fields, std::string_view added, Bytes& out) const;
 
@@ -56,8 +51,16 @@ class CsvSink final : public ByteSink {
   OutputOptions options_;
   std::string empty_cell_;
   const Cells* cells_;
-  /// The new cells count on a guess of UTF-8 that later rows may prove wrong.
+  /// The new cells are UTF-8 only by a guess, so each chunk must be checked to be UTF-8 too.
   bool checks_encoding_ = false;
 };
+
+/// Writes the rows that `Matches::points` lists unchanged, with any blank lines and comments.
+std::unique_ptr<PointSink> make_subset_sink(const CsvSource& source, Compression compression,
+                                            OutputFile& out);
+
+/// Spreads unchanged rows over many files, each under the source's header.
+std::unique_ptr<RowStore> make_row_store(const CsvSource& source, Compression compression,
+                                         RowStore::Create create);
 
 }  // namespace pinpoly::csv

@@ -43,24 +43,18 @@ class RowFinder {
   bool within_quotes_ = false;
 };
 
-/// The row without its line end, or the blanks before that where blanks separate.
+/// The row without its line end, and without trailing blanks if the separator is a space.
 std::string_view row_content(std::string_view row, char separator) noexcept;
 
 /// The length of the "#" or "//" that starts a comment, or 0.
 size_t comment_mark(std::string_view row) noexcept;
 
-/// Returns the offset of the separator after the field at `start`, or the row's size.
-size_t end_of_field(std::string_view row, size_t start, char separator) noexcept;
-
 /// The offset after the first `count` fields, or the row's size.
 size_t end_of_fields(std::string_view row, size_t count, char separator) noexcept;
 
-/// The number of fields from the one at `start` to the row's end.
-size_t count_fields(std::string_view row, size_t start, char separator) noexcept;
-
 /// The fields' values, without their quotes or the spaces around them.
 std::vector<std::string> split_row(std::string_view row, char separator, size_t most = SIZE_MAX);
-/// One field's.
+/// The value of one field, unquoted and trimmed likewise.
 std::string field_value(std::string_view field);
 
 /// Quotes a value if it needs it.
@@ -68,5 +62,29 @@ std::string quoted(std::string_view value, char separator);
 
 /// Puts an apostrophe before text that a spreadsheet would run as a formula.
 std::string guarded(std::string text);
+
+/// Extracts fields `x` and `y` from each row of a text, and counts the row's fields.
+class FieldFinder {
+ public:
+  struct Fields {
+    std::string_view x;  ///< Empty if the row is too short.
+    std::string_view y;
+    size_t count = 0;
+  };
+
+  FieldFinder(std::string_view text, char separator, size_t x, size_t y) noexcept
+      : text_(text), separator_(separator), x_(x), y_(y) {}
+
+  /// `row` must be a view into the constructor's `text`.
+  Fields operator()(std::string_view row) const noexcept;
+
+ private:
+  bool find_unquoted(std::string_view row, Fields& fields) const noexcept;
+
+  std::string_view text_;
+  char separator_;
+  size_t x_;
+  size_t y_;
+};
 
 }  // namespace pinpoly::csv

@@ -49,18 +49,15 @@ void InputStream::refill() { pending_ = {stored_.data(), read_stored(stored_)}; 
 size_t InputStream::read(std::span<uint8_t> into) {
   const size_t held = take(unread_start_, into);
   into = into.subspan(held);
-  return held + (decompressor_ ? decompress(into) : read_plain(into));
-}
-
-size_t InputStream::read_plain(std::span<uint8_t> into) {
-  const size_t held = take(pending_, into);
-  return held + read_stored(into.subspan(held));
+  if (decompressor_) return held + decompress(into);
+  const size_t buffered = take(pending_, into);
+  return held + buffered + read_stored(into.subspan(buffered));
 }
 
 size_t InputStream::read_stored(std::span<uint8_t> into) {
   size_t total = 0;
   if (remote_) {
-    if (position_ > 0) remote_->expect_scan();  // Many a stream is opened only for its start.
+    if (position_ > 0) remote_->expect_scan();  // The first read may be only a format probe.
     total = std::min<uint64_t>(into.size(), remote_->size() - position_);
     remote_->read(position_, into.first(total));
   }

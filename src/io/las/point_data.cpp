@@ -13,8 +13,8 @@ namespace {
 using laz::ChunkEntry;
 using laz::Scheme;
 
-/// Takes the header's count. LAS 1.4 has two; if they differ the legacy one holds, unless the file
-/// bears out the other.
+/// Sets `file.points` from the header. If the two counts of LAS 1.4 differ, the legacy count wins,
+/// unless the 64-bit count equals `found`, the number of points in the data.
 void take_count(LasFile& file, std::optional<uint64_t> found, Warnings& warnings) {
   const uint64_t legacy = file.header.get(field::kLegacyCount);
   const uint64_t count = file.header.get(field::kCount);
@@ -58,7 +58,7 @@ std::vector<ChunkEntry> walk_chunks(const LasFile& file, uint64_t at, uint64_t e
   return chunks;
 }
 
-/// Checks the header's count against the chunks, and gives each chunk its own.
+/// Checks the header's count against the chunks. Unless `counted`, also sets each chunk's count.
 void count_points(LasFile& file, const Scheme& scheme, bool counted, Warnings& warnings) {
   auto& chunks = file.chunks;
   const size_t smallest =
@@ -149,14 +149,14 @@ void map_records(LasFile& file, uint64_t limit, Warnings& warnings) {
       (file.header.get(field::kGlobalEncoding) & Header::kExternalWaveforms) == 0) {
     limit = std::min(limit, waveforms);
   }
-  const uint64_t room = (limit - first) / file.layout.size;
-  take_count(file, room, warnings);
-  if (file.points > room) refuse_count(file, with_commas(room));
+  const uint64_t capacity = (limit - first) / file.layout.size;
+  take_count(file, capacity, warnings);
+  if (file.points > capacity) refuse_count(file, with_commas(capacity));
 
   file.tail_offset = first + file.points * file.layout.size;
   const uint64_t spare = limit - file.tail_offset;
   if (spare < file.layout.size || all_zero(*file.input, file.tail_offset, limit)) return;
-  if (spare % file.layout.size == 0 || file.points == 0) refuse_count(file, with_commas(room));
+  if (spare % file.layout.size == 0 || file.points == 0) refuse_count(file, with_commas(capacity));
   warnings.add(
       "{}: {} follow the {} that the header counts\n  They are copied as they are. If they are "
       "points, repair the header's count.",

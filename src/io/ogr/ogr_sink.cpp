@@ -30,7 +30,7 @@ struct Exported : T {
   }
 };
 
-/// The nearest type that GDAL takes as plain values.
+/// The closest type that GDAL can write without loss: no dictionaries, views or uint64.
 std::shared_ptr<arrow::DataType> plain_type(const std::shared_ptr<arrow::DataType>& type) {
   if (const auto* coded = dynamic_cast<const arrow::DictionaryType*>(type.get()))
     return plain_type(coded->value_type());
@@ -75,12 +75,13 @@ class OgrSink final : public table::TableSink {
 
   void place(Chunk& chunk) override {
     if (encoded(chunk)->num_rows() == 0) return;
-    const table::Task task = table::writing(path_);
+    const table::Checker check = table::writing(path_);
     Exported<ArrowArray> array;
-    task(arrow::ExportRecordBatch(*encoded_as(chunk, written_, task), &array));
+    check(arrow::ExportRecordBatch(*table::cast_to(written_, encoded(chunk)->columns(), check),
+                                   &array));
     const GdalMessages messages;
     const bool written = layer_->WriteArrowBatch(&exported_, &array, write_options_.List());
-    if (!written || !messages.failure.empty()) task.fail(messages.failure);
+    if (!written || !messages.failure.empty()) check.fail(messages.failure);
     // GDAL only warns when it cuts a value short.
     for (const std::string& text : messages.warnings) {
       throw Error("{}: {} cannot hold a value: {}\n  Write GeoPackage or Parquet.", path_, driver_,
@@ -101,7 +102,7 @@ class OgrSink final : public table::TableSink {
       throw UsageError(
           "{} takes several files, which a pipe cannot carry\n  Use --format gpkg, fgb or geojson.",
           driver_);
-    // The file that was asked for appears last.
+    // The main file is published last, after its sidecar files.
     std::ranges::sort(files, {},
                       [&](const fs::path& file) { return file.extension() == target.extension(); });
     for (const fs::path& file : files)
@@ -131,11 +132,11 @@ class OgrSink final : public table::TableSink {
     CPLStringList options;
     if (driver_ == kShapefile) options.SetNameValue("ENCODING", "UTF-8");
     if (driver_ == "FlatGeobuf")
-      options.SetNameValue("SPATIAL_INDEX", "NO");  // It would reorder them.
+      options.SetNameValue("SPATIAL_INDEX", "NO");  // The index would reorder the features.
     if (driver_.starts_with("GeoJSON")) options.SetNameValue("SIGNIFICANT_FIGURES", "17");
     if (driver_ == "GPKG") {
       options.SetNameValue("GEOMETRY_NAME", geometry.c_str());
-      // The ids must be unique, so any other column of their usual name stays an attribute.
+      // FIDs must be unique. If they may repeat, a column named "fid" stays an attribute.
       fid_ = repeats || rows.merged ? -1 : table.fid;
       std::string name = fid_ >= 0 ? schema()->field(fid_)->name() : "fid";
       const auto names = schema()->field_names();
@@ -145,7 +146,7 @@ class OgrSink final : public table::TableSink {
     }
 
     auto type = static_cast<OGRwkbGeometryType>(table.geometry_type);
-    if (geometry_column() != static_cast<int>(table.reading.x))
+    if (geometry_column() != static_cast<int>(table.coords.x))
       type = table.z >= 0 ? wkbPoint25D : wkbPoint;
     OGRSpatialReference crs;
     crs.SetAxisMappingStrategy(OAMS_TRADITIONAL_GIS_ORDER);
@@ -167,7 +168,7 @@ class OgrSink final : public table::TableSink {
     }
   }
 
-  /// Returns what the driver had to change.
+  /// Creates the layer's fields, and returns the driver's warnings about those that it changed.
   std::vector<std::string> create_fields() {
     arrow::FieldVector fields = schema()->fields();
     for (auto& field : fields) {

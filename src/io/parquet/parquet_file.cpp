@@ -4,13 +4,18 @@
 #include <arrow/util/key_value_metadata.h>
 #include <arrow/util/uri.h>
 #include <parquet/arrow/schema.h>
+#include <parquet/geospatial/statistics.h>
+#include <parquet/statistics.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
+#include <numeric>
 
 #include "io/file/input_file.hpp"
 #include "io/file/paths.hpp"
-#include "io/table/arrow_input.hpp"
+#include "io/points/parse.hpp"
+#include "io/table/arrow_io.hpp"
 #include "io/table/batch_source.hpp"
 #include "io/table/geo_metadata.hpp"
 #include "support/text.hpp"
@@ -43,13 +48,39 @@ bool starts_as_parquet(const std::string& path) {
   return file.size() >= 4 && text_of(file.read(0, 4)) == "PAR1";
 }
 
+/// The minimum or maximum in a leaf column's statistics, or NaN if there is none.
+double extreme(const ::parquet::RowGroupMetaData& group, int leaf, bool most) {
+  const auto statistics = leaf >= 0 ? group.ColumnChunk(leaf)->statistics() : nullptr;
+  if (!statistics || !statistics->HasMinMax()) return kNan;
+  const auto pick = [&](const auto& typed) -> double { return most ? typed.max() : typed.min(); };
+  if (statistics->physical_type() == ::parquet::Type::DOUBLE)
+    return pick(static_cast<const ::parquet::DoubleStatistics&>(*statistics));
+  if (statistics->physical_type() == ::parquet::Type::FLOAT)
+    return pick(static_cast<const ::parquet::FloatStatistics&>(*statistics));
+  return kNan;
+}
+
+Box from_leaves(const ::parquet::RowGroupMetaData& group, const std::array<int, 4>& leaves) {
+  return {{extreme(group, leaves[0], false), extreme(group, leaves[1], false)},
+          {extreme(group, leaves[2], true), extreme(group, leaves[3], true)}};
+}
+
+Box from_geometry_type(const ::parquet::ColumnChunkMetaData& column) {
+  const auto statistics = column.is_geo_stats_set() ? column.geo_statistics() : nullptr;
+  if (!statistics || !statistics->is_valid()) return {};
+  const auto valid = statistics->dimension_valid();
+  const auto low = statistics->lower_bound();
+  const auto high = statistics->upper_bound();
+  return valid[0] && valid[1] ? Box{{low[0], low[1]}, {high[0], high[1]}} : Box{};
+}
+
 }  // namespace
 
 table::Batch GroupReader::next() {
   try {
-    return table::reading(name_)(batches_->Next());
+    return table::reading(name)(batches->Next());
   } catch (const ::parquet::ParquetException& error) {
-    table::reading(name_).fail(error.what());
+    table::reading(name).fail(error.what());
   }
 }
 
@@ -58,12 +89,11 @@ File::File(const std::string& path, const ColumnChoice& choice) : description_{.
   const auto reader = open_reader();
   metadata_ = reader->parquet_reader()->metadata();
   description_ = table::describe(path, marked_schema(*reader), choice);
-  const Reading& reading = description_.reading;
+  const CoordColumns& coords = description_.coords;
   for (const auto& field : reader->manifest().schema_fields)
     add_leaves(field, leaves_.emplace_back());
-  point_leaves_ = leaves_[reading.x];
-  if (reading.y != reading.x)
-    std::ranges::copy(leaves_[reading.y], std::back_inserter(point_leaves_));
+  point_leaves_ = leaves_[coords.x];
+  if (coords.y != coords.x) std::ranges::copy(leaves_[coords.y], std::back_inserter(point_leaves_));
   for (int group = 0; group < groups(); ++group) {
     if (rows(group) > INT64_MAX) table::reading(path).fail("a row group has a negative size");
   }
@@ -78,10 +108,10 @@ std::unique_ptr<::parquet::arrow::FileReader> File::open_reader() const {
   ::parquet::ArrowReaderProperties batches(/*use_threads=*/false);
   batches.set_pre_buffer(false);
   batches.set_batch_size(table::kBatchRows);
-  const table::Task task = table::reading(description_.name);
+  const table::Checker check = table::reading(description_.name);
   ::parquet::arrow::FileReaderBuilder builder;
-  task(builder.Open(input_, pages, metadata_));
-  return task(builder.properties(batches)->Build());
+  check(builder.Open(input_, pages, metadata_));
+  return check(builder.properties(batches)->Build());
 }
 
 table::Schema File::marked_schema(::parquet::arrow::FileReader& reader) const {
@@ -95,7 +125,7 @@ table::Schema File::marked_schema(::parquet::arrow::FileReader& reader) const {
         crs_of(*metadata_->schema()->Column(field.column_index)->logical_type(), *metadata_);
     if (crs) fields[i] = table::marked(*fields[i], "wkb", *crs);
   }
-  // A key that was added after the Arrow schema was stored is only in the file's own list.
+  // Use the footer's keys: the stored Arrow schema lacks any that were added later.
   std::shared_ptr<arrow::KeyValueMetadata> keys;
   if (metadata_->key_value_metadata()) keys = metadata_->key_value_metadata()->Copy();
   if (keys && keys->Contains("ARROW:schema"))
@@ -104,11 +134,8 @@ table::Schema File::marked_schema(::parquet::arrow::FileReader& reader) const {
 }
 
 GroupReader File::read(int group, const std::vector<int>& leaves) const {
-  GroupReader reader;
-  reader.name_ = description_.name;
-  reader.file_ = open_reader();
-  reader.batches_ =
-      table::reading(description_.name)(reader.file_->GetRecordBatchReader({group}, leaves));
+  GroupReader reader{description_.name, open_reader()};
+  reader.batches = table::reading(reader.name)(reader.file->GetRecordBatchReader({group}, leaves));
   return reader;
 }
 
@@ -128,9 +155,27 @@ GroupReader File::read_all(int group) const {
   return read(group, leaves);
 }
 
+std::optional<Box> File::skippable(int group, const ChunkPlan& plan) const {
+  if (!plan.drops_unmatched || !plan.may_match) return std::nullopt;
+  const auto metadata = metadata_->RowGroup(group);
+  const std::vector<int>& own = point_leaves_;
+  Box box = own.size() >= 2 ? from_leaves(*metadata, {own[0], own[1], own[0], own[1]})
+                            : from_geometry_type(*metadata->ColumnChunk(own[0]));
+  const auto covering =
+      table::covering_of(*description_.schema, static_cast<int>(description_.coords.x));
+  if (box.empty() && covering) {
+    std::array<int, 4> leaves{};
+    for (size_t i = 0; i < leaves.size(); ++i)
+      leaves[i] = metadata_->schema()->ColumnIndex((*covering)[i]);
+    box = from_leaves(*metadata, leaves);
+  }
+  // A box across the antimeridian has xmin > xmax, so it counts as empty and its group is read.
+  return box.empty() || plan.may_match(box) ? std::nullopt : std::optional(box);
+}
+
 bool Dataset::recognises(const std::string& path) {
   return std::ranges::any_of(list_files(path), [&](const std::string& name) {
-    // Only a name without an extension, as Hive writes them, is worth a request.
+    // Hive writes names without an extension. Among remote files only those are probed.
     return name.ends_with(".parquet") || (!(is_remote(path) && fs::path(name).has_extension()) &&
                                           starts_as_parquet(joined(path, name)));
   });

@@ -3,31 +3,26 @@
 #include <arrow/record_batch.h>
 #include <parquet/arrow/reader.h>
 
-#include <numeric>
 #include <string>
 #include <vector>
 
-#include "io/table/checked.hpp"
+#include "io/table/arrow_io.hpp"
 #include "io/table/table.hpp"
 #include "support/warnings.hpp"
 
 namespace pinpoly::parquet {
 
-/// Reads some columns of some row groups, a batch at a time. It belongs to one thread at a time.
-class GroupReader {
- public:
+/// Reads some columns of one row group, batch by batch. Not thread-safe.
+struct GroupReader {
+  std::string name;
+  std::unique_ptr<::parquet::arrow::FileReader> file;
+  std::unique_ptr<arrow::RecordBatchReader> batches;
+
   /// Returns null at the end.
   table::Batch next();
-
- private:
-  friend class File;
-
-  std::string name_;
-  std::unique_ptr<::parquet::arrow::FileReader> file_;
-  std::unique_ptr<arrow::RecordBatchReader> batches_;
 };
 
-/// An open Parquet file, and where its points are. Thread-safe.
+/// An open Parquet file, with its coordinate columns identified. Thread-safe.
 class File {
  public:
   File(const std::string& path, const ColumnChoice& choice);
@@ -37,9 +32,11 @@ class File {
   int groups() const { return metadata_->num_row_groups(); }
   uint64_t rows(int group) const { return metadata_->RowGroup(group)->num_rows(); }
 
-  /// The leaves of x and y, or of the one column of points.
-  const std::vector<int>& point_leaves() const noexcept { return point_leaves_; }
-  /// Batches of those columns, and then of any of `others` that is not among them.
+  /// Returns the bounds of a row group if they show that `plan` lets it go unread. They come from
+  /// the statistics of the coordinates, of GeoParquet's covering columns, or of Parquet's GEOMETRY
+  /// type.
+  std::optional<Box> skippable(int group, const ChunkPlan& plan) const;
+  /// Reads the coordinate columns, followed by any of `others` that is not among them.
   GroupReader read_points(int group, const std::vector<int>& others) const;
   GroupReader read_all(int group) const;
 
@@ -51,7 +48,7 @@ class File {
   table::Description description_;
   std::shared_ptr<arrow::io::RandomAccessFile> input_;
   std::shared_ptr<::parquet::FileMetaData> metadata_;
-  std::vector<std::vector<int>> leaves_;  ///< Of each column.
+  std::vector<std::vector<int>> leaves_;  ///< The leaf columns under each top-level field.
   std::vector<int> point_leaves_;
 };
 

@@ -4,20 +4,17 @@
 
 #include <charconv>
 
-#include "io/parquet/group_bounds.hpp"
 #include "io/parquet/parquet_source.hpp"
 #include "io/table/geo_metadata.hpp"
 
 namespace pinpoly::parquet {
 namespace {
 
-constexpr std::string_view kNullPartition = Dataset::kNullPartition;
-
-/// Whether the text is what its number would be written as, so that nothing is lost.
+/// Whether a partition value round-trips through int64, or is null.
 bool is_integer(const std::string& text) {
   int64_t value = 0;
   std::from_chars(text.data(), text.data() + text.size(), value);
-  return text == std::to_string(value) || text == kNullPartition;
+  return text == std::to_string(value) || text == Dataset::kNullPartition;
 }
 
 /// The partition keys that the files do not hold as columns too.
@@ -66,7 +63,7 @@ class RowReader {
 
   std::optional<table::BatchSource::Skipped> skip(const ChunkPlan& plan) {
     if (left_ == 0) reader_.reset();
-    const auto box = !reader_ && find_group() ? skippable(*file_, group_, plan) : std::nullopt;
+    const auto box = !reader_ && find_group() ? file_->skippable(group_, plan) : std::nullopt;
     if (!box) return std::nullopt;
     return {{file_->rows(group_++), *box}};
   }
@@ -82,17 +79,18 @@ class RowReader {
   }
 
   table::Batch with_partition(const arrow::RecordBatch& batch) const {
-    const table::Task task = table::reading(dataset_.files[file_number_]);
+    const table::Checker check = table::reading(dataset_.files[file_number_]);
     arrow::ArrayVector columns = batch.columns();
     for (const auto& [key, value] : dataset_.partition(file_number_)) {
       if (schema_->GetFieldIndex(key) < batch.num_columns()) continue;
       const auto& type = schema_->GetFieldByName(key)->type();
-      const auto scalar = value == kNullPartition ? arrow::MakeNullScalar(type)
-                                                  : task(arrow::Scalar::Parse(type, value));
-      columns.push_back(task(arrow::MakeArrayFromScalar(*scalar, batch.num_rows())));
+      const auto scalar = value == Dataset::kNullPartition
+                              ? arrow::MakeNullScalar(type)
+                              : check(arrow::Scalar::Parse(type, value));
+      columns.push_back(check(arrow::MakeArrayFromScalar(*scalar, batch.num_rows())));
     }
     const table::Batch whole = arrow::RecordBatch::Make(schema_, batch.num_rows(), columns);
-    task(whole->Validate());
+    check(whole->Validate());
     return whole;
   }
 
@@ -103,7 +101,7 @@ class RowReader {
   std::unique_ptr<File> file_;
   int group_ = 0;
   std::optional<GroupReader> reader_;
-  uint64_t left_ = 0;  ///< Rows of the reader's group.
+  uint64_t left_ = 0;  ///< Unread rows of the current row group.
 };
 
 }  // namespace

@@ -7,14 +7,14 @@
 #include <vector>
 
 #include "geometry/polygon_set.hpp"
-#include "io/crs/ground.hpp"
+#include "io/crs/metric.hpp"
 
 namespace pinpoly {
 
 /// Finds the polygon whose boundary is closest to a point, in metres.
 ///
-/// It is a tree of boxes over the edges' positions in space, so the poles and longitude 180 are no
-/// special case. It never changes once built, and any number of threads may use it.
+/// A bounding-volume tree over the edges in 3D Cartesian coordinates, so the poles and the
+/// antimeridian need no special case. Immutable once built, and thread-safe.
 class NearestIndex {
  public:
   struct Found {
@@ -23,7 +23,7 @@ class NearestIndex {
   };
 
   /// `order` settles ties, as for PolygonIndex. Nothing farther than `reach` is found.
-  NearestIndex(const PolygonSet& polygons, std::span<const int32_t> order, Ground ground,
+  NearestIndex(const PolygonSet& polygons, std::span<const int32_t> order, Metric metric,
                double reach);
 
   /// Considers only the polygons that `admits` accepts, if it is set.
@@ -47,7 +47,7 @@ class NearestIndex {
   void descend(size_t node, size_t first, size_t end, Search& search) const;
   double distance(const Edge& edge, const Search& search) const;
 
-  Ground ground_;
+  Metric metric_;
   double reach_;
   std::vector<Edge> edges_;
   std::vector<Bounds> nodes_;  ///< The children of node i are 2i and 2i + 1, and halve its edges.

@@ -1,4 +1,3 @@
-
 #include <oneapi/tbb/blocked_range.h>
 #include <oneapi/tbb/concurrent_vector.h>
 #include <oneapi/tbb/parallel_for.h>
@@ -12,7 +11,7 @@
 namespace pinpoly {
 namespace {
 
-/// Why the polygon is invalid, or nothing.
+/// Why the polygon is invalid, or empty if it is valid.
 std::string fault_of(const Geos& geos, const PolygonSet& set, size_t polygon) {
   const uint32_t first = set.polygon_starts[polygon];
   const uint32_t end = set.polygon_starts[polygon + 1];

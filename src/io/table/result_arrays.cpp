@@ -8,26 +8,21 @@
 
 #include <algorithm>
 
-#include "io/table/checked.hpp"
+#include "io/table/arrow_io.hpp"
 
 namespace pinpoly::table {
 namespace {
 
-constexpr Task kTask{"the polygons' attributes"};
+constexpr Checker kCheck{"the polygons' attributes"};
 
 template <class Builder, class Values>
-Array built(const Column& column, const Values& values, std::string_view prefix = {}) {
+Array built(const Column& column, const Values& values) {
   Builder builder;
   for (size_t p = 0; p < values.size(); ++p) {
-    if constexpr (std::is_same_v<Builder, arrow::StringBuilder>) {
-      kTask(column.nulls[p] ? builder.AppendNull()
-                            : builder.Append(std::string(prefix) + values[p]));
-    } else {
-      kTask(column.nulls[p] ? builder.AppendNull() : builder.Append(values[p]));
-    }
+    kCheck(column.nulls[p] ? builder.AppendNull() : builder.Append(values[p]));
   }
-  kTask(builder.AppendNull());
-  return kTask(builder.Finish());
+  kCheck(builder.AppendNull());
+  return kCheck(builder.Finish());
 }
 
 /// Casts through each type in turn. Returns null if a value does not fit.
@@ -54,13 +49,15 @@ Array to_array(const Column& column) {
   if (column.kind == float32) typed = cast(held, {arrow::float32()});
   if (column.kind == date) typed = cast(held, {arrow::date32()});
   if (column.kind == time && texts != nullptr) {
-    typed = cast(built<arrow::StringBuilder>(column, *texts, "1970-01-01T"),
+    Column::Texts stamps = *texts;
+    for (std::string& stamp : stamps) stamp.insert(0, "1970-01-01T");
+    typed = cast(built<arrow::StringBuilder>(column, stamps),
                  {arrow::timestamp(milliseconds), arrow::time32(milliseconds)});
   }
   if (column.kind == date_time) typed = cast(held, {arrow::timestamp(milliseconds)});
   if (column.kind == date_time && !typed)
     typed = cast(held, {arrow::timestamp(milliseconds, "UTC")});
-  // Times of which only some have a zone fit no type, and stay text.
+  // A column that mixes times with and without a zone fits no Arrow type, and stays text.
   return typed ? typed : held;
 }
 
@@ -87,16 +84,16 @@ arrow::ArrayVector ResultArrays::take(const Matches& matches) const {
   const arrow::Int32Array indices(std::ssize(ids), arrow::Buffer::Wrap(places));
   arrow::ArrayVector arrays;
   for (const Array& values : by_polygon_) {
-    arrays.push_back(kTask(
+    arrays.push_back(kCheck(
         arrow::compute::Take(*values, indices, arrow::compute::TakeOptions::NoBoundsCheck())));
   }
   for (size_t column = 0; arrays.size() < fields_.size(); ++column) {
     arrow::DoubleBuilder builder;
     for (size_t i = 0; i < ids.size(); ++i) {
       const double value = matches.measures.of(matches.point(i))[column];
-      kTask(std::isnan(value) ? builder.AppendNull() : builder.Append(value));
+      kCheck(std::isnan(value) ? builder.AppendNull() : builder.Append(value));
     }
-    arrays.push_back(kTask(builder.Finish()));
+    arrays.push_back(kCheck(builder.Finish()));
   }
   return arrays;
 }

@@ -8,8 +8,8 @@
 #include <algorithm>
 
 #include "io/table/batch_source.hpp"
+#include "io/table/column_values.hpp"
 #include "io/table/geo_metadata.hpp"
-#include "io/table/positions.hpp"
 
 namespace pinpoly::table {
 namespace {
@@ -19,7 +19,7 @@ struct Encoded {
   Batch output;
 };
 
-/// At least the bytes of the array's longest value.
+/// An upper bound on the size of the array's longest value.
 size_t longest_value(const arrow::ArrayData& data) {
   const auto longest_range = [&]<class Offset>(const Offset* offsets) {
     Offset longest = 0;
@@ -40,24 +40,34 @@ size_t longest_value(const arrow::ArrayData& data) {
   return 8 + longest * std::max<size_t>(children, 1);
 }
 
-/// Arrow cannot pick from views, which Polars sends, so those go by way of plain text.
-Array picked(Task task, const Array& values, const arrow::Array& indices) {
+/// Arrow's Take lacks view types, which Polars writes, so those are cast to plain arrays and back.
+Array picked(Checker check, const Array& values, const arrow::Array& indices) {
   if (!arrow::is_binary_view_like(values->type_id()))
-    return task(arrow::compute::Take(*values, indices));
+    return check(arrow::compute::Take(*values, indices));
   const auto plain =
       values->type_id() == arrow::Type::STRING_VIEW ? arrow::utf8() : arrow::binary();
-  return task(arrow::compute::Cast(
-      *picked(task, task(arrow::compute::Cast(*values, plain)), indices), values->type()));
+  return check(arrow::compute::Cast(
+      *picked(check, check(arrow::compute::Cast(*values, plain)), indices), values->type()));
 }
 
 }  // namespace
+
+Batch cast_to(const Schema& schema, arrow::ArrayVector columns, Checker check) {
+  for (int i = 0; i < schema->num_fields(); ++i) {
+    const auto& type = schema->field(i)->type();
+    if (columns[i]->type_id() != type->id())
+      columns[i] = check(arrow::compute::Cast(*columns[i], type));
+  }
+  const int64_t rows = columns.front()->length();
+  return arrow::RecordBatch::Make(schema, rows, std::move(columns));
+}
 
 TableSink::TableSink(const Rows& rows)
     : table_(rows.table), results_(&ResultArrays::of(*rows.columns)) {
   const Description& table = table_->description();
   require_new_names(table.name, table.schema->field_names(), rows.columns->all());
   arrow::FieldVector fields = table.schema->fields();
-  geometry_ = static_cast<int>(table.reading.x);
+  geometry_ = static_cast<int>(table.coords.x);
   const std::shared_ptr<arrow::Field> points = fields[geometry_];
   const bool one_column = has_geometry_column(table);
   const arrow::Type::type id = points->type()->id();
@@ -94,8 +104,8 @@ Description TableSink::output(const Rows& rows) const {
   const auto column = static_cast<size_t>(geometry_);
   constexpr unsigned kPoint = 1;
   constexpr unsigned kWithHeight = 0x80000000;
-  if (column != table.reading.x) table.geometry_type = kPoint | (table.z >= 0 ? kWithHeight : 0);
-  table.reading = {Content::geometries, column, column, table.reading.geographic};
+  if (column != table.coords.x) table.geometry_type = kPoint | (table.z >= 0 ? kWithHeight : 0);
+  table.coords = {Content::geometries, column, column, table.coords.geographic};
   return table;
 }
 
@@ -103,17 +113,6 @@ std::optional<size_t> TableSink::chunk_size() const noexcept { return kBatchRows
 
 const Batch& TableSink::encoded(const Chunk& chunk) {
   return std::any_cast<const Encoded&>(chunk.encoded).output;
-}
-
-Batch TableSink::encoded_as(const Chunk& chunk, const Schema& written, Task task) {
-  const Batch& batch = encoded(chunk);
-  arrow::ArrayVector columns = batch->columns();
-  for (int i = 0; i < written->num_fields(); ++i) {
-    const auto& type = written->field(i)->type();
-    if (columns[i]->type_id() == type->id()) continue;
-    columns[i] = task(arrow::compute::Cast(*columns[i], type));
-  }
-  return arrow::RecordBatch::Make(written, batch->num_rows(), columns);
 }
 
 const arrow::ArrayVector& TableSink::input(Chunk& chunk) const {
@@ -125,7 +124,7 @@ const arrow::ArrayVector& TableSink::input(Chunk& chunk) const {
   if (makes_wkb_) {
     std::vector<Point> points(rows->num_rows());
     own.positions(chunk, rows, points.data());
-    const Array x = columns[table.reading.x];
+    const Array x = columns[table.coords.x];
     Array heights = table.z >= 0 ? columns[table.z] : nullptr;
     if (is_native_point(*x->type())) heights = native_heights(x);
     columns.resize(std::max<size_t>(columns.size(), geometry_ + 1));
@@ -137,7 +136,7 @@ const arrow::ArrayVector& TableSink::input(Chunk& chunk) const {
 size_t TableSink::longest_record(Chunk& chunk) const {
   size_t size = 0;
   for (const Array& column : input(chunk)) size += longest_value(*column->data());
-  // The polygons may be far more than the chunk's points, so their values get an allowance.
+  // Polygons may far outnumber the chunk's points, so their values get a fixed allowance.
   return size + 256 * results_->fields().size();
 }
 
@@ -158,16 +157,6 @@ void TableSink::encode(Chunk& chunk, const Matches& matches) const {
   std::ranges::move(results_->take(matches), std::back_inserter(columns));
   std::any_cast<Encoded&>(chunk.encoded).output =
       arrow::RecordBatch::Make(schema_, std::ssize(matches.ids), std::move(columns));
-}
-
-arrow::Status ArrowOutput::Write(const void* data, int64_t size) {
-  try {
-    if (!abandoned_) file_->append({static_cast<const uint8_t*>(data), static_cast<size_t>(size)});
-    return arrow::Status::OK();
-  } catch (const Error& error) {
-    failure_ = std::current_exception();
-    return arrow::Status::IOError(error.what());
-  }
 }
 
 }  // namespace pinpoly::table

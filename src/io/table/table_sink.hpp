@@ -1,11 +1,7 @@
 #pragma once
 
-#include <arrow/io/interfaces.h>
-
-#include <exception>
-
 #include "io/points/sink.hpp"
-#include "io/table/checked.hpp"
+#include "io/table/arrow_io.hpp"
 #include "io/table/result_arrays.hpp"
 
 namespace pinpoly::table {
@@ -14,7 +10,7 @@ namespace pinpoly::table {
 struct Rows {
   const Table* table;
   const NewColumns* columns;
-  /// For any geometries that are made: the table's CRS, or the user's word on it.
+  /// The CRS of any new geometry column: the table's own, or the user's override.
   std::string crs;
   /// Give the points a column of WKB, unless they have one.
   bool needs_wkb = false;
@@ -24,8 +20,7 @@ struct Rows {
   bool merged = false;
 };
 
-/// The part of writing record batches that all formats share. A format writes `encoded(chunk)` in
-/// `place`.
+/// The base of sinks that write record batches. A subclass writes `encoded(chunk)` in `place`.
 class TableSink : public PointSink {
  public:
   /// The table must outlive this.
@@ -43,11 +38,9 @@ class TableSink : public PointSink {
   /// The column that holds the points, or their x.
   int geometry_column() const noexcept { return geometry_; }
   static const Batch& encoded(const Chunk& chunk);
-  /// The same rows, for a format that stores some columns in other types than `schema()` has.
-  static Batch encoded_as(const Chunk& chunk, const Schema& written, Task task);
 
  private:
-  /// The table's own columns, with any WKB, made once for a chunk.
+  /// The chunk's input columns, with any new WKB column. Cached in the chunk.
   const arrow::ArrayVector& input(Chunk& chunk) const;
 
   const Table* table_;
@@ -57,32 +50,7 @@ class TableSink : public PointSink {
   bool makes_wkb_ = false;
 };
 
-/// Lets Arrow's writers append to an OutputFile. They would swallow its errors, so those wait here.
-class ArrowOutput final : public arrow::io::OutputStream {
- public:
-  explicit ArrowOutput(OutputFile& file) : file_(&file) {}
-
-  /// Throws the file's own error if it had one, and otherwise any in `outcome`.
-  template <class Outcome>
-  auto check(Outcome&& outcome) const {
-    if (failure_) std::rethrow_exception(failure_);
-    return writing(file_->name())(std::forward<Outcome>(outcome));
-  }
-  /// Later writes are dropped, so that a writer's destructor cannot end a failed stream as if
-  /// whole.
-  void abandon() noexcept { abandoned_ = true; }
-
-  // NOLINTBEGIN(readability-identifier-naming): Arrow's names
-  arrow::Status Write(const void* data, int64_t size) override;
-  arrow::Status Close() override { return arrow::Status::OK(); }
-  bool closed() const override { return false; }
-  arrow::Result<int64_t> Tell() const override { return static_cast<int64_t>(file_->size()); }
-  // NOLINTEND(readability-identifier-naming)
-
- private:
-  OutputFile* file_;
-  std::exception_ptr failure_;
-  bool abandoned_ = false;
-};
+/// Makes a batch of `schema` from at least one column, casting each whose type id differs.
+Batch cast_to(const Schema& schema, arrow::ArrayVector columns, Checker check);
 
 }  // namespace pinpoly::table

@@ -1,4 +1,4 @@
-#include "io/parquet/graft.hpp"
+#include "io/parquet/column_appender.hpp"
 
 #include <algorithm>
 
@@ -9,7 +9,7 @@ constexpr std::string_view kMagic = "PAR1";
 
 // The fields' numbers in parquet.thrift.
 namespace file {
-enum : uint8_t { kSchema = 2, kRowGroups = 4, kColumnOrders = 7, kEncryption = 8 };
+enum : uint8_t { kSchema = 2, kRowGroups = 4, kKeyValues = 5, kColumnOrders = 7, kEncryption = 8 };
 }
 namespace element {
 enum : uint8_t { kChildren = 5 };
@@ -39,12 +39,12 @@ enum : uint8_t {
 };
 }
 
-/// A column chunk on its way to the output.
+/// A column chunk being copied: its ColumnChunk and ColumnMetaData, and how far its pages move.
 struct Move {
   const RandomInput* from;
   Struct column;
   Struct pages;
-  uint64_t shift = 0;  ///< Modulo 2^64, as it may go either way.
+  uint64_t shift = 0;  ///< Modulo 2^64, as it may be negative.
 
   int64_t moved(int64_t offset) const { return static_cast<int64_t>(offset + shift); }
 };
@@ -53,7 +53,7 @@ int64_t end_of(const OutputFile& out) { return static_cast<int64_t>(out.size());
 
 void copy_pages(Move& move, OutputFile& out) {
   if (!move.column.text(column::kPath).empty()) throw BadThrift("a column lies in another file");
-  // Some writers give a dictionary that is not there the offset 0.
+  // Some writers give an absent dictionary page the offset 0.
   int64_t start = move.pages.integer(pages::kData);
   for (const int id : {pages::kDictionary, pages::kIndex}) {
     if (move.pages.integer(id) > 0) start = std::min(start, move.pages.integer(id));
@@ -102,15 +102,16 @@ void rewrite_offset_index(Move& move, OutputFile& out) {
   out.append(bytes);
 }
 
-}  // namespace
-
 Struct read_footer(const RandomInput& file) {
   const Bytes tail = file.read(file.size() - 8, 8);
   const auto size = load<uint32_t>(tail.data());
   return Struct::parse(file.read(file.size() - 8 - size, size));
 }
 
-Graft::Graft(const RandomInput& input, const RandomInput& addition, OutputFile& out)
+}  // namespace
+
+ColumnAppender::ColumnAppender(const RandomInput& input, const RandomInput& addition,
+                               OutputFile& out)
     : input_(&input),
       out_(&out),
       footer_(read_footer(input)),
@@ -133,7 +134,7 @@ Graft::Graft(const RandomInput& input, const RandomInput& addition, OutputFile& 
   out.append(bytes_of(kMagic));
 }
 
-void Graft::add(size_t number, const RandomInput& addition) {
+void ColumnAppender::add(size_t number, const RandomInput& addition) {
   Struct& both = new_groups_.emplace_back(std::move(old_groups_.at(number)));
   const Struct added = read_footer(addition).children(file::kRowGroups).at(0);
   std::vector<Move> moves;
@@ -148,7 +149,7 @@ void Graft::add(size_t number, const RandomInput& addition) {
   both.replace(group::kStoredBytes, end_of(*out_) - start);
   both.replace(group::kRawBytes, both.integer(group::kRawBytes) + added.integer(group::kRawBytes));
   both.replace(group::kOrdinal, static_cast<int16_t>(new_groups_.size() - 1));
-  // Readers fetch a group's indexes of one kind in one piece.
+  // Keep a row group's indexes of one kind together, as readers fetch them in one request.
   for (const auto copy : {copy_bloom_filter, copy_column_index, rewrite_offset_index}) {
     for (Move& move : moves) copy(move, *out_);
   }
@@ -158,7 +159,14 @@ void Graft::add(size_t number, const RandomInput& addition) {
   both.set(group::kColumns, columns);
 }
 
-void Graft::finish() {
+void ColumnAppender::finish(const arrow::FieldVector& added) {
+  std::vector<Struct> pairs = footer_.children(file::kKeyValues);
+  for (Struct& pair : pairs) {
+    const std::string key = pair.text(1);
+    if (std::ranges::count(kSchemaKeys, key) > 0)
+      pair.set(2, with_fields(key, pair.text(2), added));
+  }
+  if (!pairs.empty()) footer_.set(file::kKeyValues, pairs);
   footer_.set(file::kRowGroups, new_groups_);
   Bytes bytes = footer_.bytes();
   append(bytes, static_cast<uint32_t>(bytes.size()));

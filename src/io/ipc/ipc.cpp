@@ -1,22 +1,23 @@
-#include <arrow/buffer.h>
+#include "io/ipc/ipc.hpp"
 
+#include <arrow/buffer.h>
 #include <arrow/ipc/reader.h>
+#include <arrow/ipc/writer.h>
 #include <arrow/record_batch.h>
 
-#include "io/ipc/ipc.hpp"
-#include "io/table/arrow_input.hpp"
+#include "io/table/arrow_io.hpp"
 
 namespace pinpoly::ipc {
 namespace {
 
 constexpr std::string_view kFileMark{"ARROW1\0\0", 8};
 
-/// Lets Arrow's reader read an InputStream.
+/// Adapts an InputStream to Arrow's interface.
 class ArrowInput final : public arrow::io::InputStream {
  public:
   explicit ArrowInput(pinpoly::InputStream input) : input_(std::move(input)) {}
 
-  /// Whether a read has come up short. Writers mark the end, though the format lets them omit that.
+  /// A read came up short, so the end-of-stream marker is missing. It is optional, but usual.
   bool ran_out = false;
 
   // NOLINTBEGIN(readability-identifier-naming): Arrow's names
@@ -31,7 +32,7 @@ class ArrowInput final : public arrow::io::InputStream {
       return arrow::Status::IOError(error.what());
     }
   }
-  /// The size comes from the stream, so the buffer grows only as the bytes really arrive.
+  /// `size` comes from untrusted input, so the buffer grows only as bytes arrive.
   arrow::Result<std::shared_ptr<arrow::Buffer>> Read(int64_t size) override {
     ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::ResizableBuffer> buffer,
                           arrow::AllocateResizableBuffer(0));
@@ -54,32 +55,59 @@ class ArrowInput final : public arrow::io::InputStream {
   int64_t position_ = 0;
 };
 
-arrow::ipc::IpcReadOptions read_options() {
-  auto options = arrow::ipc::IpcReadOptions::Defaults();
-  options.use_threads = false;
-  return options;
-}
-
 /// Arrow trusts a batch's offsets and lengths unless it is asked to check them.
-table::Batch validated(table::Task task, table::Batch batch) {
-  if (batch) task(batch->ValidateFull());
+table::Batch validated(table::Checker check, table::Batch batch) {
+  if (batch) check(batch->ValidateFull());
   return batch;
 }
 
 std::unique_ptr<table::BatchSource> open_file(const std::string& path, const ColumnChoice& choice) {
-  const table::Task task = table::reading(path);
-  const auto reader = task(
-      arrow::ipc::RecordBatchFileReader::Open(table::open_for_arrow(path, true), read_options()));
+  const table::Checker check = table::reading(path);
+  const auto reader = check(arrow::ipc::RecordBatchFileReader::Open(
+      table::open_for_arrow(path, true), {.use_threads = false}));
   table::Description description = table::describe(path, reader->schema(), choice);
   description.fixed_dictionaries = true;
   return std::make_unique<table::BatchSource>(
-      description, task(reader->CountRows()), [=, next = 0]() mutable {
-        const table::Task read = table::reading(path);
+      description, check(reader->CountRows()), [=, next = 0]() mutable {
+        const table::Checker read = table::reading(path);
         return next == reader->num_record_batches()
                    ? nullptr
                    : validated(read, read(reader->ReadRecordBatch(next++)));
       });
 }
+
+class IpcSink final : public table::TableSink {
+ public:
+  IpcSink(const table::Rows& rows, bool stream, OutputFile& out)
+      : TableSink(rows), out_(out), check_(table::writing(out.name())) {
+    // An IPC file allows one dictionary per column, so columns whose dictionary varies are decoded.
+    arrow::FieldVector fields = schema()->fields();
+    for (auto& field : fields) {
+      const auto* coded = dynamic_cast<const arrow::DictionaryType*>(field->type().get());
+      if (coded != nullptr && !stream &&
+          (rows.merged || !rows.table->description().fixed_dictionaries))
+        field = field->WithType(coded->value_type());
+    }
+    written_ = arrow::schema(fields, schema()->metadata());
+    auto options = arrow::ipc::IpcWriteOptions::Defaults();
+    options.use_threads = false;
+    writer_ = out_.check(stream ? arrow::ipc::MakeStreamWriter(&out_, written_, options)
+                                : arrow::ipc::MakeFileWriter(&out_, written_, options));
+  }
+
+  void place(Chunk& chunk) override {
+    if (encoded(chunk)->num_rows() == 0) return;
+    out_.check(
+        writer_->WriteRecordBatch(*table::cast_to(written_, encoded(chunk)->columns(), check_)));
+  }
+  void finish() override { out_.check(writer_->Close()); }
+
+ private:
+  table::ArrowOutput out_;
+  table::Checker check_;
+  table::Schema written_;
+  std::shared_ptr<arrow::ipc::RecordBatchWriter> writer_;
+};
 
 }  // namespace
 
@@ -90,17 +118,18 @@ bool has_signature(std::string_view start) noexcept {
 std::unique_ptr<table::BatchSource> open(const std::string& path, InputStream input,
                                          const ColumnChoice& choice, Warnings& warnings) {
   const std::string name = input.name();
-  const table::Task task = table::reading(name);
+  const table::Checker check = table::reading(name);
   const bool is_file = input.start().starts_with(kFileMark);
   if (is_file && path != "-" && input.size() && !input.compressed()) return open_file(path, choice);
   if (!has_signature(input.start())) throw Error("{}: it is not Arrow IPC", name);
 
   const auto stream = std::make_shared<ArrowInput>(std::move(input));
-  if (is_file) task(stream->Read(kFileMark.size()));
-  const auto reader = task(arrow::ipc::RecordBatchStreamReader::Open(stream, read_options()));
+  if (is_file) check(stream->Read(kFileMark.size()));
+  const auto reader =
+      check(arrow::ipc::RecordBatchStreamReader::Open(stream, {.use_threads = false}));
   return std::make_unique<table::BatchSource>(
       table::describe(name, reader->schema(), choice), std::nullopt, [=, &warnings] {
-        const table::Task read = table::reading(name);
+        const table::Checker read = table::reading(name);
         const table::Batch batch = read(reader->Next());
         if (stream->ran_out) {
           warnings.add(
@@ -110,6 +139,10 @@ std::unique_ptr<table::BatchSource> open(const std::string& path, InputStream in
         }
         return validated(read, batch);
       });
+}
+
+std::unique_ptr<PointSink> make_sink(const table::Rows& rows, bool stream, OutputFile& out) {
+  return std::make_unique<IpcSink>(rows, stream, out);
 }
 
 }  // namespace pinpoly::ipc

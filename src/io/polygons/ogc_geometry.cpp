@@ -1,4 +1,4 @@
-#include "io/polygons/geometry_reader.hpp"
+#include "io/polygons/ogc_geometry.hpp"
 
 #include <ogr_geometry.h>
 
@@ -29,10 +29,10 @@ void add_arcs(const OGRCircularString& arcs, double tolerance, PolygonSet& out) 
     if (OGRGeometryFactory::GetCurveParameters(p[0].x, p[0].y, p[1].x, p[1].y, p[2].x, p[2].y,
                                                radius, centre.x, centre.y, angles[0], angles[1],
                                                angles[2]) == 0) {
-      out.vertices.insert(out.vertices.end(), p.begin(), p.end());  // They lie on a line.
+      out.vertices.insert(out.vertices.end(), p.begin(), p.end());  // The points are collinear.
       continue;
     }
-    // A chord across the angle a strays radius * a^2 / 8. GDAL may stretch a step by half.
+    // A chord across the angle a is off by radius * a^2 / 8. GDAL may lengthen a step by half.
     const double step = std::sqrt(8 * tolerance / radius) / 1.5 * 180 / std::numbers::pi;
     const std::unique_ptr<OGRLineString> line(
         OGRGeometryFactory::curveToLineString(p[0].x, p[0].y, 0, p[1].x, p[1].y, 0, p[2].x, p[2].y,
@@ -71,6 +71,28 @@ void add_parts(const OGRGeometry& geometry, double tolerance, PolygonSet& out) {
     for (const OGRGeometry* face : *geometry.toPolyhedralSurface())
       add_parts(*face, tolerance, out);
   }
+}
+
+Bytes polygon_wkb(const PolygonSet& polygons, size_t polygon, bool multi) {
+  constexpr uint32_t kPolygon = 3;
+  constexpr uint32_t kMultiPolygon = 6;
+  Bytes out;
+  const auto head = [&](uint32_t type, uint32_t members) {
+    out.push_back(1);  // Little-endian.
+    append(out, type);
+    append(out, members);
+  };
+  const uint32_t first = polygons.polygon_starts[polygon];
+  const uint32_t end = polygons.polygon_starts[polygon + 1];
+  if (multi || end - first != 1) head(kMultiPolygon, end - first);
+  for (uint32_t part = first; part < end; ++part) {
+    head(kPolygon, polygons.part_starts[part + 1] - polygons.part_starts[part]);
+    for (uint32_t r = polygons.part_starts[part]; r < polygons.part_starts[part + 1]; ++r) {
+      append(out, static_cast<uint32_t>(polygons.ring(r).size()));
+      for (const Point p : polygons.ring(r)) append(out, p);
+    }
+  }
+  return out;
 }
 
 }  // namespace pinpoly

@@ -1,0 +1,82 @@
+// Reads and writes single-band rasters through GDAL.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "geometry/point.hpp"
+#include "io/file/output_set.hpp"
+
+namespace pinpoly::raster {
+
+/// A window of cells, by column and row from the raster's origin.
+struct Area {
+  int64_t x;
+  int64_t y;
+  int64_t width;
+  int64_t height;
+};
+
+/// A raster of one band.
+struct Description {
+  std::string name;
+  int64_t width = 0;
+  int64_t height = 0;
+  std::string crs;  ///< WKT, or empty.
+  bool placed = true;
+  std::array<double, 6> transform{0, 1, 0, 0, 0, 1};  ///< GDAL's geotransform.
+  bool doubles = false;                               ///< The values need float64.
+  double no_data = -9999;
+  double scale = 1;
+  double offset = 0;
+  std::string unit;
+
+  /// Converts from pixel coordinates (a "place": 0, 0 is the first cell's outer corner) to the CRS.
+  Point position_of(Point place) const noexcept {
+    const auto& t = transform;
+    return {t[0] + place.x * t[1] + place.y * t[2], t[3] + place.x * t[4] + place.y * t[5]};
+  }
+  Point place_of(Point position) const noexcept {
+    const auto& t = transform;
+    const double x = position.x - t[0];
+    const double y = position.y - t[3];
+    if (t[2] == 0 && t[4] == 0) return {x / t[1], y / t[5]};
+    const double area = t[1] * t[5] - t[2] * t[4];
+    return {(x * t[5] - y * t[2]) / area, (y * t[1] - x * t[4]) / area};
+  }
+};
+
+/// Whether GDAL opens the file as a raster. A remote file is judged by its extension.
+bool recognises(const std::string& path);
+
+/// Reads heights from any raster of one band that GDAL opens. One thread uses it at a time.
+class Reader {
+ public:
+  explicit Reader(const std::string& path);
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+  ~Reader();
+
+  const Description& description() const noexcept { return description_; }
+  std::vector<std::string> files() const;
+  /// Writes the stored values row by row, and NaN for no data or beyond the raster's end.
+  void read(const Area& area, double* cells);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+  Description description_;
+};
+
+/// Returns a window's values row by row, with NaN for no data.
+using Cells = std::function<std::vector<double>(const Area&)>;
+
+/// Adds a Cloud Optimized GeoTIFF to the outputs, and returns how many cells have data.
+uint64_t write_cog(const Description& description, const Cells& cells, const std::string& path,
+                   OutputSet& outputs, size_t threads);
+
+}  // namespace pinpoly::raster
