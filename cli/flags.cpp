@@ -60,11 +60,13 @@ double parse_real(std::string_view flag, const std::string& text, double least, 
   return value + 0.0;
 }
 
-CLI::Option* add_parsed(CLI::App& command, const char* flag, const TakeText& take, const char* shown, const char* help) {
+CLI::Option* add_parsed(CLI::App& command, const char* flag, const TakeText& take,
+                        const char* shown, const char* help) {
   return command.add_option_function<std::string>(flag, take, help)->option_text(shown);
 }
 
-CLI::Option* add_list(CLI::App& command, const char* flag, const TakeText& take, const char* shown, const char* help) {
+CLI::Option* add_list(CLI::App& command, const char* flag, const TakeText& take, const char* shown,
+                      const char* help) {
   const auto take_all = [take](const CLI::results_t& words) {
     for (const std::string& word : words) std::ranges::for_each(csv::split_row(word, ','), take);
     return true;
@@ -87,35 +89,51 @@ CLI::Option* add_choice(CLI::App& command, const std::string& flag, std::vector<
   return command.add_option(flag, CLI::callback_t(take_all), help)->option_text(shown);
 }
 
-CLI::Option* add_count(CLI::App& command, const char* flag, size_t& value, size_t most, const char* help) {
-  const auto take = [=, &value](const std::string& text) { value = parse_amount(flag, text, 1000, most); };
+CLI::Option* add_count(CLI::App& command, const char* flag, size_t& value, size_t most,
+                       const char* help) {
+  const auto take = [=, &value](const std::string& text) {
+    value = parse_amount(flag, text, 1000, most);
+  };
   return add_parsed(command, flag, take, "N", help);
 }
 
 void add_engine_flags(CLI::App& command, EngineOptions& engine) {
   command.option_defaults()->group(kSpeedGroup);
-  add_enum(command, "--backend", {"auto", "cuda", "cpu"}, engine.backend, "auto takes the backend that will finish first");
-  const auto take_transfer = [&engine](size_t i) { engine.transfer = i == 0 ? std::nullopt : std::optional(kTransfers[i - 1]); };
-  auto* transfer = add_choice(command, "--transfer", {"auto", "memcpy", "copy-kernel", "mapped"}, take_transfer,
-      "How points reach the GPU; naming a mode implies --backend cuda");
-  command.add_flag_callback("--zero-copy", [&engine] { engine.transfer = Transfer::copy_kernel; }, "Short for --transfer copy-kernel")
+  add_enum(command, "--backend", {"auto", "cuda", "cpu"}, engine.backend,
+           "auto takes the backend that will finish first");
+  const auto take_transfer = [&engine](size_t i) {
+    engine.transfer = i == 0 ? std::nullopt : std::optional(kTransfers[i - 1]);
+  };
+  auto* transfer =
+      add_choice(command, "--transfer", {"auto", "memcpy", "copy-kernel", "mapped"}, take_transfer,
+                 "How points reach the GPU; naming a mode implies --backend cuda");
+  command
+      .add_flag_callback(
+          "--zero-copy", [&engine] { engine.transfer = Transfer::copy_kernel; },
+          "Short for --transfer copy-kernel")
       ->excludes(transfer)
       ->option_text(" ");
   const auto take_devices = [&engine](const std::string& text) {
     engine.devices = parse_devices(text);
     engine.names_devices = true;
   };
-  add_parsed(command, "--devices", take_devices, "LIST", "The GPUs to use, as 0,1 or all; implies --backend cuda");
+  add_parsed(command, "--devices", take_devices, "LIST",
+             "The GPUs to use, as 0,1 or all; implies --backend cuda");
   add_count(command, "--streams", engine.streams, 64, "CUDA streams on each GPU (default 3)");
   add_count(command, "--chunk-size", engine.chunk_size, 2'000'000'000, "Points in a chunk");
   add_count(command, "--threads", engine.threads, 1024, "CPU threads (default: one for each core)");
-  const auto take_memory = [&engine](const std::string& text) { engine.memory = parse_amount("--memory", text, 1024, size_t{1} << 50); };
-  add_parsed(command, "--memory", take_memory, "SIZE", "The limit on the buffers for points, as in 512M");
+  const auto take_memory = [&engine](const std::string& text) {
+    engine.memory = parse_amount("--memory", text, 1024, size_t{1} << 50);
+  };
+  add_parsed(command, "--memory", take_memory, "SIZE",
+             "The limit on the buffers for points, as in 512M");
 }
 
 void add_layer_flags(CLI::App& command, LayerQuery& layer) {
-  add_text(command, "--layer", layer.layer, "NAME", "The layer of polygons, if their file has several");
-  add_text(command, "--where", layer.where, "SQL", "Use only the polygons that meet this condition");
+  add_text(command, "--layer", layer.layer, "NAME",
+           "The layer of polygons, if their file has several");
+  add_text(command, "--where", layer.where, "SQL",
+           "Use only the polygons that meet this condition");
 }
 
 void add_console_flags(CLI::App& command, Console& console) {

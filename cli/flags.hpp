@@ -30,25 +30,35 @@ double parse_real(std::string_view flag, const std::string& text, double least =
 // In each of these, `shown` stands for the value in the help.
 
 template <class Value>
-CLI::Option* add_text(CLI::App& command, const char* flag, Value& value, const char* shown, const char* help) {
+CLI::Option* add_text(CLI::App& command, const char* flag, Value& value, const char* shown,
+                      const char* help) {
   return command.add_option(flag, value, help)->option_text(shown);
 }
-CLI::Option* add_parsed(CLI::App& command, const char* flag, const TakeText& take, const char* shown, const char* help);
+CLI::Option* add_parsed(CLI::App& command, const char* flag, const TakeText& take,
+                        const char* shown, const char* help);
 /// A flag that may be repeated, and whose values may be joined with commas.
-CLI::Option* add_list(CLI::App& command, const char* flag, const TakeText& take, const char* shown, const char* help);
+CLI::Option* add_list(CLI::App& command, const char* flag, const TakeText& take, const char* shown,
+                      const char* help);
 
 template <class Value>
-CLI::Option* add_integer(CLI::App& command, const char* flag, Value& value, int most, const char* help) {
-  const auto take = [=, &value](const std::string& text) { value = parse_integer(flag, text, most); };
+CLI::Option* add_integer(CLI::App& command, const char* flag, Value& value, int most,
+                         const char* help) {
+  const auto take = [=, &value](const std::string& text) {
+    value = parse_integer(flag, text, most);
+  };
   return add_parsed(command, flag, take, "N", help);
 }
 template <class Value>
-CLI::Option* add_real(CLI::App& command, const char* flag, Value& value, const char* shown, double least, double most, const char* help) {
-  const auto take = [=, &value](const std::string& text) { value = parse_real(flag, text, least, most); };
+CLI::Option* add_real(CLI::App& command, const char* flag, Value& value, const char* shown,
+                      double least, double most, const char* help) {
+  const auto take = [=, &value](const std::string& text) {
+    value = parse_real(flag, text, least, most);
+  };
   return add_parsed(command, flag, take, shown, help);
 }
 /// A count such as 50000, 2M or 1e9.
-CLI::Option* add_count(CLI::App& command, const char* flag, size_t& value, size_t most, const char* help);
+CLI::Option* add_count(CLI::App& command, const char* flag, size_t& value, size_t most,
+                       const char* help);
 
 /// A flag that takes one of `names`, and passes on its position among them.
 CLI::Option* add_choice(CLI::App& command, const std::string& flag, std::vector<std::string> names,
@@ -58,7 +68,8 @@ template <class Value>
 CLI::Option* add_enum(CLI::App& command, const char* flag, std::vector<std::string> names,
                       Value& value, const std::string& help) {
   using Enum = decltype(std::optional(value))::value_type;
-  return add_choice(command, flag, std::move(names), [&value](size_t i) { value = static_cast<Enum>(i); }, help);
+  return add_choice(
+      command, flag, std::move(names), [&value](size_t i) { value = static_cast<Enum>(i); }, help);
 }
 
 /// `--backend`, `--transfer` and the tuning flags.

@@ -32,7 +32,9 @@ void add_point_command(CLI::App& app, Console& console, const About& about, RunO
   command.option_defaults()->group(kRunGroup);
   add_config_flag(command);
   add_console_flags(command, console);
-  add_text(command, "POINTS", options.points, " ", "Files, folders, patterns, @list.txt, or - for a pipe")->required();
+  add_text(command, "POINTS", options.points, " ",
+           "Files, folders, patterns, @list.txt, or - for a pipe")
+      ->required();
   add_report_flag(command, options.files);
   add_trace_flags(command, options.files);
   add_batch_flags(command, options);
@@ -52,7 +54,8 @@ void add_point_command(CLI::App& app, Console& console, const About& about, RunO
     console.summary(report.summary(), report.counts);
     const size_t failed = report.count(JobFile::Status::failed);
     if (failed == 0) return;
-    throw CLI::RuntimeError(failed == report.files.size() || options.fail_fast ? kFailed : kSomeFilesFailed);
+    throw CLI::RuntimeError(failed == report.files.size() || options.fail_fast ? kFailed
+                                                                               : kSomeFilesFailed);
   });
 }
 

@@ -36,19 +36,24 @@ Shard parse_shard(const std::string& text) {
 
 void add_format_flags(CLI::App& command, RunOptions& options, bool lidar_only) {
   const std::vector<std::string> formats = format_flags(lidar_only);
-  add_choice(command, "--format", formats, [&options, formats](size_t i) { options.format = formats[i]; },
-             "The output's format, whatever its extension");
+  add_choice(
+      command, "--format", formats, [&options, formats](size_t i) { options.format = formats[i]; },
+      "The output's format, whatever its extension");
   if (lidar_only) return;
-  command.add_flag_callback("--no-formula-guard", [&options] { options.formula_guard = false; },
-                            "In CSV, do not defuse text that a spreadsheet would run as a formula");
+  command.add_flag_callback(
+      "--no-formula-guard", [&options] { options.formula_guard = false; },
+      "In CSV, do not defuse text that a spreadsheet would run as a formula");
 }
 
 void add_column_flags(CLI::App& command, ColumnOptions& columns, bool copies_fields) {
-  add_text(command, "--id", columns.id, "FIELD", "The attribute that fills polygon_id (default: the FID)");
+  add_text(command, "--id", columns.id, "FIELD",
+           "The attribute that fills polygon_id (default: the FID)");
   if (!copies_fields) return;
-  add_text(command, "--field", columns.fields, "FIELD", "Copy this attribute of the polygons; repeatable")
+  add_text(command, "--field", columns.fields, "FIELD",
+           "Copy this attribute of the polygons; repeatable")
       ->allow_extra_args(false);
-  add_text(command, "--prefix", columns.prefix, "TEXT", "Put this before the name of each new column");
+  add_text(command, "--prefix", columns.prefix, "TEXT",
+           "Put this before the name of each new column");
 }
 
 void add_overlap_flag(CLI::App& command, RunOptions& options, bool allows_all, const char* help) {
@@ -68,7 +73,8 @@ void add_polygon_flags(CLI::App& command, RunOptions& options) {
     layer.path = box_as_wkt(text);
     layer.name = "--bbox";
   };
-  add_parsed(command, "--bbox", take_box, "XMIN,YMIN,XMAX,YMAX", "Use a box as the only polygon")->excludes(file);
+  add_parsed(command, "--bbox", take_box, "XMIN,YMIN,XMAX,YMAX", "Use a box as the only polygon")
+      ->excludes(file);
   add_layer_flags(command, layer);
   add_text(command, "--polygons-crs", layer.crs, "CRS", "Supply or override the polygons' CRS");
   command.add_flag("--wrap-longitude", match.wrap_longitude,
@@ -92,23 +98,33 @@ void add_filter_flags(CLI::App& command, RunOptions& options) {
   };
   add_classes("--only-class", filter.only_classes, "Choose only points of these classes");
   add_classes("--ignore-class", filter.ignored_classes, "Leave out points of these classes");
-  add_enum(command, "--returns", {"first", "last", "single"}, filter.returns, "Choose only these returns of each pulse");
-  add_real(command, "--z-min", filter.z_min, "Z", -Box::kFar, Box::kFar, "The lowest height, in the file's unit");
-  add_real(command, "--z-max", filter.z_max, "Z", -Box::kFar, Box::kFar, "The highest height, in the file's unit");
-  add_text(command, "--z-min-from", options.match.z_min_from, "FIELD", "The attribute with each polygon's lowest height");
-  add_text(command, "--z-max-from", options.match.z_max_from, "FIELD", "The attribute with each polygon's highest height");
+  add_enum(command, "--returns", {"first", "last", "single"}, filter.returns,
+           "Choose only these returns of each pulse");
+  add_real(command, "--z-min", filter.z_min, "Z", -Box::kFar, Box::kFar,
+           "The lowest height, in the file's unit");
+  add_real(command, "--z-max", filter.z_max, "Z", -Box::kFar, Box::kFar,
+           "The highest height, in the file's unit");
+  add_text(command, "--z-min-from", options.match.z_min_from, "FIELD",
+           "The attribute with each polygon's lowest height");
+  add_text(command, "--z-max-from", options.match.z_max_from, "FIELD",
+           "The attribute with each polygon's highest height");
   add_text(command, "--terrain", filter.terrain, "FILE.tif",
            "Measure heights from this raster, which gives the field hag (height above ground)");
-  add_text(command, "--z", filter.z, "COLUMN", "The column of heights, if it is not named z or the like");
+  add_text(command, "--z", filter.z, "COLUMN",
+           "The column of heights, if it is not named z or the like");
 }
 
 void add_batch_flags(CLI::App& command, RunOptions& options) {
   command.add_flag("--strict", options.strict, "Make every warning an error");
-  command.add_flag("--resume", options.resume, "Redo only the outputs that are missing or out of date");
+  command.add_flag("--resume", options.resume,
+                   "Redo only the outputs that are missing or out of date");
   command.add_flag("--fail-fast", options.fail_fast, "Stop at the first file that fails");
-  command.add_flag("--dry-run", options.dry_run, "Check the headers and flags, print the options, and write nothing");
-  add_parsed(command, "--shard", [&options](const std::string& text) { options.shard = parse_shard(text); },
-             "I/N", "Divide the files into N shards, and take shard I, counted from 0");
+  command.add_flag("--dry-run", options.dry_run,
+                   "Check the headers and flags, print the options, and write nothing");
+  add_parsed(
+      command, "--shard",
+      [&options](const std::string& text) { options.shard = parse_shard(text); }, "I/N",
+      "Divide the files into N shards, and take shard I, counted from 0");
 }
 
 void add_read_flags(CLI::App& command, ReadOptions& read) {
@@ -116,19 +132,30 @@ void add_read_flags(CLI::App& command, ReadOptions& read) {
   ColumnChoice& columns = read.columns;
   TextOptions& text = read.text;
   add_text(command, "--points-crs", read.crs, "CRS", "Supply or override the points' CRS");
-  add_text(command, "--points-layer", read.layer, "NAME", "The layer of points, if their file has several");
-  auto* x = add_text(command, "--x", columns.x, "COLUMN", "The column of x or longitude, by name or by number from 1");
+  add_text(command, "--points-layer", read.layer, "NAME",
+           "The layer of points, if their file has several");
+  auto* x = add_text(command, "--x", columns.x, "COLUMN",
+                     "The column of x or longitude, by name or by number from 1");
   auto* y = add_text(command, "--y", columns.y, "COLUMN", "The column of y or latitude");
-  add_text(command, "--geometry", columns.geometry, "COLUMN", "One column of points: WKT, WKB or pairs of numbers")
+  add_text(command, "--geometry", columns.geometry, "COLUMN",
+           "One column of points: WKT, WKB or pairs of numbers")
       ->excludes(x, y);
-  add_enum(command, "--pair-order", {"lat-lon", "lon-lat"}, columns.pair_order, "The order within a pair of numbers");
-  add_parsed(command, "--delimiter", [&text](const std::string& word) { text.separator = parse_delimiter(word); },
-             "CHAR", "The field separator: one character, tab or space");
+  add_enum(command, "--pair-order", {"lat-lon", "lon-lat"}, columns.pair_order,
+           "The order within a pair of numbers");
+  add_parsed(
+      command, "--delimiter",
+      [&text](const std::string& word) { text.separator = parse_delimiter(word); }, "CHAR",
+      "The field separator: one character, tab or space");
   add_enum(command, "--decimal", {"point", "comma"}, text.decimal_comma, "The decimal mark");
-  add_enum(command, "--encoding", {kEncodingNames.begin(), kEncodingNames.end()}, text.encoding, "The text's encoding");
-  add_text(command, "--skip-lines", text.skip_lines, "N", "The number of lines above the table, which are copied");
-  auto* header = command.add_flag_callback("--header", [&text] { text.header = true; }, "The first row holds the columns' names");
-  command.add_flag_callback("--no-header", [&text] { text.header = false; }, "The first row holds data")
+  add_enum(command, "--encoding", {kEncodingNames.begin(), kEncodingNames.end()}, text.encoding,
+           "The text's encoding");
+  add_text(command, "--skip-lines", text.skip_lines, "N",
+           "The number of lines above the table, which are copied");
+  auto* header = command.add_flag_callback(
+      "--header", [&text] { text.header = true; }, "The first row holds the columns' names");
+  command
+      .add_flag_callback(
+          "--no-header", [&text] { text.header = false; }, "The first row holds data")
       ->excludes(header)
       ->option_text(" ");
   command.add_flag("--ragged", text.ragged, "Accept rows with more fields than the header");

@@ -18,7 +18,8 @@ __global__ void __launch_bounds__(Warp::kLanes, kResidentWarps)
 }
 
 __global__ void __launch_bounds__(Warp::kLanes, kResidentWarps)
-    columns_kernel(const __grid_constant__ JobParams job, const __grid_constant__ BatchMemory memory, uint32_t first) {
+    columns_kernel(const __grid_constant__ JobParams job,
+                   const __grid_constant__ BatchMemory memory, uint32_t first) {
   gpu_laz::pack_columns<Warp>(job, memory, memory.tasks[first + blockIdx.x]);
 }
 
@@ -27,14 +28,14 @@ __global__ void __launch_bounds__(Warp::kLanes, kResidentWarps)
                  uint32_t first, const __grid_constant__ Tables tables) {
   Task& task = memory.tasks[first + blockIdx.x];
   if (!task.is_due(DeviceWork::total)) return;
-  Claiming claiming{tables};
-  gpu_laz::reduce_share<Warp>(job, memory, task, claiming);
-  if (__any_sync(Warp::kAll, claiming.full)) {
+  KeyInserter inserter{tables};
+  gpu_laz::reduce_share<Warp>(job, memory, task, inserter);
+  if (__any_sync(Warp::kAll, inserter.full)) {
     task.status = Task::Status::tables_full;
     return;
   }
-  Adding adding{tables};
-  task.counts.matched = Warp::sum(gpu_laz::reduce_share<Warp>(job, memory, task, adding));
+  ValueAdder adder{tables};
+  task.counts.matched = Warp::sum(gpu_laz::reduce_share<Warp>(job, memory, task, adder));
 }
 
 }  // namespace
@@ -51,6 +52,8 @@ cudaError_t launch_total(const TaskRange& tasks, const JobParams& job, const Tab
   return cudaGetLastError();
 }
 
-cudaError_t load_match_kernels() { return load_kernels(columns_kernel, match_kernel, total_kernel); }
+cudaError_t load_match_kernels() {
+  return load_kernels(columns_kernel, match_kernel, total_kernel);
+}
 
 }  // namespace pinpoly::cuda

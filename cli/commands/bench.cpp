@@ -7,12 +7,13 @@ namespace pinpoly::cli {
 
 void add_bench(CLI::App& app, Console& console) {
   const auto options = std::make_shared<BenchOptions>();
-  CLI::App& command =
-      *app.add_subcommand("bench", "Measure how fast points are located, in generated layers or your own");
+  CLI::App& command = *app.add_subcommand(
+      "bench", "Measure how fast points are located, in generated layers or your own");
   command.footer(R"(Examples:
   pinpoly bench
   pinpoly bench -p zones.shp --points 500M --trace zones.json)");
-  auto* polygons = add_text(command, "-p,--polygons", options->polygons.path, "FILE", "Your own layer");
+  auto* polygons =
+      add_text(command, "-p,--polygons", options->polygons.path, "FILE", "Your own layer");
   add_layer_flags(command, options->polygons);
   for (const char* flag : {"--layer", "--where"}) command.get_option(flag)->needs(polygons);
   add_choice(

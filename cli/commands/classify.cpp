@@ -23,10 +23,12 @@ void parse_class_map(const std::string& text, std::map<std::string, int>& map) {
   for (const std::string& pair : csv::split_row(text, ',')) {
     const size_t equals = pair.rfind('=');
     if (equals == std::string::npos) {
-      throw UsageError("--class-map: '{}' is not VALUE=CLASS\n  Write it as 'building=6,water=9'.", pair);
+      throw UsageError("--class-map: '{}' is not VALUE=CLASS\n  Write it as 'building=6,water=9'.",
+                       pair);
     }
     const std::string value = CLI::detail::trim_copy(pair.substr(0, equals));
-    const int number = parse_integer("--class-map", CLI::detail::trim_copy(pair.substr(equals + 1)), UINT8_MAX);
+    const int number =
+        parse_integer("--class-map", CLI::detail::trim_copy(pair.substr(equals + 1)), UINT8_MAX);
     if (!map.emplace(value, number).second) throw UsageError("--class-map names '{}' twice", value);
   }
 }
@@ -35,24 +37,39 @@ void add_classify_flags(CLI::App& command, ClassifyOptions& options) {
   add_format_flags(command, options);
   add_column_flags(command, options.columns, true);
   add_overlap_flag(command, options, true, "(default: first); all repeats its row");
-  command.option_defaults()->group("Lidar (a class or flag replaces polygon_id, unless --id is given)");
-  auto* one_class = add_integer(command, "--class", options.class_value, UINT8_MAX, "The class for matched points");
-  auto* from = add_text(command, "--class-from", options.class_from, "FIELD", "Take the class from this attribute of the polygon")->excludes(one_class);
-  add_parsed(command, "--class-map", [&options](const std::string& text) { parse_class_map(text, options.class_map); },
-             "'VALUE=N,...'", "Classes for that attribute's values; other values change no class")->needs(from);
-  add_integer(command, "--class-outside", options.class_outside, UINT8_MAX, "The class for unmatched points");
+  command.option_defaults()->group(
+      "Lidar (a class or flag replaces polygon_id, unless --id is given)");
+  auto* one_class = add_integer(command, "--class", options.class_value, UINT8_MAX,
+                                "The class for matched points");
+  auto* from = add_text(command, "--class-from", options.class_from, "FIELD",
+                        "Take the class from this attribute of the polygon")
+                   ->excludes(one_class);
+  add_parsed(
+      command, "--class-map",
+      [&options](const std::string& text) { parse_class_map(text, options.class_map); },
+      "'VALUE=N,...'", "Classes for that attribute's values; other values change no class")
+      ->needs(from);
+  add_integer(command, "--class-outside", options.class_outside, UINT8_MAX,
+              "The class for unmatched points");
   using enum expr::PointFlag;
   static constexpr std::array kFlags{withheld, synthetic, keypoint, overlap};
-  add_choice(command, "--set-flag", {"withheld", "synthetic", "keypoint", "overlap"},
+  add_choice(
+      command, "--set-flag", {"withheld", "synthetic", "keypoint", "overlap"},
       [&options](size_t i) { options.flags |= static_cast<uint8_t>(kFlags[i]); },
-      "Set this flag on matched points; repeatable")->take_all();
-  add_integer(command, "--point-format", options.point_format, laz::PointFormat::kLast, "Upgrade to this point format");
+      "Set this flag on matched points; repeatable")
+      ->take_all();
+  add_integer(command, "--point-format", options.point_format, laz::PointFormat::kLast,
+              "Upgrade to this point format");
 }
 
 }  // namespace
 
 void add_classify(CLI::App& app, Console& console) {
-  add_point_command(app, console, classify, {"classify", "Tag each point with the polygon that it lies in", "A file, whose extension picks the format, a folder/, or -", kClassifyExamples}, add_classify_flags);
+  add_point_command(
+      app, console, classify,
+      {"classify", "Tag each point with the polygon that it lies in",
+       "A file, whose extension picks the format, a folder/, or -", kClassifyExamples},
+      add_classify_flags);
 }
 
 }  // namespace pinpoly::cli

@@ -21,7 +21,10 @@ void add_clip_flags(CLI::App& command, ClipOptions& options) {
 }  // namespace
 
 void add_clip(CLI::App& app, Console& console) {
-  add_point_command(app, console, clip, {"clip", "Keep the points that lie in any polygon", "A file, whose extension picks the format, a folder/, or -", kClipExamples}, add_clip_flags);
+  add_point_command(app, console, clip,
+                    {"clip", "Keep the points that lie in any polygon",
+                     "A file, whose extension picks the format, a folder/, or -", kClipExamples},
+                    add_clip_flags);
 }
 
 }  // namespace pinpoly::cli

@@ -15,17 +15,33 @@ void add_ground_flags(CLI::App& command, GroundOptions& options) {
   add_format_flags(command, options, true);
   command.option_defaults()->group("Cloth simulation");
   terrain::ClothSettings& cloth = options.cloth;
-  add_real(command, "--resolution", cloth.resolution, "METRES", 0.05, 100, "The side of a cell (default 1)");
-  add_integer(command, "--iterations", cloth.iterations, 1'000'000'000, "The most steps for each cloth (default 2000)");
-  add_real(command, "--threshold", cloth.threshold, "METRES", 0, 100, "How far above the cloth a ground point may lie on flat land (default 0.3)");
-  add_real(command, "--rigidness", cloth.rigidness, "FACTOR", 0.05, 20, "The cloth's stiffness: above 1 for larger buildings, below 1 for sharper ridges");
-  command.add_flag_callback("--no-slope-smoothing", [&cloth] { cloth.follows_slopes = false; }, "Do not extend the ground up slopes from where the cloth touches it");
+  add_real(command, "--resolution", cloth.resolution, "METRES", 0.05, 100,
+           "The side of a cell (default 1)");
+  add_integer(command, "--iterations", cloth.iterations, 1'000'000'000,
+              "The most steps for each cloth (default 2000)");
+  add_real(command, "--threshold", cloth.threshold, "METRES", 0, 100,
+           "How far above the cloth a ground point may lie on flat land (default 0.3)");
+  add_real(command, "--rigidness", cloth.rigidness, "FACTOR", 0.05, 20,
+           "The cloth's stiffness: above 1 for larger buildings, below 1 for sharper ridges");
+  command.add_flag_callback(
+      "--no-slope-smoothing", [&cloth] { cloth.follows_slopes = false; },
+      "Do not extend the ground up slopes from where the cloth touches it");
 }
 
 }  // namespace
 
 void add_ground(CLI::App& app, Console& console) {
-  add_point_command(app, console, ground, {"ground", "Find the ground in lidar, and give it class 2", "A .laz or .las file, a folder/, or -", kGroundExamples, false, {"--terrain", "--z-min-from", "--z-max-from", "--transfer", "--zero-copy", "--streams", "--z", "--points-layer", "--x", "--y", "--geometry", "--pair-order", "--delimiter", "--decimal", "--encoding", "--skip-lines", "--header", "--no-header", "--ragged"}}, add_ground_flags);
+  add_point_command(
+      app, console, ground,
+      {"ground",
+       "Find the ground in lidar, and give it class 2",
+       "A .laz or .las file, a folder/, or -",
+       kGroundExamples,
+       false,
+       {"--terrain", "--z-min-from", "--z-max-from", "--transfer", "--zero-copy", "--streams",
+        "--z", "--points-layer", "--x", "--y", "--geometry", "--pair-order", "--delimiter",
+        "--decimal", "--encoding", "--skip-lines", "--header", "--no-header", "--ragged"}},
+      add_ground_flags);
 }
 
 }  // namespace pinpoly::cli

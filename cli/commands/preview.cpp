@@ -14,14 +14,23 @@ constexpr const char* kPreviewExamples = R"(Examples:
 void add_preview_flags(CLI::App& command, PreviewOptions& options) {
   add_column_flags(command, options.columns, false);
   add_overlap_flag(command, options, false, "(default: first)");
-  add_enum(command, "--colour-by,--color-by", {"polygon", "class", "height"}, options.colouring, "What the colours show (default: polygon, or height without polygons)");
-  add_text(command, "--size", options.size, "PIXELS", "The map's longer side (default 1000)")->check(CLI::Range(200, 8000));
+  add_enum(command, "--colour-by,--color-by", {"polygon", "class", "height"}, options.colouring,
+           "What the colours show (default: polygon, or height without polygons)");
+  add_text(command, "--size", options.size, "PIXELS", "The map's longer side (default 1000)")
+      ->check(CLI::Range(200, 8000));
 }
 
 }  // namespace
 
 void add_preview(CLI::App& app, Console& console) {
-  add_point_command(app, console, preview, {"preview", "Draw the points, and any polygons, as a PNG", "A .png file, or -", kPreviewExamples, true, {"--terrain"}}, add_preview_flags);
+  add_point_command(app, console, preview,
+                    {"preview",
+                     "Draw the points, and any polygons, as a PNG",
+                     "A .png file, or -",
+                     kPreviewExamples,
+                     true,
+                     {"--terrain"}},
+                    add_preview_flags);
 }
 
 }  // namespace pinpoly::cli

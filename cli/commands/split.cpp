@@ -15,13 +15,17 @@ void add_split_flags(CLI::App& command, SplitOptions& options) {
   add_format_flags(command, options);
   add_column_flags(command, options.columns, false);
   add_overlap_flag(command, options, true, "(default: all)");
-  command.add_flag("--keep-empty", options.keep_empty, "Write a file for a polygon without points too");
+  command.add_flag("--keep-empty", options.keep_empty,
+                   "Write a file for a polygon without points too");
 }
 
 }  // namespace
 
 void add_split(CLI::App& app, Console& console) {
-  add_point_command(app, console, split, {"split", "Write a file for each polygon, or each value of a field", "A template such as 'out/{name}.laz', or a folder/", kSplitExamples}, add_split_flags);
+  add_point_command(app, console, split,
+                    {"split", "Write a file for each polygon, or each value of a field",
+                     "A template such as 'out/{name}.laz', or a folder/", kSplitExamples},
+                    add_split_flags);
 }
 
 }  // namespace pinpoly::cli

@@ -17,18 +17,30 @@ void add_stats_flags(CLI::App& command, StatsOptions& options) {
   add_format_flags(command, options);
   add_column_flags(command, options.columns, true);
   add_overlap_flag(command, options, true, "(default: all)");
-  auto* values = add_text(command, "--value", options.values, "FIELD", "Add this field's min, max, mean, sum and std; repeatable")->allow_extra_args(false);
-  const auto take = [&options](const std::string& word) { options.percentiles.push_back(parse_real("--percentile", word, 0, 100)); };
-  add_list(command, "--percentile", take, "P,...", "Add these percentiles of each --value")->needs(values);
-  add_real(command, "--percentile-error", options.percentile_error, "SHARE", 1e-7, 0.5, "A percentile's greatest error, as a share of the range (default 0.001)");
-  add_text(command, "--by", options.by, "FIELD", "Write a row for each value of this field in each polygon");
-  command.add_flag_callback("--keep-withheld", [&options] { options.filter.drops_withheld = false; }, "Count withheld points too");
+  auto* values = add_text(command, "--value", options.values, "FIELD",
+                          "Add this field's min, max, mean, sum and std; repeatable")
+                     ->allow_extra_args(false);
+  const auto take = [&options](const std::string& word) {
+    options.percentiles.push_back(parse_real("--percentile", word, 0, 100));
+  };
+  add_list(command, "--percentile", take, "P,...", "Add these percentiles of each --value")
+      ->needs(values);
+  add_real(command, "--percentile-error", options.percentile_error, "SHARE", 1e-7, 0.5,
+           "A percentile's greatest error, as a share of the range (default 0.001)");
+  add_text(command, "--by", options.by, "FIELD",
+           "Write a row for each value of this field in each polygon");
+  command.add_flag_callback(
+      "--keep-withheld", [&options] { options.filter.drops_withheld = false; },
+      "Count withheld points too");
 }
 
 }  // namespace
 
 void add_stats(CLI::App& app, Console& console) {
-  add_point_command(app, console, summarise, {"stats", "Write a row of counts and statistics for each polygon", "A table, a GDAL layer with the polygons, or -", kStatsExamples}, add_stats_flags);
+  add_point_command(app, console, summarise,
+                    {"stats", "Write a row of counts and statistics for each polygon",
+                     "A table, a GDAL layer with the polygons, or -", kStatsExamples},
+                    add_stats_flags);
 }
 
 }  // namespace pinpoly::cli

@@ -13,15 +13,26 @@ constexpr const char* kTerrainExamples = R"(Examples:
 
 void add_terrain_flags(CLI::App& command, TerrainOptions& options) {
   command.option_defaults()->group("Grid");
-  add_real(command, "--resolution", options.resolution, "METRES", 0.001, 1e6, "The side of a cell (default 1)");
-  add_integer(command, "--iterations", options.iterations, 1'000'000'000, "The most sweeps of the gap filling, for each grid (default 200000)");
-  command.add_flag("--extend", options.extend, "Fill the whole rectangle, beyond the points' outer edge");
+  add_real(command, "--resolution", options.resolution, "METRES", 0.001, 1e6,
+           "The side of a cell (default 1)");
+  add_integer(command, "--iterations", options.iterations, 1'000'000'000,
+              "The most sweeps of the gap filling, for each grid (default 200000)");
+  command.add_flag("--extend", options.extend,
+                   "Fill the whole rectangle, beyond the points' outer edge");
 }
 
 }  // namespace
 
 void add_terrain(CLI::App& app, Console& console) {
-  add_point_command(app, console, make_terrain, {"terrain", "Make a terrain model without gaps, from ground points or a raster", "A .tif file, or -", kTerrainExamples, true, {"--terrain", "--z-min-from", "--z-max-from", "--transfer", "--zero-copy", "--streams", "--nearest", "--shard"}}, add_terrain_flags);
+  add_point_command(app, console, make_terrain,
+                    {"terrain",
+                     "Make a terrain model without gaps, from ground points or a raster",
+                     "A .tif file, or -",
+                     kTerrainExamples,
+                     true,
+                     {"--terrain", "--z-min-from", "--z-max-from", "--transfer", "--zero-copy",
+                      "--streams", "--nearest", "--shard"}},
+                    add_terrain_flags);
 }
 
 }  // namespace pinpoly::cli

@@ -3,21 +3,21 @@
 #include <optional>
 
 #include "backend/backend.hpp"
-#include "stats/ledger.hpp"
+#include "stats/accumulator.hpp"
 #include "stats/reduce.hpp"
 
 namespace pinpoly {
 
 /// What `stats` wants totalled, and where. The pointers must outlive any backend that gets it.
 struct Reduction {
-  stats::Recipe recipe;
+  stats::Aggregation aggregation;
   MatchRules rules;
   size_t polygons = 0;
-  stats::Ledger* ledger = nullptr;
+  stats::Accumulator* accumulator = nullptr;
 
-  stats::Located located(Slot slot, size_t stride, const PointCoding& coding) const noexcept {
-    return {recipe,   rules,        slot.points, coding.has_value(), coding.value_or(Scaling{}),
-            slot.ids, slot.columns, stride};
+  stats::LocatedPoints located(Slot slot, size_t stride, const PointCoding& coding) const noexcept {
+    return {aggregation, rules,        slot.points, coding.has_value(), coding.value_or(Scaling{}),
+            slot.ids,    slot.columns, stride};
   }
 };
 

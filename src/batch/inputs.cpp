@@ -31,7 +31,8 @@ bool matches(std::span<const std::string> pattern, std::span<const std::string> 
          matches(pattern.subspan(1), path.subspan(1));
 }
 
-/// Makes a path absolute. Links are left as they are, so that a folder of links keeps its own names.
+/// Makes a path absolute. Links are left as they are, so that a folder of links keeps its own
+/// names.
 std::string absolute(const std::string& path) {
   if (is_remote(path) || path.starts_with("/vsi")) return path;
   return std::filesystem::absolute(path.empty() ? "./" : path).lexically_normal();
@@ -107,8 +108,7 @@ class Finder {
     const std::string& polygons = options_->polygons.path;
     const bool within = whole.starts_with(joined(output, "")) &&
                         !joined(absolute(folder), "").starts_with(joined(output, ""));
-    return within || whole == output ||
-           (!polygons.empty() && whole == absolute(polygons));
+    return within || whole == output || (!polygons.empty() && whole == absolute(polygons));
   }
 
   void add_pattern(const std::string& word, const std::string& folder) {
@@ -138,7 +138,7 @@ class Finder {
     std::erase_if(others, [](const std::string& name) { return !is_named_as_points(name); });
     if (!others.empty()) {
       job_->warnings.add("{}: left out {} of another kind: {}\n  Name any that hold points.",
-                             folder, counted(others.size(), "file"), listed(others, 3));
+                         folder, counted(others.size(), "file"), listed(others, 3));
     }
     return true;
   }
@@ -158,8 +158,9 @@ std::vector<JobFile> find_inputs(const RunOptions& options, Job& job) {
   std::vector<JobFile> files = std::move(finder).files();
   job.batch |= options.points.size() > 1 || options.shard.count > 1;
   const auto is_pipe = [](const JobFile& file) { return file.input->path() == "-"; };
-  require_usage(!job.batch || std::ranges::none_of(files, is_pipe),
-                "standard input cannot be part of a batch\n  Save it to a file, or run it on its own.");
+  require_usage(
+      !job.batch || std::ranges::none_of(files, is_pipe),
+      "standard input cannot be part of a batch\n  Save it to a file, or run it on its own.");
   return files;
 }
 

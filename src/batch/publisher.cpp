@@ -16,7 +16,8 @@ void commit(std::span<Finished> outputs, ResumeLog* log, Job& job) {
     for (size_t i = 0; i < outputs.size(); ++i) {
       JobFile* file = outputs[i].file;
       try {
-        if (file == nullptr || file->status != JobFile::Status::failed) step(outputs[i], records[i]);
+        if (file == nullptr || file->status != JobFile::Status::failed)
+          step(outputs[i], records[i]);
       } catch (...) {
         if (file == nullptr) throw;
         job.fail(*file);
@@ -24,7 +25,8 @@ void commit(std::span<Finished> outputs, ResumeLog* log, Job& job) {
     }
   };
   for_each([&](Finished& one, auto& record) {
-    if (log != nullptr) record = {one.output->choice.path, one.origin, one.counts, one.output->files.stamp()};
+    if (log != nullptr)
+      record = {one.output->choice.path, one.origin, one.counts, one.output->files.stamp()};
   });
   std::vector<ResumeLog::Record> unlogged;
   for_each([&](Finished& one, auto& record) {
@@ -46,8 +48,10 @@ void commit(std::span<Finished> outputs, ResumeLog* log, Job& job) {
   });
 }
 
-Publisher::Publisher(Job& job, ResumeLog& log, bool uploads) : job_(&job), log_(&log), uploads_(uploads) {
-  for (size_t i = 0; i < (uploads ? kUploaders : 1); ++i) threads_.emplace_back([this] { serve(); });
+Publisher::Publisher(Job& job, ResumeLog& log, bool uploads)
+    : job_(&job), log_(&log), uploads_(uploads) {
+  for (size_t i = 0; i < (uploads ? kUploaders : 1); ++i)
+    threads_.emplace_back([this] { serve(); });
 }
 
 void Publisher::add(Finished finished) {

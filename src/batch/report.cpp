@@ -52,8 +52,10 @@ size_t Report::count(JobFile::Status status) const noexcept {
 }
 
 std::string Report::share(uint64_t some, std::string_view verb) const {
-  const double percent = 100 * static_cast<double>(some) / static_cast<double>(std::max<uint64_t>(counts.points, 1));
-  return fmt::format("{} of {} {} ({:.1f}%)", with_commas(some), counted(counts.points, "point"), verb, percent);
+  const double percent =
+      100 * static_cast<double>(some) / static_cast<double>(std::max<uint64_t>(counts.points, 1));
+  return fmt::format("{} of {} {} ({:.1f}%)", with_commas(some), counted(counts.points, "point"),
+                     verb, percent);
 }
 
 std::string Report::summary() const {

@@ -103,7 +103,8 @@ void ResumeLog::read(const std::string& path) {
 bool ResumeLog::add_fingerprint(const std::string& path, std::string& text) const {
   const std::optional<std::string> found = fingerprint(path);
   text += found.value_or("");
-  if (!found) explain_(fmt::format("{}: changes to it cannot be seen, so --resume redoes its work", path));
+  if (!found)
+    explain_(fmt::format("{}: changes to it cannot be seen, so --resume redoes its work", path));
   return found.has_value();
 }
 
@@ -112,7 +113,8 @@ std::string ResumeLog::origin(std::span<const JobFile> inputs) const {
   bool known = !job_.empty();
   for (const JobFile& file : inputs) {
     known = known && add_fingerprint(file.input->path(), text += '\n' + file.relative + ' ');
-    for (const auto& other : file.neighbours) known = known && add_fingerprint(other->path(), text += ' ');
+    for (const auto& other : file.neighbours)
+      known = known && add_fingerprint(other->path(), text += ' ');
   }
   return known ? fmt::format("{:016x}", stable_hash(text)) : "";
 }
@@ -125,7 +127,8 @@ std::optional<Counts> ResumeLog::current(const std::string& output,
       return status_of(joined(folder_, file.first)) == file.second;
     };
     const Record& record = entry->second;
-    if (!origin.empty() && record.origin == origin && std::ranges::all_of(record.files, unchanged) &&
+    if (!origin.empty() && record.origin == origin &&
+        std::ranges::all_of(record.files, unchanged) &&
         (record.polygons.empty() || record.polygons == polygons_.get()))
       return record.counts;
   }
@@ -140,10 +143,11 @@ void ResumeLog::add(std::span<const Record> records) {
       files.push_back(
           {{"path", encoded(within(path))}, {"size", status.size}, {"modified", status.modified}});
     const Counts& counts = record.counts;
-    text += Json{{"version", kVersion},     {"output", encoded(within(record.output))},
-                 {"origin", record.origin}, {"shard", shard_},
-                 {"points", counts.points}, {"matched", counts.matched},
-                 {"rows", counts.rows},     {"files", files}, {"polygons", polygons_.get()}}
+    text += Json{{"version", kVersion},        {"output", encoded(within(record.output))},
+                 {"origin", record.origin},    {"shard", shard_},
+                 {"points", counts.points},    {"matched", counts.matched},
+                 {"rows", counts.rows},        {"files", files},
+                 {"polygons", polygons_.get()}}
                 .dump() +
             '\n';
   }

@@ -7,8 +7,8 @@ namespace pinpoly {
 /// Remembers what each output in a folder was made from, in FOLDER/.pinpoly/.
 ///
 /// A record is on the disk before its files get their names, and holds their sizes and times. So,
-/// whenever a run is killed, a record counts only if all its files are there and unchanged. Each run
-/// appends to a file of its own, so runs on many machines may share a folder.
+/// whenever a run is killed, a record counts only if all its files are there and unchanged. Each
+/// run appends to a file of its own, so runs on many machines may share a folder.
 class ResumeLog {
  public:
   struct Record {
@@ -41,7 +41,7 @@ class ResumeLog {
 
   std::string folder_;
   Warnings::Listener explain_;
-  std::string job_;  ///< Empty if a fingerprint is unknown.
+  std::string job_;                           ///< Empty if a fingerprint is unknown.
   std::shared_future<std::string> polygons_;  ///< They are hashed while they load.
   /// As "1/3" if the output holds one shard's points alone, so that no other shard may replace it.
   std::string shard_;

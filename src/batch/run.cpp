@@ -21,8 +21,8 @@ struct Restart {
 
 void RunOptions::validate(bool needs_polygons) {
   filter.polygons_have_heights = match.has_height_ranges();
-  require_usage(!polygons.path.empty() ||
-                    !(needs_polygons || match.nearest || match.buffer != 0 || match.has_height_ranges()),
+  require_usage(!polygons.path.empty() || !(needs_polygons || match.nearest || match.buffer != 0 ||
+                                            match.has_height_ranges()),
                 "--polygons is required\n  Name a file or give WKT with -p, or a box with --bbox.");
   require_usage(filter.z_min.value_or(-Box::kFar) <= filter.z_max.value_or(Box::kFar),
                 "--z-min is above --z-max");
@@ -38,9 +38,9 @@ std::string path_in_folder(const RunOptions& options, const JobFile& file) {
   if (file.input->path() == "-")
     throw UsageError("standard input has no name to give the output in {}\n  Name a file with -o.",
                      options.output);
-  return joined(options.output, options.format.empty()
-                                    ? file.relative
-                                    : without_extension(file.relative) + extension_for(options.format));
+  return joined(options.output, options.format.empty() ? file.relative
+                                                       : without_extension(file.relative) +
+                                                             extension_for(options.format));
 }
 
 Run::Run(const RunOptions& own_options, const Callbacks& callbacks)
@@ -92,7 +92,8 @@ void Run::open_log() {
 
 void Run::execute(const std::function<void()>& attempt) {
   open_log();
-  if (const auto counts = log_ && !per_input ? log_->current(report.output, origin_) : std::nullopt) {
+  if (const auto counts =
+          log_ && !per_input ? log_->current(report.output, origin_) : std::nullopt) {
     report.counts = *counts;
     for (JobFile& file : report.files) file.status = Status::skipped;
     return;
@@ -122,17 +123,20 @@ bool Run::may_replace(const std::string& path) const {
 Output& Run::create_output(OutputChoice choice, bool overwrite) {
   for (JobFile& file : report.files) file.output = choice.path;
   overwrite = overwrite || may_replace(choice.path);
-  output_ = std::make_unique<Output>(std::move(choice), protected_files, overwrite, options.dry_run, warnings);
+  output_ = std::make_unique<Output>(std::move(choice), protected_files, overwrite, options.dry_run,
+                                     warnings);
   return *output_;
 }
 
 std::unique_ptr<Output> Run::create_own_output(const OpenInput& input) {
-  return std::make_unique<Output>(input.output, protected_files, may_replace(input.output.path), false, warnings);
+  return std::make_unique<Output>(input.output, protected_files, may_replace(input.output.path),
+                                  false, warnings);
 }
 
 void Run::publish_own_output(OpenInput& input) {
   input.own_output->finish();
-  publisher_.value().add({std::move(input.own_output), input.file->origin, input.counts, input.file, input.started});
+  publisher_.value().add(
+      {std::move(input.own_output), input.file->origin, input.counts, input.file, input.started});
 }
 
 void Run::commit_output() {
@@ -140,7 +144,8 @@ void Run::commit_output() {
   run_files_.protect({});
   output_->files.protect({});
   // An output that lacks a failed input is never up to date.
-  Finished finished{std::move(output_), report.count(Status::failed) == 0 ? origin_ : "", report.counts};
+  Finished finished{std::move(output_), report.count(Status::failed) == 0 ? origin_ : "",
+                    report.counts};
   commit({&finished, 1}, log_ ? &*log_ : nullptr, *this);
   if (options.outputs != RunOptions::Outputs::many) report.outputs = 1;
   for (JobFile& file : report.files) {
@@ -200,11 +205,12 @@ void Run::describe_plan(const Needs& needs) {
   }
   for (JobFile* file : pending) file->counts.points = file->info.points.value_or(0);
   for (const JobFile& file : report.files) {
-    text += file.status == Status::failed
-                ? fmt::format("fail      {}\n", file.error.substr(0, file.error.find('\n')))
-                : fmt::format("{:<10}{} -> {} ({})\n",
-                              file.status == Status::skipped ? "skip" : options.command,
-                              file.input->path(), file.output, counted(file.counts.points, "point"));
+    text +=
+        file.status == Status::failed
+            ? fmt::format("fail      {}\n", file.error.substr(0, file.error.find('\n')))
+            : fmt::format("{:<10}{} -> {} ({})\n",
+                          file.status == Status::skipped ? "skip" : options.command,
+                          file.input->path(), file.output, counted(file.counts.points, "point"));
   }
 }
 
@@ -228,7 +234,8 @@ PolygonLayer Run::read_layer(const Needs& needs, std::span<const SourceInfo> nea
 
 void Run::warn_of_no_match(const PolygonMatcher& matcher, const ScanCounts& counts) {
   const auto matches = [](const JobFile& file) { return file.counts.matched > 0; };
-  if (counts.points == 0 || options.polygons.path.empty() || std::ranges::any_of(report.files, matches))
+  if (counts.points == 0 || options.polygons.path.empty() ||
+      std::ranges::any_of(report.files, matches))
     return;
   const SourceInfo& info = pending.front()->info;
   const std::string name =
@@ -236,9 +243,11 @@ void Run::warn_of_no_match(const PolygonMatcher& matcher, const ScanCounts& coun
           ? info.name
           : fmt::format("{} and {}", info.name, counted(pending.size() - 1, "other file"));
   if (counts.unchosen == counts.points)
-    return warnings.add("{}: no point is chosen\n  Check the flags for classes, returns and heights.", name);
+    return warnings.add(
+        "{}: no point is chosen\n  Check the flags for classes, returns and heights.", name);
   warnings.add("{}{}",
-               matcher.mapping(info.crs).no_match_text(name, counts.extent, counts.sample, matcher.index().view()),
+               matcher.mapping(info.crs).no_match_text(name, counts.extent, counts.sample,
+                                                       matcher.index().view()),
                counts.unchosen > 0 || options.match.has_height_ranges()
                    ? "\n  Only the chosen points, and those within their polygon's heights, count."
                    : "");
@@ -253,13 +262,15 @@ void Run::scan(Consumer& consumer) {
 
   std::vector<SourceInfo> sources;
   for (const JobFile* file : pending) sources.push_back(file->info);
-  if (sources.empty()) sources.push_back({.name = "the input", .crs = options.read.crs, .points = 0});
+  if (sources.empty())
+    sources.push_back({.name = "the input", .crs = options.read.crs, .points = 0});
   // What has gone into a pipe cannot be taken back, so such a run must not need to start again.
   const bool to_pipe = output_ && output_->file != nullptr && !output_->file->seekable();
   const std::span<const SourceInfo> all = sources;
   const bool uses_crs = needs.polygons || needs.one_crs;
-  const PolygonMatcher matcher(read_layer(needs, all.first(near_only_ && !to_pipe ? all.size() : 0)),
-                               options.match, all.first(uses_crs ? all.size() : 0), *this);
+  const PolygonMatcher matcher(
+      read_layer(needs, all.first(near_only_ && !to_pipe ? all.size() : 0)), options.match,
+      all.first(uses_crs ? all.size() : 0), *this);
 
   if (per_input) publisher_.emplace(*this, log_.value(), is_remote(options.output));
   const ScanResult result = pinpoly::scan(*this, pending, matcher, consumer);

@@ -31,8 +31,9 @@ class Run : public Job {
   /// Publishes the shared output, if there is one. Its inputs are then done.
   void commit_output();
 
-  grids::SolverFor solver_for() {
-    return [this](double core_seconds) -> terrain::Solver& { return backends.solver(core_seconds); };
+  terrain::SolverFor solver_for() {
+    return
+        [this](double core_seconds) -> terrain::Solver& { return backends.solver(core_seconds); };
   }
   /// Reports whether a solver converged, and warns if it did not.
   void note_convergence(const terrain::Progress& progress, const char* solver);
@@ -48,9 +49,9 @@ class Run : public Job {
   Report finish() &&;
 
   const RunOptions& options;
-  Report report;                     ///< Its files are this shard's.
+  Report report;  ///< Its files are this shard's.
   std::vector<JobFile> other_shards;
-  std::vector<JobFile*> pending;     ///< The files that this attempt scans.
+  std::vector<JobFile*> pending;  ///< The files that this attempt scans.
 
  private:
   void name_outputs();
@@ -75,7 +76,8 @@ class Run : public Job {
 /// Validates the options, and runs a command on the threads that they ask for. Throws Error, except
 /// for the failures of a batch's files, which the report lists.
 template <class Options>
-Report run_command(void (*command)(const Options&, Run&), Options options, const Callbacks& callbacks) {
+Report run_command(void (*command)(const Options&, Run&), Options options,
+                   const Callbacks& callbacks) {
   options.validate();
   Report report;
   with_threads(options.engine.threads, [&] {

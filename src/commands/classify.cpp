@@ -47,7 +47,8 @@ void read_classes(const ClassifyOptions& options, const PolygonLayer& layer, Wri
         "{}: --class-map names '{}', which no polygon has in field '{}'\n  Its values are {}.",
         layer.path, entry.first, column.name, listed({values.begin(), values.end()}, 12));
   }
-  if (const auto nulls = std::count(column.nulls.begin(), column.nulls.end(), true); nulls > 0 && !mapped) {
+  if (const auto nulls = std::count(column.nulls.begin(), column.nulls.end(), true);
+      nulls > 0 && !mapped) {
     warnings.add("{}: field '{}' is null for {}, whose points keep their class", layer.path,
                  column.name, counted(nulls, "polygon"));
   }
@@ -56,7 +57,8 @@ void read_classes(const ClassifyOptions& options, const PolygonLayer& layer, Wri
 class Classify final : public PointWriter {
  public:
   Classify(const ClassifyOptions& options, Run& run)
-      : PointWriter(run, options.match.overlap == Overlap::all ? RowSelection::repeated : RowSelection::all),
+      : PointWriter(run, options.match.overlap == Overlap::all ? RowSelection::repeated
+                                                               : RowSelection::all),
         options_(options),
         with_id_(!options.columns.id.empty() || !options.edits_points()) {
     // With a class to set and no column asked for, the records keep their length.
@@ -79,11 +81,13 @@ class Classify final : public PointWriter {
       const Column& ids = layer.columns.at(options_.columns.id);
       if (const auto nulls = std::count(ids.nulls.begin(), ids.nulls.end(), true)) {
         run.warnings.add(
-            "{}: field '{}' is null for {}, whose points will look unmatched\n  Choose another --id.",
+            "{}: field '{}' is null for {}, whose points will look unmatched\n  Choose another "
+            "--id.",
             layer.path, ids.name, counted(nulls, "polygon"));
       }
     }
-    const auto out = write_options(options_, needs.rows, options_.columns.columns(layer, with_id_, measures_));
+    const auto out =
+        write_options(options_, needs.rows, options_.columns.columns(layer, with_id_, measures_));
     out->id_name = options_.columns.id_name();
     out->flags = options_.flags;
     out->point_format = options_.point_format;
@@ -103,14 +107,16 @@ class Classify final : public PointWriter {
     state.scratch.resize(state.count * measures_.size());
     for (size_t column = 0; column < measures_.size(); ++column) {
       const double* values = measures_[column] == "hag" ? state.heights : state.distances.data();
-      for (size_t i = 0; i < state.count; ++i) state.scratch[i * measures_.size() + column] = values[i];
+      for (size_t i = 0; i < state.count; ++i)
+        state.scratch[i * measures_.size() + column] = values[i];
     }
     if (needs.rows == RowSelection::repeated) {
       state.pairs.start(*matcher_, state);
       return encode_pairs(state);
     }
     state.counts.rows = state.chunk->points;
-    state.input->writer->encode(*state.chunk, {.ids = state.polygons(), .measures = measures(state)});
+    state.input->writer->encode(*state.chunk,
+                                {.ids = state.polygons(), .measures = measures(state)});
   }
 
   /// Any pairs beyond the first batch are written here, a batch at a time, while other chunks wait.
@@ -128,12 +134,14 @@ class Classify final : public PointWriter {
     OutputChoice output = PointWriter::choose_output(file);
     const Input& input = *file.input;
     const bool lidar = output.format->lidar;
-    input.require(lidar || !(options_.edits_points() || options_.point_format),
-                  "classes, flags and point formats belong to a LAS or LAZ output\n  Use --field to "
-                  "copy an attribute to a table's rows.");
-    input.require(needs.rows != RowSelection::repeated || !(lidar || output.many),
-                  "--overlap all repeats rows, which takes one table as its output\n  Name a .parquet "
-                  "or .csv file with -o.");
+    input.require(
+        lidar || !(options_.edits_points() || options_.point_format),
+        "classes, flags and point formats belong to a LAS or LAZ output\n  Use --field to "
+        "copy an attribute to a table's rows.");
+    input.require(
+        needs.rows != RowSelection::repeated || !(lidar || output.many),
+        "--overlap all repeats rows, which takes one table as its output\n  Name a .parquet "
+        "or .csv file with -o.");
     return output;
   }
 
@@ -144,9 +152,11 @@ class Classify final : public PointWriter {
   void encode_pairs(ChunkState& state) const {
     const PointSink& writer = *state.input->writer;
     PairList& pairs = state.pairs;
-    pairs.advance(PointSink::kRepeatedBytes / std::max<size_t>(writer.longest_record(*state.chunk), 64));
+    pairs.advance(PointSink::kRepeatedBytes /
+                  std::max<size_t>(writer.longest_record(*state.chunk), 64));
     state.counts.rows += pairs.ids.size();
-    writer.encode(*state.chunk, {pairs.ids, pairs.points, pairs.resumes, pairs.done(), measures(state)});
+    writer.encode(*state.chunk,
+                  {pairs.ids, pairs.points, pairs.resumes, pairs.done(), measures(state)});
   }
 
   const ClassifyOptions& options_;
@@ -164,7 +174,8 @@ void classify(const ClassifyOptions& options, Run& run) {
   });
   const Counts& counts = run.report.counts;
   run.report.outcome = run.report.share(counts.matched, "matched");
-  if (counts.rows != counts.points) run.report.outcome += ", giving " + counted(counts.rows, "row") + ',';
+  if (counts.rows != counts.points)
+    run.report.outcome += ", giving " + counted(counts.rows, "row") + ',';
 }
 
 }  // namespace pinpoly

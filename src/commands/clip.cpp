@@ -19,7 +19,8 @@ class Clip final : public PointWriter {
 
   void consume(ChunkState& state) override {
     state.counts.rows = state.keep_matched(!invert_);
-    state.input->writer->encode(*state.chunk, {state.polygons().first(state.kept.size()), state.kept});
+    state.input->writer->encode(*state.chunk,
+                                {state.polygons().first(state.kept.size()), state.kept});
   }
 
   void finish(const ScanCounts& all) override {

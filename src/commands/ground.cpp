@@ -1,4 +1,5 @@
-// `ground` scans for the lowest point of each cell, solves the cloth, and scans again to set classes.
+// `ground` scans for the lowest point of each cell, solves the cloth, and scans again to set
+// classes.
 #include "commands/ground.hpp"
 
 #include <oneapi/tbb/parallel_for.h>
@@ -13,14 +14,15 @@ namespace pinpoly {
 namespace {
 
 using expr::FieldName;
-using grids::GroundModel;
+using terrain::GroundModel;
 
 constexpr int16_t kGroundClass = 2;
 
 /// One GroundModel for each CRS. Thread-safe.
 class GroundModels {
  public:
-  GroundModels(const terrain::ClothSettings& settings, size_t budget) : settings_(settings), budget_(budget) {}
+  GroundModels(const terrain::ClothSettings& settings, size_t budget)
+      : settings_(settings), budget_(budget) {}
 
   GroundModel& of(const SourceInfo& source) {
     const std::scoped_lock lock(mutex_);
@@ -29,7 +31,7 @@ class GroundModels {
       if (model == nullptr && other != nullptr && same_crs(crs, source.crs)) model = other;
     }
     if (model == nullptr) {
-      const grids::Frame frame(optional_crs(source.crs, source.name), settings_.resolution);
+      const terrain::Frame frame(optional_crs(source.crs, source.name), settings_.resolution);
       model = &all.emplace_back(frame, settings_, budget_);
     }
     return *model;
@@ -65,7 +67,8 @@ class LowestPoints final : public Consumer {
 
   void consume(ChunkState& state) override {
     const SourceInfo& info = state.input->info;
-    models_.of(info).add(stored_points(state), state.coding.value(), chosen_heights(state), info.name);
+    models_.of(info).add(stored_points(state), state.coding.value(), chosen_heights(state),
+                         info.name);
   }
 
  private:
@@ -74,8 +77,10 @@ class LowestPoints final : public Consumer {
 
 class GroundClasses final : public PointWriter {
  public:
-  GroundClasses(std::optional<GroundModels>& models, Run& run) : PointWriter(run, RowSelection::all), models_(models) {
-    needs.fields = {{FieldName::Kind::height, "ground"}, {FieldName::Kind::classification, "ground"}};
+  GroundClasses(std::optional<GroundModels>& models, Run& run)
+      : PointWriter(run, RowSelection::all), models_(models) {
+    needs.fields = {{FieldName::Kind::height, "ground"},
+                    {FieldName::Kind::classification, "ground"}};
     needs.polygons = false;
   }
 
@@ -92,7 +97,8 @@ class GroundClasses final : public PointWriter {
     const std::span<int32_t> ids = state.polygons();
     for (size_t i = 0; i < ids.size(); ++i)
       ids[i] = state.column(1)[i] == kGroundClass ? kNoLongerGround : kNoPolygon;
-    models_.value().of(state.input->info)
+    models_.value()
+        .of(state.input->info)
         .for_each_ground_point(stored_points(state), state.coding.value(), chosen_heights(state),
                                [&](size_t i) { ids[i] = kGround; });
     state.counts.matched = std::ranges::count(ids, kGround);
@@ -120,8 +126,8 @@ class GroundClasses final : public PointWriter {
   std::optional<GroundModels>& models_;
 };
 
-/// Gives each of the run's files, as its neighbours, the inputs of any shard whose points may change
-/// its ground. That is judged by the bounds in their headers.
+/// Gives each of the run's files, as its neighbours, the inputs of any shard whose points may
+/// change its ground. That is judged by the bounds in their headers.
 void find_neighbours(const GroundOptions& options, Run& run) {
   std::vector<JobFile*> files;
   for (auto* shard : {&run.report.files, &run.other_shards}) {
@@ -142,8 +148,8 @@ void find_neighbours(const GroundOptions& options, Run& run) {
   GroundModels models(options.cloth, 0);
   struct Footprint {
     const GroundModel* model;
-    grids::Window own;
-    grids::Window reach;
+    terrain::Window own;
+    terrain::Window reach;
   };
   std::vector<Footprint> footprints;
   for (const SourceInfo& source : sources) {
@@ -187,7 +193,8 @@ void gather(std::optional<GroundModels>& models, const GroundOptions& options, R
   for (const JobFile* file : run.pending) {
     own.push_back(file->input);
     others.insert(file->neighbours.begin(), file->neighbours.end());
-    if (file->info.crs.empty()) grids::warn_of_no_crs(run.batch ? "an input" : file->info.name, run.warnings);
+    if (file->info.crs.empty())
+      terrain::warn_of_no_crs(run.batch ? "an input" : file->info.name, run.warnings);
   }
   for (const auto& input : own) others.erase(input);
   std::vector neighbours(others.begin(), others.end());
@@ -198,7 +205,8 @@ void gather(std::optional<GroundModels>& models, const GroundOptions& options, R
     for (GroundModel& model : models->all) model.choose_tiles();
     const auto unread = scan_lowest(neighbours, *models, run);
     for (const auto& entry : unread)
-      run.warnings.add("{}: it cannot be read, so its neighbours do without its points", entry.first->path());
+      run.warnings.add("{}: it cannot be read, so its neighbours do without its points",
+                       entry.first->path());
     std::erase_if(run.pending, [&](JobFile* file) {
       const auto error = failed.find(file->input.get());
       if (error != failed.end()) run.fail(*file, error->second);

@@ -6,8 +6,9 @@ namespace {
 /// A partitioned table that keeps all its rows is written as a folder of the same files.
 OutputChoice mirror_of(Input& input, const std::string& folder, const std::string& flag) {
   const Format& format = input.format();
-  input.require(flag.empty() || extension_for(flag) == format.usual_extension,
-                "a folder of Parquet is written to a folder only as Parquet\n  Name one file with -o.");
+  input.require(
+      flag.empty() || extension_for(flag) == format.usual_extension,
+      "a folder of Parquet is written to a folder only as Parquet\n  Name one file with -o.");
   if (joined(resolved(folder), "").starts_with(joined(resolved(input.path()), ""))) {
     throw UsageError(
         "{}: this output lies within the input\n  pinpoly never changes its inputs. Choose another "
@@ -19,7 +20,8 @@ OutputChoice mirror_of(Input& input, const std::string& folder, const std::strin
 
 }  // namespace
 
-std::shared_ptr<WriteOptions> write_options(const RunOptions& options, RowSelection rows, std::vector<Column> columns) {
+std::shared_ptr<WriteOptions> write_options(const RunOptions& options, RowSelection rows,
+                                            std::vector<Column> columns) {
   auto made = std::make_shared<WriteOptions>(std::move(columns));
   made->rows = rows;
   made->crs = options.read.crs;
@@ -28,8 +30,9 @@ std::shared_ptr<WriteOptions> write_options(const RunOptions& options, RowSelect
 }
 
 void require_writable(Input& input, const OutputChoice& output) {
-  input.require(output.format->write_table != nullptr || output.format == &input.format(),
-                "only lidar is written as LAS or LAZ\n  Name a .csv, .parquet or .gpkg file with -o.");
+  input.require(
+      output.format->write_table != nullptr || output.format == &input.format(),
+      "only lidar is written as LAS or LAZ\n  Name a .csv, .parquet or .gpkg file with -o.");
 }
 
 PointWriter::PointWriter(Run& own_run, RowSelection rows) : run(own_run) {
@@ -61,7 +64,8 @@ OutputChoice PointWriter::choose_output(const JobFile& file) const {
 
 void PointWriter::start_writing(Output::Options options) {
   options_ = std::move(options);
-  if (Output* output = run.shared_output()) shared_writer_ = &output->start(run.first->records, options_);
+  if (Output* output = run.shared_output())
+    shared_writer_ = &output->start(run.first->records, options_);
 }
 
 std::optional<size_t> PointWriter::begin(OpenInput& input) {

@@ -30,7 +30,8 @@ class PointWriter : public Consumer {
 };
 
 /// The WriteOptions that follow from the flags of all commands.
-std::shared_ptr<WriteOptions> write_options(const RunOptions& options, RowSelection rows, std::vector<Column> columns = {});
+std::shared_ptr<WriteOptions> write_options(const RunOptions& options, RowSelection rows,
+                                            std::vector<Column> columns = {});
 
 /// Throws UsageError unless the input's points can be written in the output's format.
 void require_writable(Input& input, const OutputChoice& output);

@@ -13,8 +13,9 @@ std::vector<std::string> ColumnOptions::attributes() const {
 }
 
 Column ColumnOptions::ids(const PolygonLayer& layer) const {
-  Column column = id.empty() ? Column{.values = layer.fids, .nulls = std::vector<bool>(layer.fids.size())}
-                             : layer.columns.at(id);
+  Column column = id.empty()
+                      ? Column{.values = layer.fids, .nulls = std::vector<bool>(layer.fids.size())}
+                      : layer.columns.at(id);
   column.name = id_name();
   return column;
 }
@@ -23,7 +24,8 @@ std::vector<Column> ColumnOptions::columns(const PolygonLayer& layer, bool with_
                                            const std::vector<std::string>& measures) const {
   std::vector<Column> all;
   if (with_id) all.push_back(ids(layer));
-  for (const std::string& field : fields) all.emplace_back(layer.columns.at(field)).name.insert(0, prefix);
+  for (const std::string& field : fields)
+    all.emplace_back(layer.columns.at(field)).name.insert(0, prefix);
   for (const std::string& name : measures)
     all.push_back({.name = prefix + name, .kind = Column::Kind::measure});
   std::set<std::string> names;

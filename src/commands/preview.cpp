@@ -15,8 +15,8 @@ namespace {
 
 using picture::Colour;
 
-/// A tag has a height in its upper bits and a key in its lower bits. A square keeps the greatest tag,
-/// and so takes the colour of its highest point. Key 0 is grey.
+/// A tag has a height in its upper bits and a key in its lower bits. A square keeps the greatest
+/// tag, and so takes the colour of its highest point. Key 0 is grey.
 uint64_t tag_of(double height, uint32_t key) noexcept {
   const auto bits = std::bit_cast<uint32_t>(static_cast<float>(std::isnan(height) ? 0 : height));
   return key == 0 ? 0 : (uint64_t{bits >> 31 != 0 ? ~bits : bits | 1U << 31} << 32) | key;
@@ -35,12 +35,17 @@ struct Counted {
 class Preview final : public Consumer {
  public:
   Preview(const PreviewOptions& options, Run& run)
-      : options_(options), run_(run), output_(run.create_output({options.output})), colouring_(options.colouring) {
+      : options_(options),
+        run_(run),
+        output_(run.create_output({options.output})),
+        colouring_(options.colouring) {
     using Kind = expr::FieldName::Kind;
     if (!colouring_ && !options.polygons.path.empty()) colouring_ = Colouring::polygon;
-    if (colouring_ == Colouring::classes) needs.fields.push_back({Kind::classification, "--colour-by class"});
+    if (colouring_ == Colouring::classes)
+      needs.fields.push_back({Kind::classification, "--colour-by class"});
     if (colouring_ != Colouring::polygon)
-      needs.fields.push_back({Kind::height, "--colour-by height", "", colouring_ != Colouring::height});
+      needs.fields.push_back(
+          {Kind::height, "--colour-by height", "", colouring_ != Colouring::height});
     needs.attributes = options.columns.attributes();
     needs.layer = Needs::Layer::all_shapes;
   }
@@ -59,15 +64,15 @@ class Preview final : public Consumer {
     const bool classes = colouring_ == Colouring::classes;
     const auto& fields = state.input->fields;
     const double* values = state.column(0);
-    const double* heights = !fields.empty() && fields.back() ? state.column(fields.size() - 1) : nullptr;
+    const double* heights =
+        !fields.empty() && fields.back() ? state.column(fields.size() - 1) : nullptr;
     auto& [grid, runs] = state.state.emplace<Counted>(picture::DensityGrid(side_));
     for (size_t i = 0; i < count; ++i) {
       const Point p = state.position(i);
       if (!usable(p)) continue;
       const double height = heights != nullptr ? heights[i] : kNan;
       uint32_t key = state.chosen(i) && !std::isnan(height) ? 1 : 0;
-      if (colouring_ == Colouring::polygon)
-        key = state.ids[i] < 0 ? 0 : keys_[state.ids[i]];
+      if (colouring_ == Colouring::polygon) key = state.ids[i] < 0 ? 0 : keys_[state.ids[i]];
       if (classes)
         key = state.chosen(i) && values[i] >= 0 && values[i] < 256
                   ? static_cast<uint32_t>(values[i]) + 1
@@ -92,8 +97,8 @@ class Preview final : public Consumer {
     const std::optional<Crs>& crs = mapping.crs();
     const bool has_polygons = !options_.polygons.path.empty();
     picture::Map map{.size = static_cast<int>(options_.size),
-                     .spots = grid_.spots(),
-                     .spot_side = grid_.side(),
+                     .cells = grid_.cells(),
+                     .cell_side = grid_.side(),
                      .polygons = has_polygons ? &mapping.polygons() : nullptr,
                      .geographic = crs && crs->geographic(),
                      .nothing_matches = has_polygons && all.matched == 0,
@@ -122,9 +127,9 @@ class Preview final : public Consumer {
       map.legend = {{picture::distinct_colour(0), "points", points_[0]}};
       return;
     }
-    const auto height = [](const picture::Spot& spot) { return height_of(spot.top); };
-    const double low = picture::quantile(map.spots, height, 0.01);
-    const double high = std::max(picture::quantile(map.spots, height, 0.99),
+    const auto height = [](const picture::DensityCell& cell) { return height_of(cell.top); };
+    const double low = picture::quantile(map.cells, height, 0.01);
+    const double high = std::max(picture::quantile(map.cells, height, 0.99),
                                  low + std::max(1e-3, std::abs(low) * 1e-5));
     map.legend_title = "Height";
     map.ramp = {low, high};
@@ -188,7 +193,9 @@ void PreviewOptions::validate() {
   RunOptions::validate(colouring == Colouring::polygon || !columns.id.empty());
   if (names_folder(output)) {
     throw UsageError(
-        "{}: it is a folder, and preview writes one file for all inputs\n  Name a .png file with -o.", output);
+        "{}: it is a folder, and preview writes one file for all inputs\n  Name a .png file with "
+        "-o.",
+        output);
   }
   if (!lower_case(output).ends_with(".png") && output != "-")
     throw UsageError("{}: preview draws a PNG\n  Name a .png file with -o.", output);

@@ -2,11 +2,11 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "diagnostics/engine_benchmark.hpp"
+#include "batch/report.hpp"
 #include "diagnostics/diagnostics.hpp"
+#include "diagnostics/engine_benchmark.hpp"
 #include "io/file/output_set.hpp"
 #include "io/polygons/layer.hpp"
-#include "batch/report.hpp"
 #include "support/text.hpp"
 #include "support/threads.hpp"
 
@@ -45,7 +45,8 @@ class Bench {
   }
 
   void run(const Workload& work) {
-    const size_t points = options_->points != 0 ? options_->points : kOneThreadPoints * (gpu_ ? 10 : 1);
+    const size_t points =
+        options_->points != 0 ? options_->points : kOneThreadPoints * (gpu_ ? 10 : 1);
     print_(fmt::format("{}: {}, {}, {}\n", work.name, counted(work.polygons.size(), "polygon"),
                        counted(work.polygons.edge_count(), "edge"),
                        counted(points, "random point")));

@@ -11,17 +11,17 @@
 namespace pinpoly {
 namespace {
 
-using grids::Patch;
-using grids::Spot;
-using grids::Window;
+using terrain::CellIndex;
+using terrain::Patch;
 using terrain::Progress;
 using terrain::Solver;
+using terrain::Window;
 
 // The fewest bytes that a step reads and writes for each cell.
 constexpr double kClothBytes = 5 * sizeof(float);
 constexpr double kRelaxationBytes = 3 * sizeof(double) + 1;
 
-double hills(Spot cell) {
+double hills(CellIndex cell) {
   const auto x = static_cast<double>(cell.x);
   const auto y = static_cast<double>(cell.y);
   return 100 + 20 * std::sin(x / 170) * std::cos(y / 230) + 2 * std::sin((x + y) / 31);
@@ -30,7 +30,7 @@ double hills(Spot cell) {
 /// Houses, trees, and cells without a point.
 Patch<float> town(const Window& window) {
   Patch<float> lowest(window, 0);
-  window.for_each([&](Spot cell) {
+  window.for_each([&](CellIndex cell) {
     const uint64_t chance =
         (static_cast<uint64_t>(cell.x * 7919 + cell.y * 104729) * 0x9E3779B97F4A7C15) >> 56;
     const double above = cell.x % 70 < 25 && cell.y % 50 < 15
@@ -65,12 +65,12 @@ Timing drape(Solver& solver, Patch<float>& lowest) {
 Timing relax(Solver& solver, const Window& window) {
   Patch<double> heights(window, 0);
   Patch<uint8_t> marks(window, 0);
-  window.for_each([&](Spot cell) {
+  window.for_each([&](CellIndex cell) {
     heights[cell] = hills(cell);
     marks[cell] =
-        grids::mark::kWanted | (cell.x % 64 == 0 || cell.y % 64 == 0 ? grids::mark::kKnown : 0);
+        terrain::mark::kWanted | (cell.x % 64 == 0 || cell.y % 64 == 0 ? terrain::mark::kKnown : 0);
   });
-  const grids::RedBlackGrid board(heights, marks, 0.001, INT32_MAX);
+  const terrain::RedBlackGrid board(heights, marks, 0.001, INT32_MAX);
   const double start = now();
   Timing timing{.progress = solver.relax(board.grid())};
   timing.seconds = now() - start;
@@ -106,7 +106,8 @@ struct DeviceUse {
 
 class SolverBench {
  public:
-  SolverBench(const BenchOptions& options, const Callbacks& callbacks, const Print& print) : print_(&print) {
+  SolverBench(const BenchOptions& options, const Callbacks& callbacks, const Print& print)
+      : print_(&print) {
     try {
       if (options.engine.backend != BackendChoice::cpu) gpu_ = callbacks.open_gpu(0);
     } catch (const GpuError& error) {

@@ -2,11 +2,11 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "diagnostics/engine_benchmark.hpp"
+#include "batch/report.hpp"
 #include "diagnostics/diagnostics.hpp"
+#include "diagnostics/engine_benchmark.hpp"
 #include "io/file/output_set.hpp"
 #include "pipeline/backend_chooser.hpp"
-#include "batch/report.hpp"
 #include "support/text.hpp"
 #include "support/threads.hpp"
 
@@ -143,7 +143,8 @@ std::string doctor(const Callbacks& callbacks, const RunFiles& files) {
     examine(*gpu, text, trace);
   } catch (const GpuError& error) {
     text += fmt::format("{}: {}\nThe CPU backend writes the same bytes, on {} here.\n",
-                        gpu ? "\nThe GPU failed" : "No usable GPU", error.what(), counted(thread_count(), "core"));
+                        gpu ? "\nThe GPU failed" : "No usable GPU", error.what(),
+                        counted(thread_count(), "core"));
   }
   if (trace_file != nullptr) trace_file->append(bytes_of(trace_json(trace)));
   outputs.publish();

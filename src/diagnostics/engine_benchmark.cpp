@@ -68,7 +68,9 @@ void EngineBenchmark::verify(const int32_t* ids, size_t first, size_t count,
   in_pieces(count, kPiece, [&](size_t start, size_t size) {
     if (std::equal(ids + start, ids + start + size, answers_.as<int32_t>() + first + start)) return;
     throw WrongAnswer(
-        "on the GPU, {} gives other answers than the CPU\n  Use --backend cpu, and please report this.", who);
+        "on the GPU, {} gives other answers than the CPU\n  Use --backend cpu, and please report "
+        "this.",
+        who);
   });
 }
 

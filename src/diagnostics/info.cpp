@@ -8,7 +8,8 @@ std::string describe_raster(const std::string& path) {
   const raster::Reader reader(path);
   const raster::Description& own = reader.description();
   const std::string text =
-      fact("format", fmt::format("raster of {} by {} cells", with_commas(own.width), with_commas(own.height))) +
+      fact("format", fmt::format("raster of {} by {} cells", with_commas(own.width),
+                                 with_commas(own.height))) +
       fact("CRS", describe(Crs::from_wkt(own.crs), "none"));
   if (!own.placed) return text;
   Box extent;

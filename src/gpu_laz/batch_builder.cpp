@@ -8,7 +8,6 @@
 namespace pinpoly::gpu_laz {
 namespace {
 
-
 /// The most blocks for each task. The records of any further block come back raw.
 constexpr size_t kBlocksPerTask = 2;
 
@@ -96,9 +95,9 @@ void BatchBuilder::launch_blocks(BlockPlanner& planner) {
   if (pieces_) return;
   wait();
   BlockPlanner::Space space{{batch_->tasks(), reserved_.tasks * (1 + kBlocksPerTask)},
-                          load_.tasks,
-                          reserved_.work_bytes,
-                          load_.work};
+                            load_.tasks,
+                            reserved_.work_bytes,
+                            load_.work};
   pieces_ = planner.plan(*job_, requests_, space);
   if (space.tasks_used > load_.tasks)
     batch_->launch_blocks(load_.tasks, space.tasks_used - load_.tasks);
@@ -142,7 +141,8 @@ size_t BatchBuilder::collect() {
     if (requests_[i].kind != ChunkRequest::Kind::task) return;
     const Task& task = tasks[requests_[i].task];
     if (task.status != Task::Status::done) return;
-    results[i] = std::make_unique<GpuChunkResult>(task.counts, las::Recoded{task.first_id, output_of(task)});
+    results[i] =
+        std::make_unique<GpuChunkResult>(task.counts, las::Recoded{task.first_id, output_of(task)});
     for (const auto& piece : std::ranges::equal_range(pieces, i, {}, &BlockPlanner::Piece::request))
       results[i]->recoded.pieces.push_back(fetch_piece(piece));
   });

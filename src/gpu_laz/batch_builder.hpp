@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gpu_laz/device.hpp"
 #include "gpu_laz/block_planner.hpp"
+#include "gpu_laz/device.hpp"
 
 namespace pinpoly::gpu_laz {
 

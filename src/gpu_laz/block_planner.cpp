@@ -6,16 +6,17 @@
 
 namespace pinpoly::gpu_laz {
 
-
 std::vector<BlockPlanner::Piece> BlockPlanner::plan(const JobParams& job,
-                                                    std::span<const ChunkRequest> requests, Space& space) {
+                                                    std::span<const ChunkRequest> requests,
+                                                    Space& space) {
   for (size_t i = 0; i < requests.size(); ++i) {
     const ChunkRequest& request = requests[i];
     if (per_input_ && std::exchange(input_, request.input->number) != request.input->number) {
       filled_ = 0;
       ends_unknown_ = false;
     }
-    const Task* task = request.kind == ChunkRequest::Kind::task ? &space.tasks[request.task] : nullptr;
+    const Task* task =
+        request.kind == ChunkRequest::Kind::task ? &space.tasks[request.task] : nullptr;
     if (request.kind == ChunkRequest::Kind::declined ||
         (task != nullptr && !task->is_due(DeviceWork::keep))) {
       close(false, false, job, space);
@@ -45,7 +46,8 @@ void BlockPlanner::close(bool complete, bool keeps_nodes, const JobParams& job, 
   const std::vector<Run> runs = std::exchange(runs_, {});
   if (runs.empty()) return;
   const Task& first = space.tasks[runs.front().task];
-  Task block{.device_work = DeviceWork::keep, .layout = first.layout,
+  Task block{.device_work = DeviceWork::keep,
+             .layout = first.layout,
              .stride = first.stride,
              .from_task = runs.front().task,
              .from_record = runs.front().first};

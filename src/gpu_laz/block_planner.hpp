@@ -14,7 +14,7 @@ class BlockPlanner {
   struct Piece {
     size_t request;
     std::optional<size_t> block;  ///< The block's position among the tasks.
-    ByteRange records;       ///< In the work memory.
+    ByteRange records;            ///< In the work memory.
     bool is_the_chunk;            ///< The whole input chunk, so its stored bytes can be copied.
   };
   /// The tasks and the work memory that a batch has left for blocks.

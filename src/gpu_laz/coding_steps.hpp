@@ -11,7 +11,7 @@
 namespace pinpoly::gpu_laz {
 
 PINPOLY_INLINE laz::Scratch scratch_of(const BatchMemory& memory, const Task& task) noexcept {
-  return {{memory.at<uint8_t>(task.work.slots)}, memory.at<laz::Hint>(task.work.hints)};
+  return {{memory.at<uint8_t>(task.work.slots)}, memory.at<laz::PointInfo>(task.work.infos)};
 }
 
 PINPOLY_INLINE laz::Strided records_of(const BatchMemory& memory, const Task& task) noexcept {
@@ -25,18 +25,18 @@ PINPOLY_INLINE void decode(const BatchMemory& memory, Task& task) noexcept {
   // The staging buffer may be host memory, and the decoder waits for each byte that it reads.
   auto* chunk = memory.at<uint8_t>(task.work.coded.offset);
   laz::copy_bytes<Team>(chunk, memory.staging + task.staging.offset, task.staging.size);
-  const laz::Verdict verdict = laz::read_chunk<Team, Layered>(
+  const laz::DecodeStatus status = laz::read_chunk<Team, Layered>(
       chunk, task.staging.size, layout, task.version, records_of(memory, task), task.count,
       scratch_of(memory, task));
   Team::sync();
   task.staging = {};
-  if (verdict == laz::Verdict::sound) task.status = Task::Status::done;
+  if (status == laz::DecodeStatus::ok) task.status = Task::Status::done;
 }
 
 /// Copies a task's output to the staging buffer. The tasks' outputs lie there in any order.
 template <class Team>
 PINPOLY_INLINE void stage_output(const BatchMemory& memory, Task& task, uint32_t size) noexcept {
-  const uint64_t offset = Team::take(*memory.staging_used, padded(size));
+  const uint64_t offset = Team::fetch_add(*memory.staging_used, padded(size));
   if (size == 0 || offset + size > memory.staging_bytes) {
     task.status = Task::Status::output_full;
     return;
@@ -62,7 +62,7 @@ PINPOLY_INLINE void encode_edited_layers(const JobParams& job, const BatchMemory
                                   (2 + job.added) * sizeof(uint32_t), task.work.coded.size);
   const auto encode_field = [&](auto field, uint32_t offset) {
     return streams.add([&](Out& out) {
-      return laz::code_layer<decltype(field)>(out, scratch.slots, records + offset, scratch.hints,
+      return laz::code_layer<decltype(field)>(out, scratch.slots, records + offset, scratch.infos,
                                               count);
     });
   };
@@ -74,7 +74,7 @@ PINPOLY_INLINE void encode_edited_layers(const JobParams& job, const BatchMemory
     for (uint32_t i = Team::lane(); i < count; i += Team::kLanes)
       changes += values.get<1>(i) != values.get<1>(0) ? 1 : 0;
     sizes[2 + byte] = Team::sum(changes) == 0 ? 0 : streams.add([&](Out& out) {
-      return laz::code_item_layer<laz::ExtraByte>(out, scratch.slots, values, scratch.hints, count,
+      return laz::code_item_layer<laz::ExtraByte>(out, scratch.slots, values, scratch.infos, count,
                                                   task.version);
     });
   }
@@ -86,9 +86,9 @@ template <class Team, bool Layered>
 PINPOLY_INLINE void encode_records(const BatchMemory& memory, Task& task,
                                    laz::RecordLayout layout) noexcept {
   stage_output<Team>(memory, task,
-             laz::write_chunk<Team, Layered>(
-                 layout, records_of(memory, task), task.count, scratch_of(memory, task),
-                 memory.at<uint8_t>(task.work.coded.offset), task.work.coded.size));
+                     laz::write_chunk<Team, Layered>(
+                         layout, records_of(memory, task), task.count, scratch_of(memory, task),
+                         memory.at<uint8_t>(task.work.coded.offset), task.work.coded.size));
 }
 
 /// For DeviceWork::edit. A chunk that has not changed has no output.

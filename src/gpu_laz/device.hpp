@@ -6,7 +6,8 @@
 
 namespace pinpoly {
 
-/// Takes many chunks through the GPU together, on a stream of its own. One thread uses it at a time.
+/// Takes many chunks through the GPU together, on a stream of its own. One thread uses it at a
+/// time.
 class GpuBatch : public Interface {
  public:
   /// Replaces the batch's memory. It has none at first.

@@ -19,16 +19,16 @@ PINPOLY_INLINE void edit_record(const JobParams& job, const Task& task, int32_t 
 PINPOLY_INLINE void note_values(const JobParams& job, const BatchMemory& memory, const Task& task,
                                 uint32_t i, const uint8_t* record, double height,
                                 MatchCounts& counts) noexcept {
-  const stats::Recipe recipe = job.recipe;
+  const stats::Aggregation aggregation = job.aggregation;
   double* columns = memory.at<double>(task.work.columns) + i;
-  if (recipe.heights) columns[0] = height;
-  if (recipe.categories) {
+  if (aggregation.heights) columns[0] = height;
+  if (aggregation.categories) {
     const double category = task.category.in(record);
     counts.categories.put(static_cast<uint32_t>(category));
-    columns[recipe.category_column() * task.count] = category + 1;
+    columns[aggregation.category_column() * task.count] = category + 1;
   }
-  for (uint32_t value = 0; value < recipe.values; ++value)
-    columns[recipe.value_column(value) * task.count] = task.values[value].in(record);
+  for (uint32_t value = 0; value < aggregation.values; ++value)
+    columns[aggregation.value_column(value) * task.count] = task.values[value].in(record);
 }
 
 PINPOLY_INLINE void shift_record(const Task& task, uint8_t* record, MatchCounts& counts) noexcept {
@@ -44,7 +44,7 @@ PINPOLY_INLINE void shift_record(const Task& task, uint8_t* record, MatchCounts&
 /// waits for another.
 template <class Team>
 PINPOLY_INLINE void compact_records(laz::Strided records, const int32_t* kept,
-                                uint32_t count) noexcept {
+                                    uint32_t count) noexcept {
   for (uint32_t byte = Team::lane(); byte < records.stride; byte += Team::kLanes) {
     for (uint32_t from = 0, to = 0; from < count; ++from) {
       if (kept[from] != 0) records.at(to++)[byte] = records.at(from)[byte];
@@ -54,7 +54,8 @@ PINPOLY_INLINE void compact_records(laz::Strided records, const int32_t* kept,
 
 /// For DeviceWork::columns. Locates all points, and packs their ids and columns as the output.
 template <class Team>
-PINPOLY_INLINE void pack_columns(const JobParams& job, const BatchMemory& memory, Task& task) noexcept {
+PINPOLY_INLINE void pack_columns(const JobParams& job, const BatchMemory& memory,
+                                 Task& task) noexcept {
   if (!task.is_due(DeviceWork::columns)) return;
   const laz::Strided records = records_of(memory, task);
   const uint32_t count = task.count;
@@ -126,14 +127,14 @@ PINPOLY_INLINE void match(const JobParams& job, const BatchMemory& memory, Task&
 template <class Team, class Totals>
 PINPOLY_INLINE uint32_t reduce_share(const JobParams& job, const BatchMemory& memory,
                                      const Task& task, Totals& totals) noexcept {
-  const stats::Located in{job.recipe,
-                          job.rules,
-                          memory.at<IntPoint>(task.work.points),
-                          true,
-                          task.reader.scaling,
-                          memory.at<int32_t>(task.work.ids),
-                          memory.at<double>(task.work.columns),
-                          task.count};
+  const stats::LocatedPoints in{job.aggregation,
+                                job.rules,
+                                memory.at<IntPoint>(task.work.points),
+                                true,
+                                task.reader.scaling,
+                                memory.at<int32_t>(task.work.ids),
+                                memory.at<double>(task.work.columns),
+                                task.count};
   // The lanes take short runs of points side by side, and synchronise after each run.
   constexpr size_t kRun = Team::kLanes == 1 ? size_t{1} << 32 : 8;
   uint32_t matched = 0;

@@ -9,7 +9,6 @@
 namespace pinpoly::gpu_laz {
 namespace {
 
-
 /// A longer record would keep one warp busy while all others wait for it.
 constexpr size_t kLongestRecord = 1024;
 
@@ -43,7 +42,8 @@ FileParams::FileParams(size_t own_number, const Wanted& wanted) : number(own_num
   if (wanted.index == nullptr) return;
   task.reader = wanted.index->integer_reader(file.header.scaling());
   for (size_t i = 0; i < task.operands.size(); ++i) {
-    if (const auto field = wanted.filter->fields[i]) task.operands[i] = source->dimensions()[*field];
+    if (const auto field = wanted.filter->fields[i])
+      task.operands[i] = source->dimensions()[*field];
   }
   const auto* sink = dynamic_cast<const las::RecodingSink*>(wanted.writer);
   writer = sink != nullptr && sink->can_adopt() ? sink : nullptr;
@@ -73,11 +73,12 @@ bool FileParams::describe_edits() {
 
 /// Returns false if there are too many values, or the categories are no plain bytes.
 bool FileParams::describe_totals(const Wanted& wanted) {
-  const stats::Recipe recipe = wanted.recipe;
-  if (recipe.values > kMostValues) return false;
+  const stats::Aggregation aggregation = wanted.aggregation;
+  if (aggregation.values > kMostValues) return false;
   const auto column = [&](size_t i) { return source->dimensions()[wanted.fields[i].value()]; };
-  for (uint32_t i = 0; i < recipe.values; ++i) task.values[i] = column(recipe.value_column(i));
-  if (recipe.categories) task.category = column(recipe.category_column());
+  for (uint32_t i = 0; i < aggregation.values; ++i)
+    task.values[i] = column(aggregation.value_column(i));
+  if (aggregation.categories) task.category = column(aggregation.category_column());
   const las::StoredNumber& by = task.category;
   return by.stored == las::Stored::u8 && !by.scaling && !by.no_data;
 }

@@ -25,11 +25,11 @@ struct FileParams {
   /// What a scan wants of an input that is ready for `claim`.
   struct Wanted {
     std::shared_ptr<const PointSource> source;
-    DeviceWork device_work;  ///< Becomes DeviceWork::columns if the input does not allow it.
+    DeviceWork device_work;     ///< Becomes DeviceWork::columns if the input does not allow it.
     const PolygonIndex* index;  ///< Null if the GPU is not to locate the points.
     const expr::PointFilter* filter;
-    std::span<const std::optional<size_t>> fields;  ///< The columns of `recipe`.
-    stats::Recipe recipe;
+    std::span<const std::optional<size_t>> fields;  ///< The columns of `aggregation`.
+    stats::Aggregation aggregation;
     const PointSink* writer;
   };
 

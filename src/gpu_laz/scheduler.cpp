@@ -33,8 +33,9 @@ GpuLazScheduler::GpuLazScheduler(const std::vector<std::shared_ptr<LazDevice>>& 
     for (const auto& device : devices) {
       // 1.5 times the chunks that the GPU can run at once are queued, so that it stays busy while
       // a batch downloads.
-      size_t tasks = std::min<size_t>(device->resident_chunks() * 3 / 2 / options_.streams + 1,
-                                      std::max<size_t>(options_.points / kChunk / batches * 9 / 8, 256));
+      size_t tasks =
+          std::min<size_t>(device->resident_chunks() * 3 / 2 / options_.streams + 1,
+                           std::max<size_t>(options_.points / kChunk / batches * 9 / 8, 256));
       if (options_.batch_points != 0)
         tasks = std::clamp<size_t>(options_.batch_points / kChunk, 1, 1 << 16);
       idle_.emplace_back(*device, device->batch(stream), options_.job,
@@ -42,7 +43,8 @@ GpuLazScheduler::GpuLazScheduler(const std::vector<std::shared_ptr<LazDevice>>& 
     }
   }
   log.explain(fmt::format("decoding LAZ there, on {} in batches of up to {}",
-                          counted(batches, "stream"), counted(idle_.front().limits().tasks, "chunk")));
+                          counted(batches, "stream"),
+                          counted(idle_.front().limits().tasks, "chunk")));
 }
 
 void GpuLazScheduler::open_more(size_t count) {
@@ -67,7 +69,8 @@ void GpuLazScheduler::open_more(size_t count) {
 
 void GpuLazScheduler::reach(size_t input) {
   reached_ = input;
-  if (opened_ == input) open_more(std::min({options_.inputs - opened_, thread_count(), most_open_}));
+  if (opened_ == input)
+    open_more(std::min({options_.inputs - opened_, thread_count(), most_open_}));
 }
 
 /// Opens inputs and measures chunks until the queue starts with `wanted` tasks, or no more inputs
@@ -82,7 +85,8 @@ void GpuLazScheduler::fill_queue(size_t wanted) {
     const size_t count = std::min(queue_.size() - seen, wanted - tasks);
     if (count == 0) return;
     isolated_for(count, [&](size_t i) { queue_[seen + i].measure(); });
-    for (size_t i = 0; i < count; ++i) tasks += queue_[seen++].kind == ChunkRequest::Kind::task ? 1 : 0;
+    for (size_t i = 0; i < count; ++i)
+      tasks += queue_[seen++].kind == ChunkRequest::Kind::task ? 1 : 0;
   }
 }
 

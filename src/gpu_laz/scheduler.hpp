@@ -28,7 +28,8 @@ class GpuLazScheduler {
   };
 
   /// `devices` and `log` must outlive this.
-  GpuLazScheduler(const std::vector<std::shared_ptr<LazDevice>>& devices, Options options, Log& log);
+  GpuLazScheduler(const std::vector<std::shared_ptr<LazDevice>>& devices, Options options,
+                  Log& log);
 
   /// Call before the scan takes each input.
   void reach(size_t input);

@@ -14,7 +14,7 @@ struct JobParams {
   DeviceWork device_work = DeviceWork::columns;  ///< A task has this or DeviceWork::columns.
   IndexView index{};
   MatchRules rules;
-  stats::Recipe recipe;
+  stats::Aggregation aggregation;
   bool invert = false;  ///< DeviceWork::keep keeps the unmatched points.
   expr::Editor editor;
   /// The bytes to add to an unmatched record, and then those for each polygon.
@@ -57,7 +57,7 @@ struct ByteRange {
 /// The offsets of a task's arrays in the work memory. Each is a multiple of 16.
 struct WorkLayout {
   uint64_t slots = 0;
-  uint64_t hints = 0;
+  uint64_t infos = 0;
   uint64_t records = 0;
   uint64_t ids = 0;
   uint64_t points = 0;
@@ -109,8 +109,12 @@ struct Task {
   laz::HeaderStats header_stats;  ///< Of a block.
 
   /// The output of DeviceWork::columns is any ids, and then the packed columns.
-  constexpr size_t id_bytes() const noexcept { return locates ? padded(count * sizeof(int32_t)) : 0; }
-  constexpr size_t packed_bytes() const noexcept { return id_bytes() + size_t{count} * columns.bytes; }
+  constexpr size_t id_bytes() const noexcept {
+    return locates ? padded(count * sizeof(int32_t)) : 0;
+  }
+  constexpr size_t packed_bytes() const noexcept {
+    return id_bytes() + size_t{count} * columns.bytes;
+  }
   /// Whether a step for that work is to take this task.
   constexpr bool is_due(DeviceWork step) const noexcept {
     return status == Status::done && device_work == step;

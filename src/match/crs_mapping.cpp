@@ -34,7 +34,7 @@ void handle_antimeridian(PolygonLayer& layer, bool wrap, Warnings& warnings) {
     return;
   }
   std::vector<std::string> fids;
-  for (const size_t p : across_the_seam(layer.polygons))
+  for (const size_t p : across_antimeridian(layer.polygons))
     fids.push_back(std::to_string(layer.fids[p]));
   if (fids.empty() || !could_be_degrees(layer.polygons.bounds())) return;
   warnings.add(
@@ -47,10 +47,9 @@ CrsMapping::CrsMapping(PointGroup group, const PolygonLayer& layer, bool wrap_lo
     : layer_(&layer), group_(std::move(group)) {
   choose_transformation(wrap_longitude, log);
   moves_points_ = to_polygons_ && !moved_;
-  if (wrap_longitude && (!layer.crs || layer.crs->geographic()))
-    moved_ = repeated(layer.polygons);
+  if (wrap_longitude && (!layer.crs || layer.crs->geographic())) moved_ = repeated(layer.polygons);
   checks_longitudes_ = !wrap_longitude && !layer.path.empty() && group_.crs &&
-                  group_.crs->geographic() && polygons().bounds().max.x < 180.001;
+                       group_.crs->geographic() && polygons().bounds().max.x < 180.001;
 }
 
 void CrsMapping::choose_transformation(bool wrap_longitude, Log& log) {

@@ -35,8 +35,9 @@ std::optional<Box> header_bounds(const SourceInfo& source) {
   return !box.empty() && usable(box.min) && usable(box.max) ? std::optional(box) : std::nullopt;
 }
 
-std::optional<std::vector<Box>> boxes_near(std::span<const SourceInfo> sources, const MatchOptions& options,
-                                              const std::optional<Crs>& polygons_crs) {
+std::optional<std::vector<Box>> boxes_near(std::span<const SourceInfo> sources,
+                                           const MatchOptions& options,
+                                           const std::optional<Crs>& polygons_crs) {
   const double reach = std::max(options.buffer, 0.0) + options.nearest.value_or(0);
   if (options.wrap_longitude || (reach > 0 && (!polygons_crs || polygons_crs->geographic())))
     return std::nullopt;

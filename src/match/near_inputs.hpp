@@ -1,5 +1,5 @@
-// Finds which polygons a job can do without, from the bounds in its inputs' headers. A header may be
-// wrong, so `scan` checks each point against `header_bounds`.
+// Finds which polygons a job can do without, from the bounds in its inputs' headers. A header may
+// be wrong, so `scan` checks each point against `header_bounds`.
 #pragma once
 
 #include "match/polygon_matcher.hpp"

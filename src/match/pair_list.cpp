@@ -21,7 +21,9 @@ void PairList::advance(size_t most) {
       polygons_.clear();
       taken_ = 0;
       const HeightRange* ranges = matcher_->rules().ranges;
-      for_each_match(matcher_->index().view(), {ranges, true}, batch_->ids[next_], [&] { return batch_->position(next_); }, ranges != nullptr ? batch_->heights[next_] : 0,
+      for_each_match(
+          matcher_->index().view(), {ranges, true}, batch_->ids[next_],
+          [&] { return batch_->position(next_); }, ranges != nullptr ? batch_->heights[next_] : 0,
           [&](int32_t polygon) { polygons_.push_back(polygon); });
       if (polygons_.empty()) polygons_.push_back(kNoPolygon);
       ++next_;

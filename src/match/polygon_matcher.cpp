@@ -76,8 +76,8 @@ PolygonMatcher::PolygonMatcher(PolygonLayer layer, const MatchOptions& options,
   index_ = std::make_unique<PolygonIndex>(
       polygons, order,
       IndexOptions{options.boundary, rules_.every || rules_.ranges != nullptr, points});
-  if (options.nearest && ground_)
-    nearest_ = std::make_unique<NearestIndex>(layer_.polygons, order, *ground_, *options.nearest);
+  if (options.nearest && metric_)
+    nearest_ = std::make_unique<NearestIndex>(layer_.polygons, order, *metric_, *options.nearest);
   log.explain(fmt::format(
       "indexed {} with {} in {:.1f} MB", counted(layer_.features - layer_.left_out, "polygon"),
       counted(polygons.edge_count(), "edge"), static_cast<double>(index_->bytes()) / 1e6));
@@ -95,7 +95,7 @@ void PolygonMatcher::shape_polygons(const std::optional<Crs>& points_crs, Log& l
   if (options_.buffer == 0 && !options_.nearest) return;
   const std::optional<Crs>& crs = layer_.crs ? layer_.crs : points_crs;
   warn_of_units(layer_, crs, log.warnings);
-  const Ground& ground = ground_.emplace(crs);
+  const Metric& metric = metric_.emplace(crs);
   if (options_.buffer == 0) return;
 
   const auto holds_nothing = [&](size_t p) {
@@ -105,10 +105,10 @@ void PolygonMatcher::shape_polygons(const std::optional<Crs>& points_crs, Log& l
   for (size_t p = 0; p < layer_.fids.size(); ++p) {
     if (!holds_nothing(p)) present.push_back(p);
   }
-  layer_.polygons = log.timed("buffer", [&] { return buffered(layer_, ground, options_.buffer); });
+  layer_.polygons = log.timed("buffer", [&] { return buffered(layer_, metric, options_.buffer); });
   if (const auto gone = std::ranges::count_if(present, holds_nothing))
     log.warnings.add("{}: --buffer {} leaves nothing of {}", layer_.path, options_.buffer,
-                         counted(gone, "polygon"));
+                     counted(gone, "polygon"));
 }
 
 void PolygonMatcher::read_ranges() {
@@ -135,9 +135,9 @@ void PolygonMatcher::read_ranges() {
 std::function<bool(const Box&)> PolygonMatcher::may_match(const CrsMapping& mapping) const {
   if (mapping.moves_points()) return {};
   double margin = 0;
-  if (options_.nearest && ground_) {
-    if (mapping.transforms() || ground_->curved()) return {};
-    margin = *options_.nearest * 1.001 / ground_->metres_per_unit();
+  if (options_.nearest && metric_) {
+    if (mapping.transforms() || metric_->geographic()) return {};
+    margin = *options_.nearest * 1.001 / metric_->metres_per_unit();
   }
   return [this, margin](const Box& box) { return index_->may_touch(box.widened(margin)); };
 }

@@ -30,8 +30,8 @@ struct PointBatch {
   size_t count = 0;
   int32_t* ids = nullptr;           ///< A position in the layer, kNoPolygon or kSeveralPolygons.
   const double* heights = nullptr;  ///< Needed if the polygons have ranges of heights.
-  const uint8_t* flags = nullptr;   ///< 0 for a point that a filter left out. Null if there is none.
-  Buffer<double> distances;         ///< In metres, under MatchOptions::nearest.
+  const uint8_t* flags = nullptr;  ///< 0 for a point that a filter left out. Null if there is none.
+  Buffer<double> distances;        ///< In metres, under MatchOptions::nearest.
 
   Point position(size_t i) const noexcept { return point_at(points, coding, i); }
   bool chosen(size_t i) const noexcept { return flags == nullptr || flags[i] != 0; }
@@ -72,7 +72,7 @@ class PolygonMatcher {
   MatchOptions options_;
   PolygonLayer layer_;
   std::optional<PolygonSet> original_;
-  std::optional<Ground> ground_;
+  std::optional<Metric> metric_;
   std::vector<HeightRange> ranges_;
   MatchRules rules_;
   std::vector<CrsMapping> mappings_;

@@ -62,7 +62,8 @@ double cpu_seconds_per_point(const PolygonIndex& index) {
 
 /// What a scan gains if a GPU decodes its LAZ.
 double decoding_gain(const ScanCost& cost) {
-  return cost.core_seconds / static_cast<double>(thread_count()) - cost.gpu_seconds - cost.gpu_delay;
+  return cost.core_seconds / static_cast<double>(thread_count()) - cost.gpu_seconds -
+         cost.gpu_delay;
 }
 
 /// What a scan gains if no core spends `seconds` on locating each point.
@@ -170,7 +171,8 @@ bool BackendChooser::gpu_should_decode(const ScanCost& cost) const {
   if (options_->backend == BackendChoice::cuda) return true;
   const double saved = decoding_gain(cost);
   if (saved <= kGpuStartSeconds) return false;
-  callbacks_->explain(fmt::format("trying the GPU: decoding LAZ there would save about {:.2f} s", saved));
+  callbacks_->explain(
+      fmt::format("trying the GPU: decoding LAZ there would save about {:.2f} s", saved));
   return true;
 }
 
@@ -192,7 +194,8 @@ ChosenBackend BackendChooser::on_gpus(const PolygonIndex& index, Ring ring, size
   const TransferAdvice advice = options.transfer
                                     ? TransferAdvice{*options.transfer, "it was asked for"}
                                     : usual_transfer(gpus.front()->info());
-  ring.slots = (slot_count(options, gpus.size() * options.streams, slot_bytes) + gpus.size() - 1) / gpus.size();
+  ring.slots = (slot_count(options, gpus.size() * options.streams, slot_bytes) + gpus.size() - 1) /
+               gpus.size();
   ChosenBackend chosen{ring.slots * gpus.size()};
   GpuOptions own{advice.transfer, options.streams,
                  options.chunk_size != 0 ? options.chunk_size : SIZE_MAX};
@@ -222,7 +225,8 @@ ChosenBackend BackendChooser::on_gpus(const PolygonIndex& index, Ring ring, size
   }
   transfer = advice.transfer;
   device = names;
-  callbacks_->explain(fmt::format("using {} with {}: {}", device, name(advice.transfer), advice.reason));
+  callbacks_->explain(
+      fmt::format("using {} with {}: {}", device, name(advice.transfer), advice.reason));
   return chosen;
 }
 

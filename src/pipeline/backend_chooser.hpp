@@ -54,7 +54,8 @@ class BackendChooser {
 
  private:
   void open_gpus();
-  /// Runs `use`, and returns whether it succeeded. A GpuError ends the job only if a GPU is demanded.
+  /// Runs `use`, and returns whether it succeeded. A GpuError ends the job only if a GPU is
+  /// demanded.
   bool try_gpus(const std::function<void()>& use);
   bool gpu_should_decode(const ScanCost& cost) const;
   bool gpu_should_locate(const ScanCost& cost, const PolygonIndex& index) const;

@@ -28,7 +28,7 @@ struct Needs {
   /// Given the names of some categories, returns 0 and then a number for each. Thread-safe.
   std::function<std::vector<uint32_t>(const std::vector<std::string>&)> number_categories;
 
-  bool polygons = true;  ///< Each point's polygon.
+  bool polygons = true;                 ///< Each point's polygon.
   std::vector<std::string> attributes;  ///< Of the polygons. An empty name is ignored.
   Layer layer = Layer::all_attributes;
   Unmatched unmatched = Unmatched::decoded;
@@ -60,7 +60,7 @@ struct OpenInput {
   SourceInfo info;  ///< Its CRS is that of `--points-crs`, if that is given.
   expr::PointFilter filter;
   std::vector<std::optional<size_t>> fields;  ///< The source's field for each of `Needs::fields`.
-  const grids::HeightModel::Mapping* to_terrain = nullptr;
+  const terrain::HeightModel::Mapping* to_terrain = nullptr;
   const CrsMapping* mapping = nullptr;
   std::optional<Box> header_bounds;  ///< If set, only the polygons near this box were loaded.
   ScanCounts counts;
@@ -71,7 +71,8 @@ struct OpenInput {
 
   // The scan's own state.
   std::shared_ptr<gpu_laz::FileParams> on_gpu;
-  std::atomic<size_t> holds{1};  ///< Its chunks in the ring, and one more until its last is claimed.
+  std::atomic<size_t> holds{
+      1};  ///< Its chunks in the ring, and one more until its last is claimed.
   std::atomic<bool> abandoned{false};
   std::atomic<bool> contributed{false};  ///< The consumer has seen some of its points.
 };

@@ -37,8 +37,8 @@ std::shared_ptr<OpenInput> InputQueue::take() {
     return on_gpu != nullptr && on_gpu->results.empty() && on_gpu->results_due > 0 &&
            !input->abandoned;
   };
-  while (next_ < waiting_.size() &&
-         (reading_.empty() || (gpu_ && reading_.size() < most_reading_ && gpu_->has_results(next_)))) {
+  while (next_ < waiting_.size() && (reading_.empty() || (gpu_ && reading_.size() < most_reading_ &&
+                                                          gpu_->has_results(next_)))) {
     if (gpu_) gpu_->reach(next_);
     if (auto input = opened(next_++, true)) reading_.push_back(std::move(input));
   }

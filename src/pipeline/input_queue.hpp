@@ -7,8 +7,8 @@
 
 namespace pinpoly {
 
-/// Decides which input gives a scan its next chunk. It opens inputs ahead of their turn, so the ring
-/// of chunks never drains between files.
+/// Decides which input gives a scan its next chunk. It opens inputs ahead of their turn, so the
+/// ring of chunks never drains between files.
 class InputQueue {
  public:
   /// Opens the input of that number, or returns null if it has failed. Called once for each input.

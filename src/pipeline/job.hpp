@@ -29,14 +29,14 @@ struct JobFile {
   std::shared_ptr<Input> input;
   /// A quiet file only helps other files. Its failure is noted here, and nothing of it is reported.
   bool quiet = false;
-  size_t number = 0;  ///< Among the inputs of all shards.
+  size_t number = 0;     ///< Among the inputs of all shards.
   std::string relative;  ///< Its path below the folder that all inputs share.
   std::vector<std::shared_ptr<Input>> neighbours;  ///< Other inputs that can change its result.
   std::string origin;                              ///< For the ResumeLog.
   std::string output;
 
   // Set by `survey`.
-  SourceInfo info;  ///< Its CRS is that of `--points-crs`, if that is given.
+  SourceInfo info;      ///< Its CRS is that of `--points-crs`, if that is given.
   size_t capacity = 1;  ///< The most points in one of its chunks.
   bool gpu_can_decode = false;
   std::shared_ptr<OpenInput> kept_open;  ///< The next scan uses this, and does not open the file.
@@ -66,14 +66,14 @@ class Job : public Log {
   const Callbacks& callbacks;
   BackendChooser backends;
   ProtectedFiles protected_files;
-  std::optional<grids::HeightModel> terrain;  ///< Of `--terrain`.
+  std::optional<terrain::HeightModel> terrain;  ///< Of `--terrain`.
   bool batch = false;      ///< The inputs come from a folder, a pattern or a list, or are several.
   bool per_input = false;  ///< Each input has an output of its own.
   bool merging = false;    ///< Several inputs' points go to one output.
   /// The first input that opened, if the inputs share an output. The others must agree with it.
   std::shared_ptr<OpenInput> first;
   std::unique_ptr<DecodedChunks> decoded_chunks;  ///< Set by a command that scans its inputs twice.
-  std::atomic<bool> stopping{false};  ///< `--fail-fast` has met a failure.
+  std::atomic<bool> stopping{false};              ///< `--fail-fast` has met a failure.
 
  private:
   Warnings unshown_;

@@ -67,7 +67,8 @@ class Scan {
         consumer_(consumer),
         needs_(consumer.needs),
         // The terrain and the nearest polygon are looked up on the host, between a device's steps.
-        device_work_(job.terrain || matcher.finds_nearest() ? DeviceWork::columns : needs_.device_work),
+        device_work_(job.terrain || matcher.finds_nearest() ? DeviceWork::columns
+                                                            : needs_.device_work),
         cost_(cost_of(files, needs_, device_work_, &matcher)),
         ring_{.coding = Scaling{}, .columns = needs_.fields.size()},
         inputs_(files.size(), [this](size_t number) { return open(number); }) {
@@ -77,22 +78,24 @@ class Scan {
       if (!matcher.mapping(file->info.crs).coding(file->info.coding)) ring_.coding.reset();
     }
     const Reduction* reduction = matcher.finds_nearest() ? nullptr : needs_.reduction;
-    engine_ = job.timed("backend", [&] { return job.backends.choose(cost_, matcher.index(), ring_, reduction); });
+    engine_ = job.timed(
+        "backend", [&] { return job.backends.choose(cost_, matcher.index(), ring_, reduction); });
     slots_.resize(engine_.slots);
     for (size_t slot = 0; slot < slots_.size(); ++slot) free_slots_.push(slot);
     lag_ = std::min(engine_.backend->lag(), slots_.size() - 1);
     if (engine_.laz_devices.empty()) return;
     const bool invert = needs_.unmatched != Needs::Unmatched::dropped;
-    inputs_.decode_on(engine_.laz_devices,
-                      {.job = {device_work_, matcher.index().view(), matcher.rules(), recipe(), invert},
-                       .polygons = matcher.layer().fids.size(),
-                       .inputs = files.size(),
-                       .points = cost_.laz_points,
-                       .output_per_input = job.per_input && needs_.output,
-                       .streams = job.settings.engine.streams,
-                       .batch_points = job.settings.engine.chunk_size,
-                       .memory = job.memory()},
-                      job);
+    inputs_.decode_on(
+        engine_.laz_devices,
+        {.job = {device_work_, matcher.index().view(), matcher.rules(), aggregation(), invert},
+         .polygons = matcher.layer().fids.size(),
+         .inputs = files.size(),
+         .points = cost_.laz_points,
+         .output_per_input = job.per_input && needs_.output,
+         .streams = job.settings.engine.streams,
+         .batch_points = job.settings.engine.chunk_size,
+         .memory = job.memory()},
+        job);
   }
 
   ScanResult run() && {
@@ -123,8 +126,8 @@ class Scan {
     });
   }
 
-  stats::Recipe recipe() const noexcept {
-    return needs_.reduction != nullptr ? needs_.reduction->recipe : stats::Recipe{};
+  stats::Aggregation aggregation() const noexcept {
+    return needs_.reduction != nullptr ? needs_.reduction->aggregation : stats::Aggregation{};
   }
 
   // Each input is opened, begun, and at last released.
@@ -144,10 +147,11 @@ class Scan {
       const CrsMapping& mapping = *input->mapping;
       const bool locates = needs_.polygons && !mapping.moves_points();
       input->on_gpu = std::make_shared<gpu_laz::FileParams>(
-          number, gpu_laz::FileParams::Wanted{input->records.source,
-                                              mapping.reads_points() ? DeviceWork::columns : device_work_,
-                                              locates ? &matcher_.index() : nullptr, &input->filter,
-                                              input->fields, recipe(), input->writer});
+          number,
+          gpu_laz::FileParams::Wanted{input->records.source,
+                                      mapping.reads_points() ? DeviceWork::columns : device_work_,
+                                      locates ? &matcher_.index() : nullptr, &input->filter,
+                                      input->fields, aggregation(), input->writer});
       // A device version adds to the totals before the scan reaches the chunk.
       input->contributed = input->on_gpu->task.device_work == DeviceWork::total ||
                            input->on_gpu->task.device_work == DeviceWork::keep;
@@ -191,7 +195,8 @@ class Scan {
   /// An error in a consumer's step is the input's only if no other input shares the output.
   template <class Step>
   void consumer_step(SlotState& state, Step step) {
-    if (!state.dropped) job_.per_input || state.input->file->quiet ? guarded(*state.input, step) : step();
+    if (!state.dropped)
+      job_.per_input || state.input->file->quiet ? guarded(*state.input, step) : step();
   }
 
   void release(std::shared_ptr<OpenInput> input) {
@@ -296,8 +301,9 @@ class Scan {
     OpenInput& input = *state.input;
     Chunk& chunk = *state.chunk;
     ScanCounts& counts = state.counts;
-    state.from_gpu ? input.on_gpu->unpack(*state.from_gpu, chunk, state.slot, input.writer != nullptr)
-                   : input.source().decode(chunk, state.points);
+    state.from_gpu
+        ? input.on_gpu->unpack(*state.from_gpu, chunk, state.slot, input.writer != nullptr)
+        : input.source().decode(chunk, state.points);
     counts.unusable = chunk.unusable;
     counts.first_unusable_line = chunk.first_unusable_line;
     state.flags = nullptr;
@@ -314,7 +320,8 @@ class Scan {
     if (samples) counts.take_sample(state);
 
     state.ground.resize(job_.terrain ? state.count : 0);
-    if (job_.terrain) job_.terrain->sample(*input.to_terrain, state.points, state.coding, state.ground);
+    if (job_.terrain)
+      job_.terrain->sample(*input.to_terrain, state.points, state.coding, state.ground);
     counts.crs = input.mapping->apply(state.points, state.count, state.coding);
     state.coding = input.mapping->coding(state.coding);
     if (state.count > 0) read_fields(state);
@@ -406,8 +413,9 @@ class Scan {
       const auto ratio = [](double part, double whole) { return std::optional(part / whole); };
       const std::optional<uint64_t> points = cost_.all.points;
       job_.callbacks.progress(placed_points_, files_.size() == 1 ? state.chunk->progress
-                                              : points ? ratio(placed_points_, *points + 1)
-                                                       : ratio(inputs_.started() - 1, files_.size()));
+                                              : points
+                                                  ? ratio(placed_points_, *points + 1)
+                                                  : ratio(inputs_.started() - 1, files_.size()));
     });
   }
 

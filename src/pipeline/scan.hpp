@@ -10,7 +10,8 @@ void survey(Job& job, std::vector<JobFile*>& files, const Needs& needs,
             const std::function<void(JobFile&)>& check = {});
 
 /// What a scan of surveyed files would cost. `matcher` is null until the polygons are loaded.
-ScanCost cost_of(std::span<JobFile* const> files, const Needs& needs, DeviceWork work, const PolygonMatcher* matcher);
+ScanCost cost_of(std::span<JobFile* const> files, const Needs& needs, DeviceWork work,
+                 const PolygonMatcher* matcher);
 
 struct ScanResult {
   ScanCounts counts;  ///< Of the inputs that were read to their end.

@@ -32,7 +32,9 @@ void require_agreement(const OpenInput& input, const OpenInput& first, Warnings&
   if (own.merging && !(own.table && first.records.table) && own.format != first.records.format)
     throw Unmergeable(input.info.name, first.info.name, "it is of another format");
   if (!same_crs(input.info.crs, first.info.crs)) {
-    const auto crs = [](const SourceInfo& of) { return describe(optional_crs(of.crs, of.name), "none"); };
+    const auto crs = [](const SourceInfo& of) {
+      return describe(optional_crs(of.crs, of.name), "none");
+    };
     throw Unmergeable(input.info.name, first.info.name,
                       fmt::format("its CRS is {}, not {}", crs(input.info), crs(first.info)));
   }
@@ -51,7 +53,8 @@ OpenInput::OpenInput(Job& job, JobFile& own_file, const Needs& needs)
   if (needs.output) file->output = output.path;
   if (!job.settings.read.crs.empty()) info.crs = job.settings.read.crs;
   job.protected_files.add(records.files);
-  if (job.first && (records.merging || needs.one_crs)) require_agreement(*this, *job.first, warnings);
+  if (job.first && (records.merging || needs.one_crs))
+    require_agreement(*this, *job.first, warnings);
   if (job.terrain)
     to_terrain = &job.terrain->mapping(info.crs, job.batch ? "an input" : info.name, warnings);
   for (const expr::FieldName& name : needs.fields)
@@ -83,17 +86,21 @@ void survey(Job& job, std::vector<JobFile*>& files, const Needs& needs,
   // The first input of a shared output stays open: its header starts the output, and it may be a
   // pipe.
   size_t next = 0;
-  for (; !job.per_input && !job.first && next < files.size(); ++next) survey_one(*files[next], true);
+  for (; !job.per_input && !job.first && next < files.size(); ++next)
+    survey_one(*files[next], true);
   // Opening a remote file is nearly all waiting, so many threads do that at once.
   const bool remote = !files.empty() && is_remote(files.front()->input->path());
   with_threads(remote ? 32 : thread_count(), [&] {
     tbb::parallel_for(next, files.size(), [&](size_t i) { survey_one(*files[i], false); });
   });
-  std::erase_if(files, [](const JobFile* file) { return file->status != JobFile::Status::pending; });
+  std::erase_if(files,
+                [](const JobFile* file) { return file->status != JobFile::Status::pending; });
 }
 
-ScanCost cost_of(std::span<JobFile* const> files, const Needs& needs, DeviceWork work, const PolygonMatcher* matcher) {
-  ScanCost cost{.all = {.points = 0}, .locates = needs.polygons, .writes_points = needs.output != nullptr};
+ScanCost cost_of(std::span<JobFile* const> files, const Needs& needs, DeviceWork work,
+                 const PolygonMatcher* matcher) {
+  ScanCost cost{
+      .all = {.points = 0}, .locates = needs.polygons, .writes_points = needs.output != nullptr};
   for (const JobFile* file : files) {
     const SourceInfo& info = file->info;
     cost.all.add(info);

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "stats/ledger.hpp"
+#include "stats/accumulator.hpp"
 #include "stats/reduce.hpp"
 
 namespace pinpoly::stats {

@@ -9,7 +9,7 @@
 
 #include "terrain/red_black_grid.hpp"
 
-namespace pinpoly::grids {
+namespace pinpoly::terrain {
 namespace {
 
 constexpr int64_t kFactor = 4;
@@ -19,13 +19,14 @@ constexpr int64_t kOverlap = 512;
 constexpr int kMostRounds = 300;
 
 /// A coarse cell is known, or wanted, if any of its cells is. Returns whether `fine` has holes.
-bool coarsen(Relief& fine, Relief& coarse) {
-  const Spot origin = fine.extent.from;
+bool coarsen(HeightGrid& fine, HeightGrid& coarse) {
+  const CellIndex origin = fine.extent.from;
   coarse.extent = {
       {0, 0},
-      Spot{fine.extent.width() + kFactor - 1, fine.extent.height() + kFactor - 1}.over(kFactor)};
+      CellIndex{fine.extent.width() + kFactor - 1, fine.extent.height() + kFactor - 1}.over(
+          kFactor)};
   std::atomic<bool> holes = false;
-  tbb::parallel_for_each(coarse.extent.squares(kTile / kFactor), [&](Spot tile) {
+  tbb::parallel_for_each(coarse.extent.squares(kTile / kFactor), [&](CellIndex tile) {
     const Window part = Window::of(tile, kTile / kFactor).within(coarse.extent);
     const Window under = Window::of(tile, kTile).moved(origin).within(fine.extent);
     const Patch<double> heights = fine.heights.read(under);
@@ -33,9 +34,9 @@ bool coarsen(Relief& fine, Relief& coarse) {
     if (std::ranges::any_of(marks.cells, mark::is_hole)) holes = true;
     Patch<double> means(part, 0);
     Patch<uint8_t> joint(part, 0);
-    part.for_each([&](Spot cell) {
+    part.for_each([&](CellIndex cell) {
       double known = 0;
-      Window::of(cell, kFactor).moved(origin).within(under).for_each([&](Spot one) {
+      Window::of(cell, kFactor).moved(origin).within(under).for_each([&](CellIndex one) {
         joint[cell] |= marks[one];
         if ((marks[one] & mark::kKnown) == 0) return;
         means[cell] += heights[one];
@@ -49,15 +50,15 @@ bool coarsen(Relief& fine, Relief& coarse) {
   return holes;
 }
 
-void guess_from(Relief& coarse, Relief& fine) {
-  const Spot origin = fine.extent.from;
-  tbb::parallel_for_each(fine.extent.squares(kTile), [&](Spot tile) {
+void guess_from(HeightGrid& coarse, HeightGrid& fine) {
+  const CellIndex origin = fine.extent.from;
+  tbb::parallel_for_each(fine.extent.squares(kTile), [&](CellIndex tile) {
     const Window part = Window::of(tile, kTile).within(fine.extent);
     const Patch<uint8_t> marks = fine.marks.read(part);
     if (std::ranges::none_of(marks.cells, mark::is_hole)) return;
     Patch<double> heights = fine.heights.read(part);
     Grid<double>::Cursor cursor(coarse.heights);
-    part.for_each([&](Spot cell) {
+    part.for_each([&](CellIndex cell) {
       if (!mark::is_hole(marks[cell])) return;
       heights[cell] =
           interpolate(cursor, {(static_cast<double>(cell.x - origin.x) + 0.5) / kFactor,
@@ -69,12 +70,12 @@ void guess_from(Relief& coarse, Relief& fine) {
 
 class Windows {
  public:
-  Windows(Relief& relief, double tolerance, int most_sweeps, const SolverFor& solver_for)
-      : relief_(&relief), tolerance_(tolerance), most_sweeps_(most_sweeps), solver_for_(&solver_for) {
+  Windows(HeightGrid& grid, double tolerance, int most_sweeps, const SolverFor& solver_for)
+      : grid_(&grid), tolerance_(tolerance), most_sweeps_(most_sweeps), solver_for_(&solver_for) {
     const Window starts{{0, 0},
-                        {std::max<int64_t>(relief.extent.width() - kOverlap, 1),
-                         std::max<int64_t>(relief.extent.height() - kOverlap, 1)}};
-    const std::vector<Spot> all = starts.squares(kPitch);
+                        {std::max<int64_t>(grid.extent.width() - kOverlap, 1),
+                         std::max<int64_t>(grid.extent.height() - kOverlap, 1)}};
+    const std::vector<CellIndex> all = starts.squares(kPitch);
     last_ = all.back();
     waiting_.insert(all.begin(), all.end());
   }
@@ -83,7 +84,7 @@ class Windows {
     for (int round = 0;
          round < kMostRounds && !waiting_.empty() && (round == 0 || progress_.settled); ++round) {
       for (auto next = waiting_.begin(); next != waiting_.end();) {
-        const Spot key = waiting_.extract(next).value();
+        const CellIndex key = waiting_.extract(next).value();
         solve(key);
         next = waiting_.upper_bound(key);
       }
@@ -92,19 +93,19 @@ class Windows {
   }
 
  private:
-  void solve(Spot key) {
-    Window inner = Window::of(key, kPitch).moved(relief_->extent.from);
+  void solve(CellIndex key) {
+    Window inner = Window::of(key, kPitch).moved(grid_->extent.from);
     inner.to = {inner.to.x + kOverlap, inner.to.y + kOverlap};
-    inner = inner.within(relief_->extent);
-    const Patch<uint8_t> marks = relief_->marks.read(inner.grown(1));
+    inner = inner.within(grid_->extent);
+    const Patch<uint8_t> marks = grid_->marks.read(inner.grown(1));
     if (std::ranges::none_of(marks.cells, mark::is_hole)) return;
-    Patch<double> heights = relief_->heights.read(marks.window);
+    Patch<double> heights = grid_->heights.read(marks.window);
     const RedBlackGrid board(heights, marks, tolerance_, most_sweeps_);
     if (board.holes().empty()) return;
     progress_.add((*solver_for_)(board.core_seconds()).relax(board.grid()));
 
     const Window core = inner.grown(-1);
-    board.holes().for_each([&](Spot cell) {
+    board.holes().for_each([&](CellIndex cell) {
       if (!board.is_hole(cell)) return;
       const double change = std::abs(board.height(cell) - heights[cell]);
       heights[cell] = board.height(cell);
@@ -112,38 +113,39 @@ class Windows {
       if (!core.holds(cell) && change > board.grid().at_rest && owner(cell) != key)
         waiting_.insert(owner(cell));
     });
-    relief_->heights.write(heights, board.holes());
+    grid_->heights.write(heights, board.holes());
   }
 
   /// The window in which the cell is farthest from an edge.
-  Spot owner(Spot cell) const noexcept {
-    const Spot origin = relief_->extent.from;
-    const Spot key =
-        Spot{cell.x - origin.x - kOverlap / 2, cell.y - origin.y - kOverlap / 2}.over(kPitch);
+  CellIndex owner(CellIndex cell) const noexcept {
+    const CellIndex origin = grid_->extent.from;
+    const CellIndex key =
+        CellIndex{cell.x - origin.x - kOverlap / 2, cell.y - origin.y - kOverlap / 2}.over(kPitch);
     return {std::clamp<int64_t>(key.x, 0, last_.x), std::clamp<int64_t>(key.y, 0, last_.y)};
   }
 
-  Relief* relief_;
+  HeightGrid* grid_;
   double tolerance_;
   int most_sweeps_;
   const SolverFor* solver_for_;
-  Spot last_;
-  std::set<Spot> waiting_;
+  CellIndex last_;
+  std::set<CellIndex> waiting_;
   terrain::Progress progress_;
 };
 
 }  // namespace
 
-terrain::Progress fill_holes(Relief& relief, double tolerance, int most_sweeps, const SolverFor& solver_for) {
+terrain::Progress fill_holes(HeightGrid& grid, double tolerance, int most_sweeps,
+                             const SolverFor& solver_for) {
   uint64_t steps = 0;
   {
-    Relief coarse(relief.budget / 4);
-    if (!coarsen(relief, coarse)) return {};
+    HeightGrid coarse(grid.budget / 4);
+    if (!coarsen(grid, coarse)) return {};
     steps = fill_holes(coarse, 10 * tolerance, most_sweeps, solver_for).steps;
-    guess_from(coarse, relief);
+    guess_from(coarse, grid);
   }
-  const terrain::Progress own = Windows(relief, tolerance, most_sweeps, solver_for).solve();
+  const terrain::Progress own = Windows(grid, tolerance, most_sweeps, solver_for).solve();
   return {steps + own.steps, own.settled};
 }
 
-}  // namespace pinpoly::grids
+}  // namespace pinpoly::terrain

@@ -4,7 +4,7 @@
 #include "support/warnings.hpp"
 #include "terrain/grid.hpp"
 
-namespace pinpoly::grids {
+namespace pinpoly::terrain {
 
 /// Maps coordinates to cells. A cell's corner lies at the CRS's origin, so all runs agree.
 struct Frame {
@@ -36,7 +36,7 @@ inline void warn_of_no_crs(const std::string& name, Warnings& warnings) {
 constexpr size_t kPointsBetweenChecks = 4096;
 
 /// Throws once a grid has hardly more points than blocks, before it can fill a disk.
-inline void require_dense(const Blocks& blocks, uint64_t points, const std::string& name) {
+inline void require_dense(const BlockCache& blocks, uint64_t points, const std::string& name) {
   if (blocks.count() <= 8192 + points / 64) return;
   throw Error(
       "{}: its points are too scattered for cells of this size\n  Raise --resolution, and check "
@@ -44,4 +44,4 @@ inline void require_dense(const Blocks& blocks, uint64_t points, const std::stri
       name);
 }
 
-}  // namespace pinpoly::grids
+}  // namespace pinpoly::terrain

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "geometry/point.hpp"
-#include "terrain/blocks.hpp"
+#include "terrain/block_cache.hpp"
 
 namespace pinpoly::terrain {
 

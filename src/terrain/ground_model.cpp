@@ -1,6 +1,6 @@
 #include "terrain/ground_model.hpp"
 
-namespace pinpoly::grids {
+namespace pinpoly::terrain {
 namespace {
 
 /// A window starts on a multiple of this, so that neighbouring tiles have the same coarse cells.
@@ -24,7 +24,8 @@ GroundModel::GroundModel(const Frame& frame, const terrain::ClothSettings& setti
 
 Window GroundModel::reach_of(const Box& box) const {
   const Window own = frame_.cells(box);
-  return own.empty() ? own : own.grown(1).rounded(kTile).grown(margin_for(settings_.resolution) + 1);
+  return own.empty() ? own
+                     : own.grown(1).rounded(kTile).grown(margin_for(settings_.resolution) + 1);
 }
 
 void GroundModel::add(std::span<const IntPoint> points, const Scaling& scaling,
@@ -44,24 +45,24 @@ void GroundModel::add(std::span<const IntPoint> points, const Scaling& scaling,
 }
 
 void GroundModel::choose_tiles() {
-  for (const Spot block : lowest_.blocks().keys()) {
+  for (const CellIndex block : lowest_.blocks().keys()) {
     // A point at a tile's edge takes part of its ground from the next.
-    const Patch<float> patch = lowest_.read(Window::of(block, Blocks::kSide));
+    const Patch<float> patch = lowest_.read(Window::of(block, BlockCache::kSide));
     Window used;
-    patch.window.for_each([&](Spot cell) {
+    patch.window.for_each([&](CellIndex cell) {
       if (patch[cell] < terrain::kGap) used.add(cell);
     });
-    for (const Spot tile : used.grown(1).squares(kTile)) tiles_.insert(tile);
+    for (const CellIndex tile : used.grown(1).squares(kTile)) tiles_.insert(tile);
   }
 }
 
-Window GroundModel::cells_in_use(Spot tile) {
+Window GroundModel::cells_in_use(CellIndex tile) {
   const Window whole = Window::of(tile, kTile).grown(margin_for(settings_.resolution));
   Window used;
   Grid<float>::Cursor cursor(lowest_);
-  for (const Spot block : whole.squares(Blocks::kSide)) {
+  for (const CellIndex block : whole.squares(BlockCache::kSide)) {
     if (!lowest_.blocks().has(block)) continue;
-    Window::of(block, Blocks::kSide).within(whole).for_each([&](Spot cell) {
+    Window::of(block, BlockCache::kSide).within(whole).for_each([&](CellIndex cell) {
       if (cursor.read(cell) < terrain::kGap) used.add(cell);
     });
   }
@@ -69,10 +70,11 @@ Window GroundModel::cells_in_use(Spot tile) {
 }
 
 terrain::Progress GroundModel::solve(const SolverFor& solver_for, Timeline& timeline) {
-  const auto cells = static_cast<double>(lowest_.blocks().count() * Blocks::kSide * Blocks::kSide);
+  const auto cells =
+      static_cast<double>(lowest_.blocks().count() * BlockCache::kSide * BlockCache::kSide);
   terrain::Solver& solver = solver_for(cells * kSecondsForCell);
   terrain::Progress progress;
-  for (const Spot tile : tiles_) {
+  for (const CellIndex tile : tiles_) {
     const Stage stage(timeline, "solve");
     Patch<float> lowest = lowest_.read(cells_in_use(tile));
     Patch<terrain::GroundCell> ground(lowest.window, {});
@@ -91,7 +93,7 @@ void GroundModel::for_each_ground_point(std::span<const IntPoint> points, const 
     if (!is_on_grid(place) || std::isnan(heights[i])) continue;
     double above = heights[i] * frame_.metres_per_height;
     double allowance = 0;
-    for_each_corner(place, [&](Spot cell, double weight) {
+    for_each_corner(place, [&](CellIndex cell, double weight) {
       const terrain::GroundCell ground = cursor.read(cell);
       above -= weight * ground.height;
       allowance += weight * ground.allowance;
@@ -100,4 +102,4 @@ void GroundModel::for_each_ground_point(std::span<const IntPoint> points, const 
   }
 }
 
-}  // namespace pinpoly::grids
+}  // namespace pinpoly::terrain

@@ -6,12 +6,12 @@
 #include "terrain/filling.hpp"
 #include "terrain/frame.hpp"
 
-namespace pinpoly::grids {
+namespace pinpoly::terrain {
 
 /// The ground under all lidar of one CRS.
 ///
-/// The cloth is simulated on tiles of a fixed size and place, each with a margin. So the result does not
-/// depend on how the points are divided into files, nor on the memory.
+/// The cloth is simulated on tiles of a fixed size and place, each with a margin. So the result
+/// does not depend on how the points are divided into files, nor on the memory.
 class GroundModel {
  public:
   static constexpr int64_t kTile = 1024;
@@ -33,14 +33,14 @@ class GroundModel {
                              const double* heights, const std::function<void(size_t)>& found);
 
  private:
-  Window cells_in_use(Spot tile);
+  Window cells_in_use(CellIndex tile);
 
   Frame frame_;
   terrain::ClothSettings settings_;
   std::atomic<uint64_t> points_{0};
   Grid<float> lowest_;
   Grid<terrain::GroundCell> ground_;
-  std::set<Spot> tiles_;
+  std::set<CellIndex> tiles_;
 };
 
-}  // namespace pinpoly::grids
+}  // namespace pinpoly::terrain

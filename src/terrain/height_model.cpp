@@ -1,6 +1,6 @@
 #include "terrain/height_model.hpp"
 
-namespace pinpoly::grids {
+namespace pinpoly::terrain {
 
 HeightModel::HeightModel(const std::string& path, size_t budget)
     : reader_(path),
@@ -13,7 +13,7 @@ HeightModel::HeightModel(const std::string& path, size_t budget)
 }
 
 const HeightModel::Mapping& HeightModel::mapping(const std::string& crs, const std::string& name,
-                                                   Warnings& warnings) {
+                                                 Warnings& warnings) {
   const std::scoped_lock lock(mutex_);
   if (const auto known = mappings_.find(crs); known != mappings_.end()) return known->second;
   const raster::Description& own = description();
@@ -37,10 +37,10 @@ void HeightModel::sample(const Mapping& mapping, const void* points, const Point
   Grid<double>::Cursor cursor(heights_);
   for (size_t i = 0; i < heights.size(); ++i) {
     const Point p = point_at(points, coding, i);
-    const double stored =
-        interpolate(cursor, own.place_of(mapping.transformation ? mapping.transformation->forward(p) : p));
+    const double stored = interpolate(
+        cursor, own.place_of(mapping.transformation ? mapping.transformation->forward(p) : p));
     heights[i] = (stored * own.scale + own.offset) * mapping.height_scale;
   }
 }
 
-}  // namespace pinpoly::grids
+}  // namespace pinpoly::terrain

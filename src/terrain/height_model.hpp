@@ -1,11 +1,11 @@
 #pragma once
 
 #include "io/crs/transformation.hpp"
-#include "io/raster/reader.hpp"
+#include "io/raster/raster.hpp"
 #include "support/warnings.hpp"
 #include "terrain/grid.hpp"
 
-namespace pinpoly::grids {
+namespace pinpoly::terrain {
 
 /// The raster of `--terrain`, of which only the parts under the points are read. Thread-safe.
 class HeightModel {
@@ -32,4 +32,4 @@ class HeightModel {
   std::map<std::string, Mapping> mappings_;
 };
 
-}  // namespace pinpoly::grids
+}  // namespace pinpoly::terrain

@@ -3,6 +3,7 @@
 #include <array>
 #include <memory>
 
+#include "support/interface.hpp"
 #include "terrain/plane.hpp"
 
 namespace pinpoly::terrain {
@@ -44,13 +45,8 @@ struct RedBlack {
 };
 
 /// Runs the two solvers on grids in host memory. Every implementation gives the same bits.
-class Solver {
+class Solver : public Interface {
  public:
-  Solver() = default;
-  Solver(const Solver&) = delete;
-  Solver& operator=(const Solver&) = delete;
-  virtual ~Solver() = default;
-
   /// `lowest` has each cell's lowest point, or kGap. At least one cell has a point.
   virtual Progress drape(const ClothSettings& settings, Plane<float> lowest,
                          Plane<GroundCell> ground) = 0;

@@ -4,60 +4,32 @@
 #include <cstring>
 #include <vector>
 
-#include "jobs/pipeline.hpp"
+#include "backend/backend.hpp"
 
 namespace pinpoly::test {
 
-/// Feeds an array through the pipeline, and collects the ids in the order that they are placed.
-class ArraySteps : public ChunkSteps {
- public:
-  ArraySteps(const Ring& ring, const void* points, size_t count)
-      : ring_(ring),
-        points_(static_cast<const uint8_t*>(points)),
-        count_(count),
-        slots_(ring.slots) {}
-
-  bool claim(size_t slot) override {
-    slots_[slot].first = next_;
-    slots_[slot].ids.resize(std::min(ring_.capacity, count_ - next_));
-    next_ += slots_[slot].ids.size();
-    return !slots_[slot].ids.empty();
-  }
-  void decode(Work& work, Slot slot) override {
-    const size_t size = bytes_per_point(ring_.coding);
-    work.count = slots_[work.slot].ids.size();
-    work.coding = ring_.coding;
-    std::memcpy(slot.points, points_ + slots_[work.slot].first * size, work.count * size);
-  }
-  void encode(const Work& work, Slot slot) override {
-    slots_[work.slot].ids.assign(slot.ids, slot.ids + work.count);
-  }
-  void place(size_t slot) override {
-    ids.insert(ids.end(), slots_[slot].ids.begin(), slots_[slot].ids.end());
-  }
-  void write(size_t /*slot*/) override {}
-
-  std::vector<int32_t> ids;
-
- private:
-  struct Piece {
-    size_t first = 0;
-    std::vector<int32_t> ids;
-  };
-
-  Ring ring_;
-  const uint8_t* points_;
-  size_t count_;
-  size_t next_ = 0;
-  std::vector<Piece> slots_;
-};
-
+/// Locates an array of points. It starts all of the ring's slots, and then finishes them.
 inline std::vector<int32_t> run_backend(Backend& backend, const Ring& ring, const void* points,
                                         size_t count) {
-  ArraySteps steps(ring, points, count);
-  Timeline timeline;
-  run_pipeline(steps, backend, ring.slots, timeline);
-  return steps.ids;
+  const size_t size = bytes_per_point(ring.coding);
+  std::vector<int32_t> ids;
+  int64_t chunk = 0;
+  while (ids.size() < count) {
+    std::vector<Work> started;
+    for (size_t next = ids.size(); next < count && started.size() < ring.slots;) {
+      const Work work{started.size(), std::min(ring.capacity, count - next), chunk++, ring.coding};
+      std::memcpy(backend.slot(work.slot).points, static_cast<const uint8_t*>(points) + next * size,
+                  work.count * size);
+      backend.start(started.emplace_back(work));
+      next += work.count;
+    }
+    for (const Work& work : started) {
+      backend.finish(work);
+      const int32_t* found = backend.slot(work.slot).ids;
+      ids.insert(ids.end(), found, found + work.count);
+    }
+  }
+  return ids;
 }
 
 }  // namespace pinpoly::test

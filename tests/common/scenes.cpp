@@ -12,7 +12,7 @@
 
 #include "common/oracle.hpp"
 #include "io/csv/dialect.hpp"
-#include "io/polygons/geometry_reader.hpp"
+#include "io/polygons/ogc_geometry.hpp"
 #include "jobs/pair_list.hpp"
 
 namespace pinpoly::test {

@@ -1,4 +1,4 @@
-#include "emulator/laz_device.hpp"
+#include "emulator/emulated_gpu.hpp"
 
 #include <deque>
 
@@ -9,20 +9,21 @@ namespace pinpoly::test {
 namespace {
 
 using gpu_laz::Task;
-using laz::Solo;
+using laz::CpuThread;
 
 struct ToLedger {
-  stats::Ledger* ledger;
+  stats::Accumulator* accumulator;
 
   template <class Entry>
   void add(const Entry& entry) const {
-    ledger->add(std::span(&entry, 1));
+    accumulator->add(std::span(&entry, 1));
   }
 };
 
 class HostBatch final : public GpuBatch {
  public:
-  HostBatch(const gpu_laz::JobParams& job, stats::Ledger* ledger) : job_(&job), totals_{ledger} {}
+  HostBatch(const gpu_laz::JobParams& job, stats::Accumulator* accumulator)
+      : job_(&job), totals_{accumulator} {}
 
   /// No memory starts as zeros, and the host sees only what it has asked for.
   void reserve(size_t tasks, size_t staging_bytes, size_t work_bytes) override {
@@ -40,24 +41,24 @@ class HostBatch final : public GpuBatch {
     std::copy_n(staging_.begin(), staging_bytes, device_staging_.begin());
     const std::span tasks = std::span(tasks_).first(count);
     for (Task& task : tasks) {
-      gpu_laz::decode<Solo, true>(memory_, task);
-      gpu_laz::decode<Solo, false>(memory_, task);
+      gpu_laz::decode<CpuThread, true>(memory_, task);
+      gpu_laz::decode<CpuThread, false>(memory_, task);
     }
     for (Task& task : tasks) {
-      gpu_laz::pack_columns<Solo>(*job_, memory_, task);
-      gpu_laz::match<Solo>(*job_, memory_, task);
+      gpu_laz::pack_columns<CpuThread>(*job_, memory_, task);
+      gpu_laz::match<CpuThread>(*job_, memory_, task);
       if (job_->device_work == DeviceWork::edit) {
-        gpu_laz::encode_edits<Solo, true>(*job_, memory_, task);
-        gpu_laz::encode_edits<Solo, false>(*job_, memory_, task);
+        gpu_laz::encode_edits<CpuThread, true>(*job_, memory_, task);
+        gpu_laz::encode_edits<CpuThread, false>(*job_, memory_, task);
       } else if (task.is_due(DeviceWork::total)) {
-        task.counts.matched = gpu_laz::reduce_share<Solo>(*job_, memory_, task, totals_);
+        task.counts.matched = gpu_laz::reduce_share<CpuThread>(*job_, memory_, task, totals_);
       }
     }
   }
   void launch_blocks(size_t first, size_t count) override {
     for (Task& block : std::span(tasks_).subspan(first, count)) {
-      gpu_laz::encode_block<Solo, true>(memory_, block);
-      gpu_laz::encode_block<Solo, false>(memory_, block);
+      gpu_laz::encode_block<CpuThread, true>(memory_, block);
+      gpu_laz::encode_block<CpuThread, false>(memory_, block);
     }
   }
   void wait() override {}
@@ -83,7 +84,7 @@ class HostLazDevice final : public LazDevice {
  public:
   HostLazDevice(const Reduction* reduction, size_t batches) {
     while (batches_.size() < batches)
-      batches_.emplace_back(job_, reduction != nullptr ? reduction->ledger : nullptr);
+      batches_.emplace_back(job_, reduction != nullptr ? reduction->accumulator : nullptr);
   }
 
   /// Few chunks, so that even small files take several batches.

@@ -16,7 +16,7 @@ std::optional<Bytes> classified(const std::string& path, size_t chunk_size) {
   std::optional<Bytes> result;
   attempt([&] {
     Warnings warnings;
-    csv::CsvSource source(csv::Opening(InputStream(path), {}, {}), {}, warnings);
+    csv::CsvSource source(csv::FileHead(InputStream(path), {}, {}), {}, warnings);
     OutputFile nowhere("/dev/null", true);
     const NewColumns columns({{"polygon_id", Column::Integers{7}, {false}}});
     const csv::CsvSink sink(source, columns, {}, nowhere);

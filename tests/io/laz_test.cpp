@@ -4,7 +4,7 @@
 #include <random>
 #include <utility>
 
-#include "common/relay.hpp"
+#include "common/emulated_warp.hpp"
 #include "io/laz/chunk_table.hpp"
 #include "io/laz/codec.hpp"
 #include "io/laz/coder/chunks.hpp"

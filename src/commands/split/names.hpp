@@ -12,8 +12,8 @@ struct SplitNames {
   std::vector<uint32_t> output_of;  ///< For each polygon.
 };
 
-/// A path with placeholders for a polygon's values, as "out/{kind}/{polygon_id}.laz". A brace is written
-/// twice to stand for itself. Text without one is a folder, and ends in "{polygon_id}".
+/// A path with placeholders for a polygon's values, as "out/{kind}/{polygon_id}.laz". A brace is
+/// written twice to stand for itself. Text without one is a folder, and ends in "{polygon_id}".
 class NameTemplate {
  public:
   explicit NameTemplate(const std::string& text);

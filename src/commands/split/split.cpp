@@ -20,7 +20,8 @@ constexpr size_t kMostOpenOutputs = 32;
 
 class Split final : public Consumer {
  public:
-  Split(const SplitOptions& options, Run& run) : options_(options), run_(run), pattern_(options.output) {
+  Split(const SplitOptions& options, Run& run)
+      : options_(options), run_(run), pattern_(options.output) {
     needs.attributes = pattern_.fields();
     needs.attributes.push_back(options.columns.id);
     needs.unmatched = Needs::Unmatched::dropped;
@@ -28,7 +29,9 @@ class Split final : public Consumer {
     needs.output = [this](const JobFile& file) {
       Input& input = *file.input;
       const bool is_folder = options_.output.find('{') == std::string::npos;
-      const std::string name = (is_folder ? joined(options_.output, "{polygon_id}") : options_.output) + added_extension(input);
+      const std::string name =
+          (is_folder ? joined(options_.output, "{polygon_id}") : options_.output) +
+          added_extension(input);
       OutputChoice choice = choose_format(name, options_.format, &input.format(), input.path());
       require_writable(input, choice);
       choice.path = options_.output;
@@ -86,8 +89,7 @@ class Split final : public Consumer {
     std::atomic<size_t> written{0};
     const auto write = [&](size_t output) {
       // A file from an earlier run must not keep points that are no longer its own.
-      if (!spool_->has_rows(output) && !options_.keep_empty &&
-          !status_of(names_.paths[output]))
+      if (!spool_->has_rows(output) && !options_.keep_empty && !status_of(names_.paths[output]))
         return;
       store_->write(output, spool_->pieces(output));
       ++written;
@@ -104,7 +106,8 @@ class Split final : public Consumer {
   std::string added_extension(Input& input) const {
     if (name_of(pattern_.ending()).find('.') != std::string::npos) return "";
     if (!options_.format.empty()) return extension_for(options_.format);
-    if (input.path() == "-" || input.format().partitioned) return std::string(input.format().usual_extension);
+    if (input.path() == "-" || input.format().partitioned)
+      return std::string(input.format().usual_extension);
     const std::string name = name_of(input.path());
     return name.substr(without_extension(name).size());
   }

@@ -43,18 +43,18 @@ void Spool::spill(bool keeps_rows) {
   seal();
   if (!scratch_) scratch_ = make_scratch_();
   std::mutex mutex;
-    isolated_for(last_piece_.size(), [&](size_t output) {
-      Bytes piece;
-      for (auto rows = rows_of(output); !rows.empty();) {
-        gather(rows, piece);
-        append(piece, Link{last_piece_[output], piece.size()});
-        std::unique_lock lock(mutex);
-        const uint64_t start = scratch_->reserve(piece.size());
-        lock.unlock();
-        scratch_->write_at(start, piece);
-        last_piece_[output] = start + piece.size() - sizeof(Link);
-      }
-    });
+  isolated_for(last_piece_.size(), [&](size_t output) {
+    Bytes piece;
+    for (auto rows = rows_of(output); !rows.empty();) {
+      gather(rows, piece);
+      append(piece, Link{last_piece_[output], piece.size()});
+      std::unique_lock lock(mutex);
+      const uint64_t start = scratch_->reserve(piece.size());
+      lock.unlock();
+      scratch_->write_at(start, piece);
+      last_piece_[output] = start + piece.size() - sizeof(Link);
+    }
+  });
   if (keeps_rows) return;
   store_->clear();
   held_rows_ = held_bytes_ = 0;

@@ -9,8 +9,8 @@ namespace pinpoly {
 
 /// Sorts rows by their output, in bounded memory and with one open file.
 ///
-/// Rows are held until they fill the budget. Each output's rows are then appended to one scratch file as
-/// a piece that points back at the piece before it, so memory grows only with the outputs.
+/// Rows are held until they fill the budget. Each output's rows are then appended to one scratch
+/// file as a piece that points back at the piece before it, so memory grows only with the outputs.
 class Spool {
  public:
   /// `store` must outlive this. `make_scratch` is called if the rows exceed the budget.
@@ -22,7 +22,8 @@ class Spool {
   /// Sends a held row to an output. Rows must come in order.
   void send(uint32_t row, uint32_t output) { pairs_.push_back({output, row}); }
   bool full() const noexcept { return held_bytes_ + pairs_.size() * 2 * sizeof(Pair) > budget_; }
-  /// Moves the rows that have been sent to the disk. Unless `keeps_rows`, the held rows are then dropped.
+  /// Moves the rows that have been sent to the disk. Unless `keeps_rows`, the held rows are then
+  /// dropped.
   void spill(bool keeps_rows);
 
   /// Call after the last `send`.

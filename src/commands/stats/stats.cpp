@@ -25,19 +25,21 @@ OutputChoice choose_table(const StatsOptions& options) {
   if (is_totals_file(path)) return {path};
   OutputChoice choice = choose_format(path, options.format);
   if (choice.format->write_table != nullptr) return choice;
-  throw UsageError("{}: stats writes a table\n  Name a .csv, .parquet or .gpkg file with -o.", path);
+  throw UsageError("{}: stats writes a table\n  Name a .csv, .parquet or .gpkg file with -o.",
+                   path);
 }
 
 class Stats final : public Consumer {
  public:
   Stats(const StatsOptions& options, Run& run, Output& output)
-      : run_(run), output_(output), totals_(options), on_cpu_(totals_.ledger) {
-    reduction_.ledger = &totals_.ledger;
-    reduction_.recipe = {options.match.has_height_ranges(), !options.by.empty(),
-                         static_cast<uint32_t>(options.values.size()), !options.percentiles.empty()};
-    // The fields are in the order of the recipe's columns.
-    if (reduction_.recipe.heights) needs.fields.push_back({Kind::filtered_height});
-    if (reduction_.recipe.categories) {
+      : run_(run), output_(output), totals_(options), on_cpu_(totals_.accumulator) {
+    reduction_.accumulator = &totals_.accumulator;
+    reduction_.aggregation = {options.match.has_height_ranges(), !options.by.empty(),
+                              static_cast<uint32_t>(options.values.size()),
+                              !options.percentiles.empty()};
+    // The fields are in the order of the aggregation's columns.
+    if (reduction_.aggregation.heights) needs.fields.push_back({Kind::filtered_height});
+    if (reduction_.aggregation.categories) {
       needs.category_field = needs.fields.size();
       needs.number_categories = [this](const auto& names) { return totals_.number(names); };
       needs.fields.push_back({Kind::named, "--by", options.by});
@@ -91,8 +93,9 @@ class Stats final : public Consumer {
 
 void add_up_totals(const StatsOptions& options, Run& run) {
   Output& output = run.create_output(choose_table(options), options.resume);
-  require_usage(output.choice.format != nullptr && !options.dry_run,
-                "totals can only be added up into a table\n  Name a .csv, .parquet or .gpkg file with -o.");
+  require_usage(
+      output.choice.format != nullptr && !options.dry_run,
+      "totals can only be added up into a table\n  Name a .csv, .parquet or .gpkg file with -o.");
   const PolygonLayer layer = run.read_layer({.attributes = options.columns.attributes()});
   Totals totals(options);
   totals.read_files(layer, run.report.files, run.warnings);
@@ -121,7 +124,8 @@ std::vector<std::string> StatsOptions::figure_names() const {
   std::set<std::string> taken;
   for (const std::string& name : names) {
     if (!taken.insert(lower_case(name)).second)
-      throw UsageError("two columns would be named '{}'\n  Give each --value and --percentile once.", name);
+      throw UsageError(
+          "two columns would be named '{}'\n  Give each --value and --percentile once.", name);
   }
   return names;
 }

@@ -17,7 +17,8 @@ constexpr uint32_t kTotalsVersion = 1;
 uint64_t job_hash(const StatsOptions& options, const PolygonLayer& layer) {
   const std::string_view fids(reinterpret_cast<const char*>(layer.fids.data()),
                               layer.fids.size() * sizeof(int64_t));
-  return stable_hash(fmt::format("{} {} {}", options.identity, stable_hash(fids), layer.shape_hash));
+  return stable_hash(
+      fmt::format("{} {} {}", options.identity, stable_hash(fids), layer.shape_hash));
 }
 
 void append_texts(Bytes& out, std::span<const std::string> texts) {
@@ -86,12 +87,12 @@ void read_series(Reader& in, Totals& totals, size_t polygons, size_t values) {
         stats::series_key(polygon, numbers[stats::category_of(key)], stats::value_of(key));
     for (auto left = in.next<uint64_t>(); left > 0; --left) {
       const stats::Cell cell{{series, in.next<uint64_t>()}, in.next<stats::Moments>()};
-      totals.ledger.add({&cell, 1});
+      totals.accumulator.add({&cell, 1});
     }
-    totals.ledger.widen(series, in.next<double>());
+    totals.accumulator.widen(series, in.next<double>());
     for (auto left = in.next<uint64_t>(); left > 0; --left) {
       const stats::Bin bin{{series, ~in.next<uint64_t>()}, in.next<uint64_t>()};
-      totals.ledger.add({&bin, 1});
+      totals.accumulator.add({&bin, 1});
     }
   }
 }
@@ -99,7 +100,8 @@ void read_series(Reader& in, Totals& totals, size_t polygons, size_t values) {
 }  // namespace
 
 Totals::Totals(const StatsOptions& options)
-    : ledger(static_cast<size_t>(std::ceil(1 / options.percentile_error)) + 1), options_(&options) {
+    : accumulator(static_cast<size_t>(std::ceil(1 / options.percentile_error)) + 1),
+      options_(&options) {
   // A GPU numbers the categories of a one-byte field by itself.
   for (uint32_t byte = 0; byte < 256; ++byte)
     numbers_[names_.emplace_back(std::to_string(byte))] = byte + 1;
@@ -120,7 +122,8 @@ std::vector<uint32_t> Totals::number(const std::vector<std::string>& categories)
   return numbers;
 }
 
-void Totals::write_file(const PolygonLayer& layer, const Counts& counts, std::span<const JobFile> inputs, OutputFile& out) {
+void Totals::write_file(const PolygonLayer& layer, const Counts& counts,
+                        std::span<const JobFile> inputs, OutputFile& out) {
   Bytes bytes;
   append_bytes(bytes, bytes_of(kSignature));
   append(bytes, kTotalsVersion);
@@ -142,12 +145,11 @@ void Totals::write_file(const PolygonLayer& layer, const Counts& counts, std::sp
   }
   std::ranges::sort(names);
   append_texts(bytes, names);
-  auto all = ledger.close();
+  auto all = accumulator.close();
   for (auto& [key, series] : all) {
     if (stats::category_of(key) == 0) continue;
     const auto place =
-        std::ranges::lower_bound(names, names_[stats::category_of(key)]) -
-        names.begin();
+        std::ranges::lower_bound(names, names_[stats::category_of(key)]) - names.begin();
     key = stats::series_key(stats::polygon_of(key), place + 1, stats::value_of(key));
   }
   std::ranges::sort(all, {}, [](const auto& entry) { return entry.first; });
@@ -176,7 +178,7 @@ void Totals::read_files(const PolygonLayer& layer, std::span<JobFile> files, War
     if (in.next<uint64_t>() != job_hash(*options_, layer))
       throw Error(
           "{}: it was counted with other polygons or flags\n  Give the same as for the shares.",
-path);
+          path);
     const auto shard = in.next<Shard>();
     shards.insert(shard.number);
     shard_count = std::max(shard_count, shard.count);
@@ -191,8 +193,7 @@ path);
     read_series(in, *this, layer.fids.size(), options_->values.size());
   }
   if (shards.size() < shard_count)
-    warnings.add("the totals are of only {} of {}", shards.size(),
-                         counted(shard_count, "shard"));
+    warnings.add("the totals are of only {} of {}", shards.size(), counted(shard_count, "shard"));
 }
 
 }  // namespace pinpoly

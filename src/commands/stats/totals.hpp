@@ -1,7 +1,7 @@
 #pragma once
 
 #include "commands/stats/stats.hpp"
-#include "stats/ledger.hpp"
+#include "stats/accumulator.hpp"
 
 namespace pinpoly {
 
@@ -19,14 +19,15 @@ class Totals {
   /// Writes a row for each polygon, or for each of its categories, and returns how many.
   uint64_t write_table(const PolygonLayer& layer, const PolygonSet& shapes, Output& output);
 
-  // A .totals file holds the totals exactly, so that a job's shards add up to the bytes of the whole.
+  // A .totals file holds the totals exactly, so that a job's shards add up to the bytes of the
+  // whole.
 
   void write_file(const PolygonLayer& layer, const Counts& counts, std::span<const JobFile> inputs,
                   OutputFile& out);
   /// Adds the files, which must come from the same flags and polygons, and sets their counts.
   void read_files(const PolygonLayer& layer, std::span<JobFile> files, Warnings& warnings);
 
-  stats::Ledger ledger;
+  stats::Accumulator accumulator;
   /// An input's type says that the categories are text, whatever they look like.
   std::atomic<bool> text_categories{false};
 

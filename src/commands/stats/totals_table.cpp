@@ -8,7 +8,7 @@
 
 #include "commands/stats/totals.hpp"
 #include "io/points/parse.hpp"
-#include "io/polygons/wkb.hpp"
+#include "io/polygons/ogc_geometry.hpp"
 #include "io/table/geo_metadata.hpp"
 #include "io/table/row_store.hpp"
 #include "support/text.hpp"
@@ -18,7 +18,7 @@ namespace {
 
 using AllSeries = std::vector<std::pair<uint64_t, stats::Series>>;
 
-constexpr table::Task kTask{"the statistics", true};
+constexpr table::Checker kCheck{"the statistics", true};
 
 /// The categories as a column. They are numbers if printing the numbers gives the same texts.
 Column category_column(const Totals& totals, const std::string& name) {
@@ -60,11 +60,12 @@ void sort_series(AllSeries& all, const Column& categories) {
 
 class Rows {
  public:
-  Rows(Totals& totals, const StatsOptions& options, const PolygonLayer& layer, const PolygonSet* shapes)
+  Rows(Totals& totals, const StatsOptions& options, const PolygonLayer& layer,
+       const PolygonSet* shapes)
       : options_(&options),
         columns_(options.columns.columns(layer)),
         categories_({category_column(totals, options_->by)}),
-        all_(totals.ledger.close()),
+        all_(totals.accumulator.close()),
         polygons_(layer.fids.size()),
         shapes_(shapes) {
     sort_series(all_, categories_.all().front());
@@ -95,7 +96,7 @@ class Rows {
       const bool empty = !has_series();
       ids.push_back(static_cast<int32_t>(polygon_));
       categories.push_back(empty ? 0 : static_cast<int32_t>(stats::category_of(all_[next_].first)));
-      kTask(counts.Append(empty ? 0 : static_cast<int64_t>(all_[next_].second.figures().points)));
+      kCheck(counts.Append(empty ? 0 : static_cast<int64_t>(all_[next_].second.summary().points)));
       auto builder = figures.begin();
       for (size_t value = 0; value < options_->values.size(); ++value)
         add_figures(empty ? none : all_.at(next_ + value).second, builder);
@@ -107,8 +108,8 @@ class Rows {
     arrow::ArrayVector columns = table::ResultArrays::of(columns_).take({ids});
     if (!options_->by.empty())
       columns.push_back(table::ResultArrays::of(categories_).take({categories}).front());
-    columns.push_back(kTask(counts.Finish()));
-    for (auto& builder : figures) columns.push_back(kTask(builder.Finish()));
+    columns.push_back(kCheck(counts.Finish()));
+    for (auto& builder : figures) columns.push_back(kCheck(builder.Finish()));
     if (shapes_ != nullptr) columns.push_back(shapes(ids));
     return arrow::RecordBatch::Make(description_.schema, std::ssize(ids), columns);
   }
@@ -121,10 +122,10 @@ class Rows {
   void add_figures(const stats::Series& series,
                    std::vector<arrow::DoubleBuilder>::iterator& builder) const {
     const auto add = [&](double figure) {
-      kTask(std::isnan(figure) ? builder->AppendNull() : builder->Append(figure));
+      kCheck(std::isnan(figure) ? builder->AppendNull() : builder->Append(figure));
       ++builder;
     };
-    const stats::Figures f = series.figures();
+    const stats::Summary f = series.summary();
     for (const double figure : {f.min, f.max, f.mean, f.sum, f.deviation}) add(figure);
     for (const double percent : options_->percentiles)
       add(f.values == 0 ? kNan : series.histogram.percentile(percent, f.min, f.max));
@@ -136,7 +137,7 @@ class Rows {
     while (std::ranges::count(fields, name, [](const auto& f) { return lower_case(f->name()); }) >
            0)
       name += '_';
-    description_.reading = {Content::geometries, fields.size(), fields.size()};
+    description_.coords = {Content::geometries, fields.size(), fields.size()};
     description_.crs = crs ? crs->projjson() : "";
     description_.geometry_type = multi_ ? 6 : 3;
     fields.push_back(
@@ -145,8 +146,8 @@ class Rows {
 
   table::Array shapes(std::span<const int32_t> ids) const {
     arrow::LargeBinaryBuilder builder;
-    for (const int32_t id : ids) kTask(builder.Append(text_of(polygon_wkb(*shapes_, id, multi_))));
-    return kTask(builder.Finish());
+    for (const int32_t id : ids) kCheck(builder.Append(text_of(polygon_wkb(*shapes_, id, multi_))));
+    return kCheck(builder.Finish());
   }
 
   const StatsOptions* options_;

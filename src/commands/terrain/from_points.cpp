@@ -8,9 +8,9 @@
 namespace pinpoly {
 namespace {
 
-using grids::Blocks;
-using grids::Spot;
-using grids::Window;
+using terrain::BlockCache;
+using terrain::CellIndex;
+using terrain::Window;
 
 /// Heights are summed as integers, so that their order does not matter.
 constexpr double kStepsInUnit = 0x1p16;
@@ -42,11 +42,13 @@ struct Region {
 
 class HeightSums final : public Consumer {
  public:
-  HeightSums(const TerrainOptions& options, Run& run) : options_(options), run_(run), sums_({}, run.memory() / 4) {
+  HeightSums(const TerrainOptions& options, Run& run)
+      : options_(options), run_(run), sums_({}, run.memory() / 4) {
     using Kind = expr::FieldName::Kind;
     needs.fields = {{Kind::height, "terrain"}};
     // Without --only-class, the points of class 2 are used, or all points if there are no classes.
-    if (options.filter.only_classes.empty()) needs.fields.push_back({Kind::classification, "terrain", "", true});
+    if (options.filter.only_classes.empty())
+      needs.fields.push_back({Kind::classification, "terrain", "", true});
     needs.polygons = false;
     needs.layer = Needs::Layer::all_shapes;
     needs.one_crs = true;
@@ -56,7 +58,7 @@ class HeightSums final : public Consumer {
     matcher_ = &matcher;
     name_ = run_.batch ? "the input" : run_.first->info.name;
     const std::optional<Crs>& crs = matcher.mapping().crs();
-    if (!crs) grids::warn_of_no_crs(name_, run_.warnings);
+    if (!crs) terrain::warn_of_no_crs(name_, run_.warnings);
     frame_ = {crs, resolution()};
     if (!options_.polygons.path.empty()) limit_ = frame_.cells(matcher.index().bounds());
   }
@@ -69,13 +71,14 @@ class HeightSums final : public Consumer {
     const double* classes = fields.size() > 1 && fields[1] ? state.column(1) : nullptr;
     const uint64_t seen = points_ += count;
     const Window near = limit_ ? limit_->grown(kMargin) : Window{};
-    for (size_t first = 0; first < count; first += grids::kPointsBetweenChecks) {
-      grids::require_dense(sums_.blocks(), seen, state.input->info.name);
-      grids::Grid<Sum>::Cursor cursor(sums_);
-      for (size_t i = first; i < std::min(first + grids::kPointsBetweenChecks, count); ++i) {
+    for (size_t first = 0; first < count; first += terrain::kPointsBetweenChecks) {
+      terrain::require_dense(sums_.blocks(), seen, state.input->info.name);
+      terrain::Grid<Sum>::Cursor cursor(sums_);
+      for (size_t i = first; i < std::min(first + terrain::kPointsBetweenChecks, count); ++i) {
         const Point place = frame_.place(state.position(i));
-        if (!grids::is_on_grid(place) || (limit_ && !near.holds(grids::cell_at(place)))) continue;
-        Sum& sum = cursor.edit(grids::cell_at(place));
+        if (!terrain::is_on_grid(place) || (limit_ && !near.holds(terrain::cell_at(place))))
+          continue;
+        Sum& sum = cursor.edit(terrain::cell_at(place));
         sum.seen = 1;
         if (!state.chosen(i) || (classes != nullptr && classes[i] != kGroundClass)) continue;
         if (!(std::abs(values[i]) < kGreatestHeight)) {
@@ -97,39 +100,39 @@ class HeightSums final : public Consumer {
           name_, limit_ ? " near the polygons" : "");
     }
     const Region whole = without_strays();
-    grids::Relief relief(run_.memory() / 2);
-    relief.extent = whole.used;
-    if (limit_ && options_.extend) relief.extent.add(*limit_);
-    require_compact(relief.extent, whole);
-    warn_if_sparse(relief.extent, whole);
-    for (const Spot block : sums_.blocks().keys()) {
-      if (!strays_.contains(block.over(kRegion / Blocks::kSide))) average(block, relief);
+    terrain::HeightGrid grid(run_.memory() / 2);
+    grid.extent = whole.used;
+    if (limit_ && options_.extend) grid.extent.add(*limit_);
+    require_compact(grid.extent, whole);
+    warn_if_sparse(grid.extent, whole);
+    for (const CellIndex block : sums_.blocks().keys()) {
+      if (!strays_.contains(block.over(kRegion / BlockCache::kSide))) average(block, grid);
     }
 
-    RasterLayout layout{.cells = limit_.value_or(relief.extent).within(relief.extent),
-                       .rows_fall = true};
+    RasterLayout layout{.cells = limit_.value_or(grid.extent).within(grid.extent),
+                        .rows_fall = true};
     if (layout.cells.empty()) throw Error("{}: no point lies in the polygons' box", name_);
     const std::optional<Crs>& crs = matcher_->mapping().crs();
     const double side = frame_.side;
     layout.description = {name_,
-                         layout.cells.width(),
-                         layout.cells.height(),
-                         crs ? crs->wkt() : "",
-                         true,
-                         {static_cast<double>(layout.cells.from.x) * side, side, 0,
-                          static_cast<double>(layout.cells.to.y) * side, 0, -side}};
-    fill_and_write(relief, reach(whole), layout, *matcher_, options_, run_);
+                          layout.cells.width(),
+                          layout.cells.height(),
+                          crs ? crs->wkt() : "",
+                          true,
+                          {static_cast<double>(layout.cells.from.x) * side, side, 0,
+                           static_cast<double>(layout.cells.to.y) * side, 0, -side}};
+    fill_and_write(grid, reach(whole), layout, *matcher_, options_, run_);
   }
 
  private:
   double resolution() const noexcept { return options_.resolution.value_or(1); }
 
-  std::map<Spot, Region> regions() {
-    std::map<Spot, Region> all;
-    for (const Spot block : sums_.blocks().keys()) {
-      Region& own = all[block.over(kRegion / Blocks::kSide)];
-      const grids::Patch<Sum> patch = sums_.read(Window::of(block, Blocks::kSide));
-      patch.window.for_each([&](Spot cell) {
+  std::map<CellIndex, Region> regions() {
+    std::map<CellIndex, Region> all;
+    for (const CellIndex block : sums_.blocks().keys()) {
+      Region& own = all[block.over(kRegion / BlockCache::kSide)];
+      const terrain::Patch<Sum> patch = sums_.read(Window::of(block, BlockCache::kSide));
+      patch.window.for_each([&](CellIndex cell) {
         if (patch[cell].seen != 0) own.add({Window::of(cell, 1), 1});
       });
       ++own.blocks;
@@ -140,15 +143,15 @@ class HeightSums final : public Consumer {
   /// A stray is a group of regions, apart from all others, with hardly any of the cells.
   Region without_strays() {
     constexpr uint64_t kMostStrayCells = 100;
-    std::map<Spot, Region> left = regions();
+    std::map<CellIndex, Region> left = regions();
     uint64_t cells = 0;
     for (const auto& entry : left) cells += entry.second.cells;
-    std::vector<std::pair<Region, std::vector<Spot>>> groups;
+    std::vector<std::pair<Region, std::vector<CellIndex>>> groups;
     while (!left.empty()) {
       auto& [group, keys] = groups.emplace_back(Region{}, std::vector{left.begin()->first});
       group = left.extract(left.begin()).mapped();
       for (size_t i = 0; i < keys.size(); ++i) {
-        for (const Spot next : Window::of(keys[i], 1).grown(1).squares(1)) {
+        for (const CellIndex next : Window::of(keys[i], 1).grown(1).squares(1)) {
           if (!left.contains(next)) continue;
           group.add(left.extract(next).mapped());
           keys.push_back(next);
@@ -167,14 +170,14 @@ class HeightSums final : public Consumer {
       kept.add(dropped);
     } else if (dropped.cells > 0) {
       run_.warnings.add("{}: left out the points of {} far from all others", name_,
-                             counted(dropped.cells, "cell"));
+                        counted(dropped.cells, "cell"));
     }
     return kept;
   }
 
   void require_compact(const Window& extent, const Region& whole) const {
     const double cells = static_cast<double>(extent.width()) * static_cast<double>(extent.height());
-    const double used = static_cast<double>(whole.blocks) * Blocks::kSide * Blocks::kSide;
+    const double used = static_cast<double>(whole.blocks) * BlockCache::kSide * BlockCache::kSide;
     if (std::max(extent.width(), extent.height()) < INT32_MAX / 2 &&
         cells <= std::max(1e9, 200 * used))
       return;
@@ -195,25 +198,25 @@ class HeightSums final : public Consumer {
         name_, apart);
   }
 
-  void average(Spot block, grids::Relief& relief) {
-    const grids::Patch<Sum> sums = sums_.read(Window::of(block, Blocks::kSide));
-    grids::Patch<double> heights(sums.window, std::nan(""));
-    grids::Patch<uint8_t> marks(sums.window, 0);
+  void average(CellIndex block, terrain::HeightGrid& grid) {
+    const terrain::Patch<Sum> sums = sums_.read(Window::of(block, BlockCache::kSide));
+    terrain::Patch<double> heights(sums.window, std::nan(""));
+    terrain::Patch<uint8_t> marks(sums.window, 0);
     for (size_t i = 0; const Sum& sum : sums.cells) {
       if (sum.ground > 0)
         heights.cells[i] = static_cast<double>(sum.steps) / kStepsInUnit / sum.ground;
       marks.cells[i++] =
-          (sum.seen != 0 ? grids::mark::kSeen : 0) | (sum.ground > 0 ? grids::mark::kKnown : 0);
+          (sum.seen != 0 ? terrain::mark::kSeen : 0) | (sum.ground > 0 ? terrain::mark::kKnown : 0);
     }
-    relief.heights.write(heights, sums.window);
-    relief.marks.write(marks, sums.window);
+    grid.heights.write(heights, sums.window);
+    grid.marks.write(marks, sums.window);
   }
 
   /// The distance between points in cells, if they were spread evenly.
   static double spacing(const Region& whole) {
     const double area =
         std::min(static_cast<double>(whole.used.width()) * static_cast<double>(whole.used.height()),
-                 static_cast<double>(whole.blocks) * Blocks::kSide * Blocks::kSide);
+                 static_cast<double>(whole.blocks) * BlockCache::kSide * BlockCache::kSide);
     return std::sqrt(area / static_cast<double>(whole.cells));
   }
 
@@ -227,12 +230,12 @@ class HeightSums final : public Consumer {
   Run& run_;
   const PolygonMatcher* matcher_ = nullptr;
   std::string name_;
-  grids::Frame frame_{std::nullopt, 1};
+  terrain::Frame frame_{std::nullopt, 1};
   std::optional<Window> limit_;
 
   std::atomic<uint64_t> points_{0};
-  grids::Grid<Sum> sums_;
-  std::set<Spot> strays_;
+  terrain::Grid<Sum> sums_;
+  std::set<CellIndex> strays_;
 };
 
 }  // namespace

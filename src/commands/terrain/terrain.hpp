@@ -1,7 +1,7 @@
 #pragma once
 
 #include "batch/run.hpp"
-#include "io/raster/description.hpp"
+#include "io/raster/raster.hpp"
 #include "terrain/filling.hpp"
 
 namespace pinpoly {
@@ -22,7 +22,7 @@ void make_terrain(const TerrainOptions& options, Run& run);
 /// How a grid of heights becomes a raster.
 struct RasterLayout {
   raster::Description description;
-  grids::Window cells;
+  terrain::Window cells;
   bool rows_fall = false;  ///< The raster's first row has the greatest y.
   /// If set, it takes a cell's centre to the CRS of any polygons, outside which there is no data.
   const CrsMapping* to_polygons = nullptr;
@@ -30,7 +30,7 @@ struct RasterLayout {
 
 /// Fills the holes, to within a millimetre, and writes the run's output. `reach` is for
 /// `mark_outside`.
-void fill_and_write(grids::Relief& relief, int64_t reach, const RasterLayout& layout,
+void fill_and_write(terrain::HeightGrid& grid, int64_t reach, const RasterLayout& layout,
                     const PolygonMatcher& matcher, const TerrainOptions& options, Run& run);
 
 /// Averages the ground points' heights in each cell, and ends with `fill_and_write`.

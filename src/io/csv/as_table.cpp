@@ -51,11 +51,11 @@ class TextTable final : public table::Table {
         warnings_(&warnings),
         types_(layout_->columns.size(), Type::text) {
     const std::string& name = source.info().name;
-    const Reading& reading = layout_->reading;
+    const CoordColumns& coords = layout_->coords;
     if (second_pass != nullptr) {
       find_types(*second_pass);
     } else {
-      if (reading.content == Content::numbers) types_[reading.x] = types_[reading.y] = Type::real;
+      if (coords.content == Content::numbers) types_[coords.x] = types_[coords.y] = Type::real;
       if (std::ranges::count(types_, Type::text) > 0) {
         warnings.add(
             "{}: a pipe cannot be read twice to find its columns' types, so all but the "
@@ -67,8 +67,8 @@ class TextTable final : public table::Table {
       warnings.add("{}: the lines above the table have no place in the output, and are left out",
                    name);
     }
-    description_ = {.name = name, .schema = make_schema(), .reading = reading, .crs = layout_->crs};
-    for (size_t c = 0; c < types_.size() && reading.content == Content::numbers; ++c) {
+    description_ = {.name = name, .schema = make_schema(), .coords = coords, .crs = layout_->crs};
+    for (size_t c = 0; c < types_.size() && coords.content == Content::numbers; ++c) {
       if (lower_case(layout_->columns[c].name) == "z" && types_[c] != Type::text)
         description_.z = static_cast<int>(c);
     }
@@ -81,15 +81,15 @@ class TextTable final : public table::Table {
   }
 
   table::Batch batch(Chunk& chunk) const override {
-    const table::Task task = table::reading(description_.name);
+    const table::Checker check = table::reading(description_.name);
     std::vector<std::unique_ptr<arrow::ArrayBuilder>> builders;
     for (const auto& field : description_.schema->fields())
-      builders.push_back(task(arrow::MakeBuilder(field->type())));
+      builders.push_back(check(arrow::MakeBuilder(field->type())));
     for_each_value(static_cast<Rows&>(chunk), [&](size_t column, const std::string& value) {
-      task(add(*builders[column], types_[column], value));
+      check(add(*builders[column], types_[column], value));
     });
     arrow::ArrayVector columns;
-    for (const auto& builder : builders) columns.push_back(task(builder->Finish()));
+    for (const auto& builder : builders) columns.push_back(check(builder->Finish()));
     return arrow::RecordBatch::Make(description_.schema, static_cast<int64_t>(chunk.points),
                                     columns);
   }
@@ -164,8 +164,7 @@ class TextTable final : public table::Table {
                                 : static_cast<arrow::DoubleBuilder&>(builder).Append(number);
     }
     auto& texts = static_cast<arrow::StringBuilder&>(builder);
-    if (layout_->encoding != Encoding::windows1252 && is_utf8(value))
-      return texts.Append(value);
+    if (layout_->encoding != Encoding::windows1252 && is_utf8(value)) return texts.Append(value);
     const auto recoded = layout_->encoding == Encoding::windows1252
                              ? recode(value, layout_->encoding, Encoding::utf8)
                              : std::nullopt;
@@ -183,8 +182,8 @@ class TextTable final : public table::Table {
 
 }  // namespace
 
-std::unique_ptr<table::Table> text_as_table(const CsvSource& source,
-                                            CsvSource* second_pass, Warnings& warnings) {
+std::unique_ptr<table::Table> text_as_table(const CsvSource& source, CsvSource* second_pass,
+                                            Warnings& warnings) {
   return std::make_unique<TextTable>(source, second_pass, warnings);
 }
 

@@ -1,7 +1,7 @@
 // Delimited text. Text that is written as text keeps each row's bytes.
 #include "io/points/format.hpp"
 
-#include "io/csv/subset_sinks.hpp"
+#include "io/csv/csv_sink.hpp"
 #include "io/csv/tables.hpp"
 #include "io/table/info.hpp"
 #include "support/text.hpp"
@@ -11,7 +11,7 @@ namespace {
 
 std::shared_ptr<CsvSource> open_text(InputStream stream, const ReadRequest& request) {
   const ReadOptions& options = *request.options;
-  return std::make_shared<CsvSource>(Opening(std::move(stream), options.text, options.columns),
+  return std::make_shared<CsvSource>(FileHead(std::move(stream), options.text, options.columns),
                                      options.columns, *request.warnings);
 }
 
@@ -28,19 +28,19 @@ OpenSource open(ReadRequest& request) {
 }
 
 std::string describe(ReadRequest& request) {
-  Opening opening(std::move(request.stream).value(), {}, {});
-  const char separator = opening.layout.dialect.separator;
-  const std::vector<std::string> names = opening.layout.names();
+  FileHead head(std::move(request.stream).value(), {}, {});
+  const char separator = head.layout.dialect.separator;
+  const std::vector<std::string> names = head.layout.names();
   const std::string text =
       fact("format",
-           fmt::format("{} text, separated by {}, with {} header", name(opening.layout.encoding),
+           fmt::format("{} text, separated by {}, with {} header", name(head.layout.encoding),
                        separator == '\t' ? "tabs" : fmt::format("'{}'", separator),
-                       opening.sample.header ? "a" : "no")) +
+                       head.sample.header ? "a" : "no")) +
       fact("columns", listed(names, 100));
   try {
-    const CsvSource source(std::move(opening), {}, *request.warnings);
+    const CsvSource source(std::move(head), {}, *request.warnings);
     const auto rows = source.info().points;
-    return text + table::points_facts(&source.layout().reading, names, source.info().crs) +
+    return text + table::points_facts(&source.layout().coords, names, source.info().crs) +
            (rows ? fact("rows", "about " + with_commas(*rows)) : "");
   } catch (const Error&) {
     return text + table::points_facts(nullptr, names, "");
@@ -81,7 +81,8 @@ extern const Format kFormat{
         },
     .merge_records =
         [](PointSource& source, const PointSource& first, Warnings& warnings) {
-          static_cast<CsvSource&>(source).merge_into(static_cast<const CsvSource&>(first), warnings);
+          static_cast<CsvSource&>(source).merge_into(static_cast<const CsvSource&>(first),
+                                                     warnings);
         }};
 
 }  // namespace pinpoly::csv

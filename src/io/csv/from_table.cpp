@@ -9,12 +9,12 @@
 
 #include <nlohmann/json.hpp>
 
-#include "io/csv/tables.hpp"
 #include "io/crs/crs.hpp"
 #include "io/crs/gdal.hpp"
+#include "io/csv/tables.hpp"
 #include "io/points/parse.hpp"
+#include "io/table/column_values.hpp"
 #include "io/table/geo_metadata.hpp"
-#include "io/table/positions.hpp"
 #include "support/text.hpp"
 
 namespace pinpoly::csv {
@@ -89,7 +89,7 @@ class TextSink final : public table::TableSink {
     if (!nested.empty())
       warnings.add("{}: text has no nested values, so these columns are written as JSON: {}",
                    out.name(), listed(nested));
-    if (!rows.crs.empty() && !rows.table->description().reading.geographic) {
+    if (!rows.crs.empty() && !rows.table->description().coords.geographic) {
       warnings.add("{}: text has no place for the CRS, {}", out.name(),
                    Crs::parse(rows.crs, rows.table->description().name).description());
     }
@@ -130,18 +130,18 @@ class TextSink final : public table::TableSink {
 
   std::shared_ptr<arrow::LargeStringArray> cells(const arrow::Field& field,
                                                  table::Array values) const {
-    const table::Task task = table::writing(out_->name());
+    const table::Checker check = table::writing(out_->name());
     if (const auto* extended = dynamic_cast<const arrow::ExtensionArray*>(values.get()))
       values = extended->storage();
     if (const auto* coded = dynamic_cast<const arrow::DictionaryType*>(values->type().get())) {
-      values = task(arrow::compute::Cast(*values, coded->value_type()));
+      values = check(arrow::compute::Cast(*values, coded->value_type()));
     }
     const bool nested = values->type()->num_fields() > 0;
     const bool binary = holds_binary(values->type_id());
     const bool text = table::holds_bytes(*values->type());
     if (!nested)
-      values =
-          task(arrow::compute::Cast(*values, binary ? arrow::large_binary() : arrow::large_utf8()));
+      values = check(
+          arrow::compute::Cast(*values, binary ? arrow::large_binary() : arrow::large_utf8()));
     // Times have a space in them.
     if (!nested && !binary && !text && separator_ != ' ')
       return std::static_pointer_cast<arrow::LargeStringArray>(values);
@@ -149,7 +149,7 @@ class TextSink final : public table::TableSink {
     const bool geometry = table::is_geometry(field);
     const auto spelled = [&](int64_t i) {
       if (nested)
-        return to_json(*task(values->GetScalar(i)))
+        return to_json(*check(values->GetScalar(i)))
             .dump(-1, ' ', false, Json::error_handler_t::replace);
       const std::string_view value =
           static_cast<const arrow::LargeBinaryArray&>(*values).GetView(i);
@@ -158,8 +158,8 @@ class TextSink final : public table::TableSink {
     };
     arrow::LargeStringBuilder builder;
     for (int64_t i = 0; i < values->length(); ++i)
-      task(values->IsNull(i) ? builder.AppendNull() : builder.Append(cell(spelled(i))));
-    return std::static_pointer_cast<arrow::LargeStringArray>(task(builder.Finish()));
+      check(values->IsNull(i) ? builder.AppendNull() : builder.Append(cell(spelled(i))));
+    return std::static_pointer_cast<arrow::LargeStringArray>(check(builder.Finish()));
   }
 
   char separator_;

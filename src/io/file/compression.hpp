@@ -5,6 +5,7 @@
 #include <span>
 
 #include "support/bytes.hpp"
+#include "support/interface.hpp"
 
 namespace pinpoly {
 
@@ -16,16 +17,11 @@ Compression compression_of(ByteView start) noexcept;
 /// Replaces `bytes` with one whole compressed stream.
 void compress(Compression compression, Bytes& bytes);
 
-class Decompressor {
+class Decompressor : public Interface {
  public:
   enum class Status : uint8_t { within_stream, between_streams, damaged };
 
   static std::unique_ptr<Decompressor> make(Compression compression);
-  Decompressor() = default;
-  Decompressor(const Decompressor&) = delete;
-  Decompressor& operator=(const Decompressor&) = delete;
-  virtual ~Decompressor() = default;
-
   /// Decompresses some of `from` to `into`, and advances both spans past the bytes used.
   virtual Status step(std::span<uint8_t>& from, std::span<uint8_t>& into) = 0;
 };

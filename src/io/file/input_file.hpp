@@ -7,17 +7,13 @@
 
 #include "io/file/descriptor.hpp"
 #include "support/bytes.hpp"
+#include "support/interface.hpp"
 
 namespace pinpoly {
 
 /// Bytes that can be read at any offset, from any number of threads.
-class RandomInput {
+class RandomInput : public Interface {
  public:
-  RandomInput() = default;
-  RandomInput(const RandomInput&) = delete;
-  RandomInput& operator=(const RandomInput&) = delete;
-  virtual ~RandomInput() = default;
-
   /// For messages.
   virtual const std::string& name() const noexcept = 0;
   virtual uint64_t size() const noexcept = 0;

@@ -9,13 +9,8 @@
 namespace pinpoly {
 
 /// Every method is thread-safe, retries after a transient failure, and throws Error.
-class RemoteFiles {
+class RemoteFiles : public Interface {
  public:
-  RemoteFiles() = default;
-  RemoteFiles(const RemoteFiles&) = delete;
-  RemoteFiles& operator=(const RemoteFiles&) = delete;
-  virtual ~RemoteFiles() = default;
-
   /// Call before any thread starts. `files` must outlive all use.
   static void install(const RemoteFiles& files) noexcept;
   static const RemoteFiles& installed();

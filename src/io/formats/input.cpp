@@ -53,8 +53,8 @@ const Format* Input::probe_file() {
   const std::string_view start = stream.start();
   is_pipe_ = path_ == "-" || !stream.size();
   in_place_ = !is_pipe_ && !stream.compressed();
-  const Format* format =
-      first_format([&](const Format& one) { return one.has_signature && one.has_signature(start); });
+  const Format* format = first_format(
+      [&](const Format& one) { return one.has_signature && one.has_signature(start); });
   const NamedFormat named = format_named(without_query(path_));
   if (format == nullptr && named) {
     format = named.format;

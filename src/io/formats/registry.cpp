@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "format_list.hpp"  // CMake writes it from the `pinpoly_format` lines.
-#include "io/raster/reader.hpp"
+#include "io/raster/raster.hpp"
 #include "support/text.hpp"
 
 namespace pinpoly {

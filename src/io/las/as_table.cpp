@@ -2,13 +2,12 @@
 #include <arrow/record_batch.h>
 
 #include "io/las/las_source.hpp"
-#include "io/table/checked.hpp"
+#include "io/table/arrow_io.hpp"
 #include "io/table/table.hpp"
 #include "support/text.hpp"
 
 namespace pinpoly::las {
 namespace {
-
 
 std::shared_ptr<arrow::DataType> type_of(const StoredNumber& number) {
   const std::array types{arrow::uint8(),   arrow::int8(),   arrow::uint16(), arrow::int16(),
@@ -23,11 +22,10 @@ class LidarTable final : public table::Table {
       : record_size_(source.file().layout.size), dimensions_(dimensions_of(source.file())) {
     arrow::FieldVector fields;
     for (const Dimension& d : dimensions_)
-      fields.push_back(
-          arrow::field(d.name, type_of(d), false));
+      fields.push_back(arrow::field(d.name, type_of(d), false));
     description_ = {.name = source.info().name,
                     .schema = arrow::schema(fields),
-                    .reading = {.x = 0, .y = 1},
+                    .coords = {.x = 0, .y = 1},
                     .crs = source.info().crs,
                     .z = 2};
   }
@@ -44,10 +42,10 @@ class LidarTable final : public table::Table {
 
  private:
   table::Array column(const Dimension& dimension, const Records& chunk) const {
-    const table::Task task = table::reading(description_.name);
+    const table::Checker check = table::reading(description_.name);
     const auto count = static_cast<int64_t>(chunk.points);
     const size_t size = dimension.scaling ? sizeof(double) : size_of(dimension.stored);
-    const std::shared_ptr<arrow::Buffer> values = task(arrow::AllocateBuffer(count * size));
+    const std::shared_ptr<arrow::Buffer> values = check(arrow::AllocateBuffer(count * size));
     uint8_t* out = values->mutable_data();
     const uint8_t* first = chunk.records.data() + dimension.offset;
     StoredNumber number = dimension;

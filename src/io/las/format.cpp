@@ -151,7 +151,8 @@ extern const Format kFormat{
     .store_records = store_records,
     .merge_records =
         [](PointSource& source, const PointSource& first, Warnings& warnings) {
-          static_cast<LasSource&>(source).merge_into(static_cast<const LasSource&>(first), warnings);
+          static_cast<LasSource&>(source).merge_into(static_cast<const LasSource&>(first),
+                                                     warnings);
         }};
 
 }  // namespace pinpoly::las

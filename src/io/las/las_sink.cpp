@@ -47,7 +47,7 @@ LasSink::LasSink(LasSource& source, Container container, RecordEditor editor, Ou
       splice_version_(splice_version(source, container, editor_.output().format)),
       changes_(plan_changes(source, container, editor_, splice_version_)),
       may_copy_chunks_(same_coding(source, changes_)),
-      frame_(source.file(), changes_, out) {
+      metadata_(source.file(), changes_, out) {
   if (splice_version_ != 0) source.decode_only(editor_.fields_to_splice());
 }
 
@@ -69,7 +69,7 @@ void LasSink::encode(Chunk& chunk, const Matches& matches) const {
     chunk.output.swap(records.stored);
     return;
   }
-  if (frame_.needs_return_counts()) {
+  if (metadata_.needs_return_counts()) {
     const Summary own = Summary::of(records.records, changes_.layout);
     const std::scoped_lock lock(summary_mutex_);
     summary_.add(own);
@@ -83,7 +83,7 @@ void LasSink::encode(Chunk& chunk, const Matches& matches) const {
 
 bool LasSink::can_adopt() const noexcept {
   return splice_version_ != 0 || (changes_.scheme && !changes_.layout.format.extended() &&
-                                  editor_.keeps_start() && !frame_.needs_return_counts());
+                                  editor_.keeps_start() && !metadata_.needs_return_counts());
 }
 
 void LasSink::adopt(Records& chunk, Recoded recoded) const {
@@ -102,6 +102,6 @@ void LasSink::place(Chunk& chunk) {
   if (changes_.scheme) chunks_.push_back({chunk.output_offset, chunk.output.size(), chunk.points});
 }
 
-void LasSink::finish() { frame_.finish(chunks_, summary_); }
+void LasSink::finish() { metadata_.finish(chunks_, summary_); }
 
 }  // namespace pinpoly::las

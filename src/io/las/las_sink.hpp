@@ -3,7 +3,7 @@
 #include <mutex>
 #include <vector>
 
-#include "io/las/frame.hpp"
+#include "io/las/metadata_writer.hpp"
 #include "io/las/recoded.hpp"
 
 namespace pinpoly::las {
@@ -31,7 +31,7 @@ class LasSink final : public ByteSink, public RecodingSink {
   uint16_t splice_version_;  ///< 0 if chunks are not spliced.
   Changes changes_;
   bool may_copy_chunks_;
-  Frame frame_;
+  MetadataWriter metadata_;
   std::vector<laz::ChunkEntry> chunks_;
   mutable std::mutex summary_mutex_;
   mutable Summary summary_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "io/las/las_crs.hpp"
+#include "io/las/las_file.hpp"
 #include "io/las/merging.hpp"
 #include "io/laz/damage.hpp"
 #include "io/laz/layers.hpp"
@@ -45,7 +45,7 @@ void check_head(ByteView head, const ChunkEntry& entry, const laz::RecordLayout&
 }
 
 void check_end(const laz::Decoder& decoder, const ChunkEntry& entry, uint64_t spare) {
-  if (decoder.bytes_read() + spare < entry.bytes) laz::require_sound(laz::Verdict::too_long);
+  if (decoder.bytes_read() + spare < entry.bytes) laz::require_ok(laz::DecodeStatus::too_long);
 }
 
 }  // namespace
@@ -263,7 +263,8 @@ void LasSource::unpack(Records& chunk, const uint8_t* packed, IntPoint* points) 
   for (const auto [offset, size] : std::span(columns_.ranges).first(columns_.count)) {
     void* whole = chunk.records.data();
     if (!fields_.others) {
-      whole = offset == kHeightOffset ? static_cast<void*>(chunk.heights.data()) : chunk.labels.data();
+      whole =
+          offset == kHeightOffset ? static_cast<void*>(chunk.heights.data()) : chunk.labels.data();
       if (offset == 0) whole = points;
     }
     if (!fields_.others || size == stride) {

@@ -92,7 +92,7 @@ class LasSource final : public PointSource {
   std::array<int64_t, 3> shift_{};
   laz::Fields fields_;
   bool whole_records_ = true;  ///< `decode_only` was not called.
-  bool partial_ = false;  ///< It was called, and the format has layers.
+  bool partial_ = false;       ///< It was called, and the format has layers.
   Columns columns_;
   laz::Fields needed_{false, false, false, false};
   mutable std::vector<Dimension> dimensions_;  ///< Read at first use, which precedes `plan`.

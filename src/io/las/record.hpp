@@ -40,16 +40,36 @@ struct StoredNumber {
       }
     };
     switch (stored) {
-      case Stored::u8: read_as(uint8_t{}); break;
-      case Stored::i8: read_as(int8_t{}); break;
-      case Stored::u16: read_as(uint16_t{}); break;
-      case Stored::i16: read_as(int16_t{}); break;
-      case Stored::u32: read_as(uint32_t{}); break;
-      case Stored::i32: read_as(int32_t{}); break;
-      case Stored::u64: read_as(uint64_t{}); break;
-      case Stored::i64: read_as(int64_t{}); break;
-      case Stored::f32: read_as(float{}); break;
-      case Stored::f64: read_as(double{}); break;
+      case Stored::u8:
+        read_as(uint8_t{});
+        break;
+      case Stored::i8:
+        read_as(int8_t{});
+        break;
+      case Stored::u16:
+        read_as(uint16_t{});
+        break;
+      case Stored::i16:
+        read_as(int16_t{});
+        break;
+      case Stored::u32:
+        read_as(uint32_t{});
+        break;
+      case Stored::i32:
+        read_as(int32_t{});
+        break;
+      case Stored::u64:
+        read_as(uint64_t{});
+        break;
+      case Stored::i64:
+        read_as(int64_t{});
+        break;
+      case Stored::f32:
+        read_as(float{});
+        break;
+      case Stored::f64:
+        read_as(double{});
+        break;
     }
     for (size_t i = 0; no_data && i < count; ++i)
       out[i] = out[i] == *no_data ? std::numeric_limits<double>::quiet_NaN() : out[i];

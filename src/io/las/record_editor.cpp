@@ -39,7 +39,8 @@ int extended_format_for(PointFormat format) {
 /// The format of `--point-format`, or else the file's own.
 PointFormat output_format(const LasFile& file, const WriteOptions& options) {
   const PointFormat own = file.layout.format;
-  const PointFormat format = options.point_format ? laz::kPointFormats.at(*options.point_format) : own;
+  const PointFormat format =
+      options.point_format ? laz::kPointFormats.at(*options.point_format) : own;
   if (!format.holds(own)) {
     throw Error(
         "{}: point format {} would lose fields of its format {}\n  Use --point-format {}, which "

@@ -12,7 +12,8 @@ namespace pinpoly::las {
 /// Thread-safe.
 class RecordEditor {
  public:
-  /// Throws if the point format cannot hold a field, a class or a flag. `options` must outlive this.
+  /// Throws if the point format cannot hold a field, a class or a flag. `options` must outlive
+  /// this.
   RecordEditor(const LasFile& file, const WriteOptions& options);
 
   const laz::RecordLayout& output() const noexcept { return output_; }

@@ -129,7 +129,7 @@ class RecordStore final : public ByteRowStore {
 }  // namespace
 
 std::unique_ptr<PointSink> make_subset_sink(const LasSource& source, Container container,
-std::optional<RecordEditor> editor, OutputFile& out) {
+                                            std::optional<RecordEditor> editor, OutputFile& out) {
   return std::make_unique<SubsetSink>(source, container, std::move(editor), out);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/laz/coder/verdict.hpp"
+#include "io/laz/coder/decode_status.hpp"
 #include "support/error.hpp"
 
 namespace pinpoly::laz {

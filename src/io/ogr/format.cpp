@@ -29,8 +29,8 @@ const char* recognise_file(const std::string& path, const InputStream* stream) {
     return extension;
   const std::string name = name_of(without_query(path));
   const bool known =
-      is_file && (is_remote(path) ? !driver_for(name).empty() || name.ends_with(".zip")
-                                  : recognises(path));
+      is_file &&
+      (is_remote(path) ? !driver_for(name).empty() || name.ends_with(".zip") : recognises(path));
   return known ? "" : nullptr;
 }
 
@@ -48,9 +48,9 @@ std::optional<std::vector<std::string>> companions(const std::string& path) {
   // These drivers read data from other files or from servers.
   constexpr std::array<const char*, 6> kIndirect{"OGR_VRT", "VRT", "GTI", "GDALG", "WFS", nullptr};
   const GdalMessages quiet;
-  const bool indirect = is_remote(path)
-                            ? without_query(lower).ends_with(".vrt")
-                            : GDALIdentifyDriverEx(path.c_str(), 0, kIndirect.data(), nullptr) != nullptr;
+  const bool indirect =
+      is_remote(path) ? without_query(lower).ends_with(".vrt")
+                      : GDALIdentifyDriverEx(path.c_str(), 0, kIndirect.data(), nullptr) != nullptr;
   return indirect ? std::nullopt : std::optional(std::vector<std::string>());
 }
 
@@ -89,8 +89,8 @@ extern const Format kFormat{
     .recognises = recognise_file,
     .is_data_set =
         [](const std::string& folder, size_t own_files) {
-          return own_files <= 1 &&
-                 (is_remote(folder) ? folder.find(".gdb") != std::string::npos : recognises(folder));
+          return own_files <= 1 && (is_remote(folder) ? folder.find(".gdb") != std::string::npos
+                                                      : recognises(folder));
         },
     .companions = companions,
     .writes = [](const std::string& name) { return !driver_named(name).empty(); },

@@ -45,9 +45,9 @@ const Format kFormat{
                       const WriteRequest& request) { return make_sink(rows, *request.file); },
     .write_records =
         [](const OpenSource& from, const WriteRequest& request) {
-          return make_grafting_sink(static_cast<PointsSource&>(*from.source),
-                                    request.options.columns, request.file, request.output.path,
-                                    request.files);
+          return make_appending_sink(static_cast<PointsSource&>(*from.source),
+                                     request.options.columns, request.file, request.output.path,
+                                     request.files);
         }};
 
 }  // namespace pinpoly::parquet

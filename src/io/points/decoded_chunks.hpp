@@ -7,8 +7,8 @@
 
 namespace pinpoly {
 
-/// Keeps decoded chunks from one scan for the next, up to a number of bytes. A chunk is found by its
-/// compressed bytes, so a file that changes between the scans is decoded again. Thread-safe.
+/// Keeps decoded chunks from one scan for the next, up to a number of bytes. A chunk is found by
+/// its compressed bytes, so a file that changes between the scans is decoded again. Thread-safe.
 class DecodedChunks {
  public:
   explicit DecodedChunks(size_t budget) noexcept : room_(budget) {}

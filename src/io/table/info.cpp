@@ -6,12 +6,12 @@
 
 namespace pinpoly::table {
 
-std::string points_facts(const Reading* reading, const std::vector<std::string>& names,
+std::string points_facts(const Reading* coords, const std::vector<std::string>& names,
                          const std::string& crs) {
-  if (reading == nullptr)
+  if (coords == nullptr)
     return fact("coordinates", "not certain: name them with --x and --y, or --geometry");
   return fact("coordinates",
-              names[reading->x] + (reading->x == reading->y ? "" : ", " + names[reading->y])) +
+              names[coords->x] + (coords->x == coords->y ? "" : ", " + names[coords->y])) +
          fact("CRS", describe(optional_crs(crs, "the points"), "none"));
 }
 
@@ -22,7 +22,7 @@ std::string table_facts(std::string_view format, const BatchSource& source) {
     columns.push_back(fmt::format("{} ({})", field->name(), field->type()->ToString()));
   const auto rows = source.info().points;
   return fact("format", format) + fact("columns", listed(columns, 100)) +
-         points_facts(table.reading.content == Content::other ? nullptr : &table.reading,
+         points_facts(table.coords.content == Content::other ? nullptr : &table.coords,
                       table.schema->field_names(), table.crs) +
          (rows ? fact("rows", with_commas(*rows)) : "");
 }

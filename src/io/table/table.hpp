@@ -46,13 +46,8 @@ bool has_geometry_column(const Description& table);
 void require_same_columns(const Description& table, const Description& base);
 
 /// A source's chunks as record batches. Thread-safe.
-class Table {
+class Table : public Interface {
  public:
-  Table() = default;
-  Table(const Table&) = delete;
-  Table& operator=(const Table&) = delete;
-  virtual ~Table() = default;
-
   virtual const Description& description() const noexcept = 0;
   /// A row for each point of a decoded chunk.
   virtual Batch batch(Chunk& chunk) const = 0;

@@ -3,9 +3,9 @@
 
 #include <type_traits>
 
+#include "io/laz/coder/decode_status.hpp"
 #include "io/laz/coder/layered.hpp"
 #include "io/laz/coder/one_stream.hpp"
-#include "io/laz/coder/verdict.hpp"
 
 namespace pinpoly::laz {
 

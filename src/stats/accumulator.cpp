@@ -1,4 +1,4 @@
-#include "stats/ledger.hpp"
+#include "stats/accumulator.hpp"
 
 #include <oneapi/tbb/parallel_for_each.h>
 

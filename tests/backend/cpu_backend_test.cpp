@@ -21,7 +21,7 @@ TEST(CpuBackend, EqualsRationalsWithEachInstructionSet) {
   }
   hwy::SetSupportedTargetsForTest(0);
   for (const Scene& scene : scenes())
-    expect_exact(scene, on_cpu, {.all_holders = true, .bytes = 1e6});
+    expect_exact(scene, on_cpu, {.keep_overlaps = true, .bytes = 1e6});
 }
 
 }  // namespace

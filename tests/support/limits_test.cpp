@@ -6,7 +6,7 @@
 #include <fstream>
 
 #include "io/file/hidden_names.hpp"
-#include "io/las/summary.hpp"
+#include "io/las/metadata_writer.hpp"
 
 namespace pinpoly::test {
 namespace {

@@ -1,6 +1,5 @@
-#include "terrain/blocks.hpp"
+#include "terrain/block_cache.hpp"
 
-#include <filesystem>
 #include <ranges>
 
 namespace pinpoly::terrain {
@@ -47,7 +46,7 @@ void BlockCache::spill(Entry& entry) {
   if (std::ranges::equal(bytes.subspan(cell_bytes_), bytes.first(bytes.size() - cell_bytes_)))
     return append_bytes(entry.uniform, bytes.first(cell_bytes_));
   // The file is never published, so it is deleted with this object.
-  if (!file_) file_.emplace(std::filesystem::temp_directory_path() / "pinpoly-grid", true);
+  if (!file_) file_.emplace(OutputFile::Scratch{"a grid in the temporary folder"});
   if (!entry.offset) entry.offset = file_->reserve(bytes.size());
   file_->write_at(*entry.offset, bytes);
 }
