@@ -4,6 +4,7 @@ project(pinpoly VERSION 0.1.0 LANGUAGES CXX)
 option(PINPOLY_CUDA "Build the CUDA backend" ON)
 option(PINPOLY_TESTS "Build the unit tests" ON)
 option(PINPOLY_WERROR "Make compiler warnings errors" OFF)
+set(PINPOLY_SANITIZE "" CACHE STRING "The sanitizers to build with, as for -fsanitize")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -30,6 +31,11 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-Wall;-Wextra;-Wno-missing-field-initializers>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--expt-relaxed-constexpr;-Xcompiler=-ffp-contract=off;-lineinfo>")
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${PINPOLY_WERROR})
+if(PINPOLY_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-Og -g1 -D_GLIBCXX_ASSERTIONS")
+  add_compile_options(-fsanitize=${PINPOLY_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${PINPOLY_SANITIZE})
+endif()
 if(CMAKE_UNITY_BUILD)
   set(CMAKE_UNITY_BUILD_BATCH_SIZE 25)
   # GCC takes an included .cpp file for a header, whose classes must hold no private types.

@@ -1,15 +1,10 @@
-# What building and testing pinpoly needs. `./dev` creates this environment on first use.
+# What a build without CUDA needs. `./dev` creates this environment on first use. tools/packages/ lists
+# what its other commands add.
 name: pinpoly
 channels:
   - conda-forge
 dependencies:
   # Toolchain
-  - cuda-version=13.0
-  - cuda-nvcc
-  - cuda-cudart-static
-  - cuda-cudart-dev
-  - cuda-cccl
-  - cuda-nvtx-dev
   - gxx_linux-64=14
   - cmake
   - ninja
@@ -17,6 +12,7 @@ dependencies:
   - libgdal-core>=3.12
   - libgdal-arrow-parquet
   - proj
+  - libcurl
   - libpng
   - zlib
   - zstd
@@ -34,30 +30,6 @@ dependencies:
   - nlohmann_json
   - geos
   - tomlplusplus
-  # Tests and their oracles
+  # For the unit tests
   - gtest
   - gmp
-  - python=3.12
-  - pytest
-  - pytest-xdist
-  - laspy
-  - lazrs-python
-  - geopandas-base
-  - pillow
-  - pyogrio
-  - pyproj
-  - scipy
-  - pyarrow-core
-  - python-duckdb
-  - libpdal-core
-  - seaweedfs
-  - distributed
-  - zsh
-  - fish
-  # Linters, and the fuzzer's compiler
-  - clang-tools=22.1
-  - clangxx=22.1
-  - compiler-rt=22.1
-  - ruff
-  - mypy
-  - shellcheck

@@ -97,8 +97,7 @@ class Config {
 
   std::string path_;
   CLI::App* command_;
-  std::set<const CLI::Option*>
-      overruled_;  ///< Already set by the command line, or by the command's table.
+  std::set<const CLI::Option*> overruled_;  ///< Set by the command line, or the command's table.
 };
 
 }  // namespace

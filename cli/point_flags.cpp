@@ -120,7 +120,7 @@ void add_batch_flags(CLI::App& command, RunOptions& options) {
                    "Redo only the outputs that are missing or out of date");
   command.add_flag("--fail-fast", options.fail_fast, "Stop at the first file that fails");
   command.add_flag("--dry-run", options.dry_run,
-                   "Check the headers and flags, print the options, and write nothing");
+                   "Check the headers and flags, print the plan, and write nothing");
   add_parsed(
       command, "--shard",
       [&options](const std::string& text) { options.shard = parse_shard(text); }, "I/N",

@@ -5,7 +5,7 @@ if(PINPOLY_CUDA)
   list(FILTER sources EXCLUDE REGEX "no_cuda.cpp$")
   pinpoly_module(cuda DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
                SOURCES ${sources}
-               USES gpu_laz PRIVATE CUDA::cudart_static CUDA::nvtx3 TBB::tbb)
+               USES gpu_laz PRIVATE CUDA::cudart_static CUDA::nvtx3)
   set_target_properties(pinpoly_cuda PROPERTIES UNITY_BUILD OFF)
 else()
   pinpoly_module(cuda DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" SOURCES no_cuda.cpp USES gpu_laz)

@@ -77,7 +77,7 @@ void CudaReducer::finish(const Work& work) {
   locate_all(*host_index_, work.coding, slot(work.slot).points, work.count, slot(work.slot).ids);
 }
 
-std::optional<size_t> CudaReducer::matched(size_t slot) const noexcept {
+std::optional<size_t> CudaReducer::totalled(size_t slot) const noexcept {
   return status(slot).full == 0 ? std::optional<size_t>(status(slot).matched) : std::nullopt;
 }
 

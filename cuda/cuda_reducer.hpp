@@ -10,7 +10,7 @@ namespace pinpoly::cuda {
 
 /// Streams points and their values to the GPU, which locates and totals them. The ids stay on the
 /// device: only an 8-byte status is downloaded for each chunk, and the hash tables at the end.
-class CudaReducer final : public ReducingBackend {
+class CudaReducer final : public Backend {
  public:
   CudaReducer(const GpuInfo& gpu, const PolygonIndex& index, const Ring& ring,
               const Reduction& reduction, const GpuOptions& options, Timeline& timeline);
@@ -21,7 +21,7 @@ class CudaReducer final : public ReducingBackend {
   size_t lag() const noexcept override { return streams_.size(); }
   void start(const Work& work) override;
   void finish(const Work& work) override;
-  std::optional<size_t> matched(size_t slot) const noexcept override;
+  std::optional<size_t> totalled(size_t slot) const noexcept override;
   void drain() override;
 
  private:

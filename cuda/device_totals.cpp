@@ -1,11 +1,9 @@
 #include "cuda/device_totals.hpp"
 
-#include <oneapi/tbb/blocked_range.h>
-#include <oneapi/tbb/parallel_for.h>
-#include <oneapi/tbb/task_arena.h>
-
 #include <algorithm>
 #include <bit>
+
+#include "support/threads.hpp"
 
 namespace pinpoly::cuda {
 namespace {
@@ -60,11 +58,10 @@ void DeviceTotals::drain(stats::TableView<Entry> table) const {
     stream_.copy(part.data(), table.entries + first, part.size_bytes(), cudaMemcpyDeviceToHost);
     stream_.clear(table.entries + first, part.size_bytes());
     stream_.wait();
-    // The caller may hold a lock, so its thread must not pick up other work while it waits.
-    tbb::this_task_arena::isolate([&] {
-      tbb::parallel_for(tbb::blocked_range<size_t>(0, part.size(), 4096), [&](const auto& some) {
-        reduction_.accumulator->add(part.subspan(some.begin(), some.size()));
-      });
+    constexpr size_t kPiece = 4096;
+    isolated_for((part.size() + kPiece - 1) / kPiece, [&](size_t i) {
+      reduction_.accumulator->add(
+          part.subspan(i * kPiece, std::min(kPiece, part.size() - i * kPiece)));
     });
   }
 }

@@ -79,10 +79,10 @@ void CudaBatch::launch(size_t tasks, size_t staging_bytes) {
     move(task_bytes_, staging_bytes, cudaMemcpyHostToDevice);
   for_each_kind(range, "laz_decode", [&](bool layered) { return launch_decode(range, layered); });
   queue("kernel", [&] { check(launch_match(range, job), "launch the matching kernels"); });
-  if (job.device_work == gpu_laz::DeviceWork::total)
+  if (job.device_work == DeviceWork::total)
     queue("kernel",
           [&] { check(launch_total(range, job, shared_->tables), "launch the totalling kernel"); });
-  if (job.device_work == gpu_laz::DeviceWork::edit)
+  if (job.device_work == DeviceWork::edit)
     for_each_kind(range, "laz_encode",
                   [&](bool layered) { return launch_encode_edits(range, job, layered); });
   return_tasks(range);

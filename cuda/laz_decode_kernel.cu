@@ -1,7 +1,7 @@
 // Decodes a LAZ chunk in each warp.
 #include "cuda/laz_kernels.hpp"
 #include "cuda/warp.hpp"
-#include "gpu_laz/coding_steps.hpp"
+#include "gpu_laz/steps.hpp"
 
 namespace pinpoly::cuda {
 namespace {

@@ -2,7 +2,7 @@
 #include "cuda/laz_kernels.hpp"
 #include "cuda/table_access.hpp"
 #include "cuda/warp.hpp"
-#include "gpu_laz/matching_steps.hpp"
+#include "gpu_laz/steps.hpp"
 
 namespace pinpoly::cuda {
 namespace {

@@ -75,18 +75,13 @@ class CudaGpu final : public Gpu {
   const GpuInfo& info() const noexcept override { return info_; }
 
   std::unique_ptr<Backend> make_backend(const PolygonIndex& index, const Ring& ring,
-                                        const GpuOptions& options, Timeline& timeline) override {
+                                        const GpuOptions& options, Timeline& timeline,
+                                        const Reduction* reduction) override {
     select_device(info_.number);
-    return std::make_unique<CudaBackend>(info_, index, ring, options, timeline);
-  }
-
-  std::unique_ptr<ReducingBackend> make_reducer(const PolygonIndex& index, const Ring& ring,
-                                                const Reduction& reduction,
-                                                const GpuOptions& options,
-                                                Timeline& timeline) override {
-    select_device(info_.number);
+    if (reduction == nullptr)
+      return std::make_unique<CudaBackend>(info_, index, ring, options, timeline);
     check(load_reduce_kernels(), "load the reducing kernels");
-    return std::make_unique<CudaReducer>(info_, index, ring, reduction, options, timeline);
+    return std::make_unique<CudaReducer>(info_, index, ring, *reduction, options, timeline);
   }
 
   std::unique_ptr<LazDevice> make_laz_device(const PolygonIndex& index, const Reduction* reduction,

@@ -1,10 +1,9 @@
 #include "cuda/resources.hpp"
 
-#include <oneapi/tbb/parallel_for.h>
-
 #include <algorithm>
 
 #include "support/error.hpp"
+#include "support/threads.hpp"
 
 namespace pinpoly::cuda {
 namespace {
@@ -78,10 +77,10 @@ DeviceBuffer::DeviceBuffer(size_t bytes, std::string_view purpose) {
 PinnedBuffer::PinnedBuffer(size_t bytes) : pages_(bytes) {
   constexpr size_t kPage = 4096;
   constexpr size_t kShare = size_t{2} << 20;
-  tbb::parallel_for(size_t{0}, pages_.size(), kShare, [&](size_t start) {
-    const size_t end = std::min(start + kShare, pages_.size());
-    for (size_t at = start; at < end; at += kPage) host()[at] = 0;
-  });
+  parallel_ranges((pages_.size() + kPage - 1) / kPage, kShare / kPage,
+                  [&](size_t first, size_t end) {
+                    for (size_t page = first; page < end; ++page) host()[page * kPage] = 0;
+                  });
   check(cudaHostRegister(host(), pages_.size(), cudaHostRegisterMapped | cudaHostRegisterPortable),
         fmt::format("pin {} MB of host memory", megabytes(bytes)));
   registration_.reset(host());

@@ -1,16 +1,18 @@
 pinpoly_module(support PUBLIC fmt::fmt PRIVATE TBB::tbb)
+set_source_files_properties(support/threads.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread
+                                                           SKIP_UNITY_BUILD_INCLUSION ON)
 pinpoly_module(geometry)
 pinpoly_module(index USES geometry support PRIVATE TBB::tbb hwy::hwy)
 pinpoly_module(stats USES index PRIVATE TBB::tbb)
 pinpoly_module(picture USES geometry support PRIVATE PNG::PNG utf8proc::utf8proc)
 
-pinpoly_module(io/file USES support PRIVATE ZLIB::ZLIB zstd::libzstd)
+pinpoly_module(io/file USES support PRIVATE Arrow::arrow_shared ZLIB::ZLIB zstd::libzstd)
 pinpoly_module(io/points USES geometry io/file PRIVATE FastFloat::fast_float utf8proc::utf8proc)
 pinpoly_module(io/crs USES geometry support PRIVATE GDAL::GDAL PROJ::proj TBB::tbb)
 pinpoly_module(io/remote USES io/crs io/file PRIVATE GDAL::GDAL CURL::libcurl ${CMAKE_DL_LIBS})
 pinpoly_module(io/raster USES io/crs io/file PRIVATE GDAL::GDAL)
 pinpoly_module(io/polygons USES io/crs io/points
-               PRIVATE GDAL::GDAL GEOS::geos_c PROJ::proj TBB::tbb)
+               PRIVATE GDAL::GDAL GEOS::geos_c PROJ::proj)
 pinpoly_module(io/laz USES geometry support PRIVATE laszip)
 pinpoly_module(io/table USES io/crs io/points PUBLIC Arrow::arrow_shared
                PRIVATE nlohmann_json::nlohmann_json)
@@ -24,7 +26,7 @@ macro(pinpoly_format name)
   string(APPEND format_declarations "namespace pinpoly::${name} { extern const Format kFormat; }\n")
   string(APPEND format_addresses "&${name}::kFormat, ")
 endmacro()
-pinpoly_format(las USES expr io/csv io/laz PRIVATE TBB::tbb)
+pinpoly_format(las USES expr io/csv io/laz)
 pinpoly_format(csv USES io/table PRIVATE GDAL::GDAL hwy::hwy Iconv::Iconv
                                          nlohmann_json::nlohmann_json utf8proc::utf8proc)
 pinpoly_format(parquet USES io/table PUBLIC Parquet::parquet_shared
@@ -39,12 +41,12 @@ file(CONFIGURE OUTPUT formats/format_list.hpp
      CONTENT "${format_declarations}#define PINPOLY_FORMATS ${format_addresses}\n")
 target_include_directories(pinpoly_io_formats SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/formats")
 
-pinpoly_module(terrain USES io/raster PRIVATE TBB::tbb)
+pinpoly_module(terrain USES io/raster)
 target_compile_options(pinpoly_terrain PRIVATE -fno-trapping-math -fno-math-errno)
-pinpoly_module(match USES index io/polygons PRIVATE TBB::tbb)
+pinpoly_module(match USES index io/polygons)
 pinpoly_module(backend USES stats terrain)
 pinpoly_module(gpu_laz USES backend io/las)
-pinpoly_module(pipeline USES backend expr io/formats match PRIVATE pinpoly_gpu_laz TBB::tbb)
+pinpoly_module(pipeline USES backend expr io/formats match PRIVATE pinpoly_gpu_laz)
 pinpoly_module(batch USES pipeline PRIVATE nlohmann_json::nlohmann_json)
-pinpoly_module(commands USES batch picture PRIVATE TBB::tbb utf8proc::utf8proc)
-pinpoly_module(diagnostics USES batch PRIVATE TBB::tbb nlohmann_json::nlohmann_json)
+pinpoly_module(commands USES batch picture PRIVATE utf8proc::utf8proc)
+pinpoly_module(diagnostics USES batch PRIVATE nlohmann_json::nlohmann_json)

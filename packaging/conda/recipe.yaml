@@ -33,6 +33,7 @@ requirements:
     - geos
     - laszip
     - libarrow >=21
+    - libcurl
     - libgdal-arrow-parquet
     - libgdal-core >=3.12
     - libhwy >=1.2

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "geometry/point.hpp"
 #include "index/polygon_index.hpp"
@@ -77,6 +78,14 @@ class Backend : public Interface {
   virtual void start(const Work& work) = 0;
   /// Returns when the slot's ids are written. Any thread may call it.
   virtual void finish(const Work& work) = 0;
+
+  // A backend that has a Reduction totals the points where it locates them.
+
+  /// After `finish`: how many of the slot's points it has matched and totalled. Nothing means that
+  /// it has totalled none, and has written their ids. That also happens if its tables are full.
+  virtual std::optional<size_t> totalled(size_t /*slot*/) const noexcept { return std::nullopt; }
+  /// Call after the last `finish`. Moves the totals to the host.
+  virtual void drain() {}
 };
 
 /// Locates inside `finish`, on the calling thread, whose cache still holds the coordinates.

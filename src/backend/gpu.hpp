@@ -63,13 +63,10 @@ class Gpu : public Interface {
  public:
   virtual const GpuInfo& info() const noexcept = 0;
   /// A timeline that keeps intervals gets one for each upload, kernel and download.
-  virtual std::unique_ptr<Backend> make_backend(const PolygonIndex& index, const Ring& ring,
-                                                const GpuOptions& options, Timeline& timeline) = 0;
-  virtual std::unique_ptr<ReducingBackend> make_reducer(const PolygonIndex& index, const Ring& ring,
-                                                        const Reduction& reduction,
-                                                        const GpuOptions& options,
-                                                        Timeline& timeline) = 0;
   /// `reduction` is null unless the device is to total the points.
+  virtual std::unique_ptr<Backend> make_backend(const PolygonIndex& index, const Ring& ring,
+                                                const GpuOptions& options, Timeline& timeline,
+                                                const Reduction* reduction) = 0;
   virtual std::unique_ptr<LazDevice> make_laz_device(const PolygonIndex& index,
                                                      const Reduction* reduction,
                                                      const GpuOptions& options,

@@ -11,14 +11,8 @@
 namespace pinpoly {
 namespace {
 
-std::vector<std::string> steps_of(const std::string& path) {
-  std::vector<std::string> steps;
-  for (size_t start = 0; start < path.size();) {
-    const size_t end = std::min(path.find('/', start), path.size());
-    steps.push_back(path.substr(start, end - start));
-    start = end + 1;
-  }
-  return steps;
+std::vector<std::string> steps_of(const std::filesystem::path& path) {
+  return {path.begin(), path.end()};
 }
 
 /// Matches a path as a shell does, where "**" stands for any number of folders.

@@ -25,8 +25,6 @@ void commit(std::span<Finished> outputs, ResumeLog* log, Job& job);
 class Publisher {
  public:
   Publisher(Job& job, ResumeLog& log, bool uploads);
-  Publisher(const Publisher&) = delete;
-  Publisher& operator=(const Publisher&) = delete;
   ~Publisher() { stop(); }
 
   /// Waits if many outputs are queued, because each holds a file open. Thread-safe.

@@ -2,8 +2,6 @@
 // classes.
 #include "commands/ground.hpp"
 
-#include <oneapi/tbb/parallel_for.h>
-
 #include <set>
 
 #include "commands/point_writer.hpp"
@@ -135,7 +133,7 @@ void find_neighbours(const GroundOptions& options, Run& run) {
   }
   std::ranges::sort(files, {}, &JobFile::number);
   std::vector<SourceInfo> sources(files.size());
-  tbb::parallel_for(size_t{0}, files.size(), [&](size_t i) {
+  parallel_for(files.size(), [&](size_t i) {
     try {
       Warnings unshown;
       if (files[i]->input->format().lidar)
@@ -157,7 +155,7 @@ void find_neighbours(const GroundOptions& options, Run& run) {
     const Box box = source.claimed_bounds.value_or(Box{});
     footprints.push_back({&model, model.frame().cells(box), model.reach_of(box)});
   }
-  tbb::parallel_for(size_t{0}, files.size(), [&](size_t i) {
+  parallel_for(files.size(), [&](size_t i) {
     for (size_t other = 0; other < files.size(); ++other) {
       if (other != i && footprints[other].model == footprints[i].model &&
           !footprints[other].own.within(footprints[i].reach).empty())

@@ -1,5 +1,4 @@
 // `bench --grid`: both solvers on generated land, on the CPU and on the GPU.
-#include <cstring>
 
 #include "diagnostics/diagnostics.hpp"
 #include "pipeline/backend_chooser.hpp"

@@ -1,15 +1,13 @@
 #include "diagnostics/engine_benchmark.hpp"
 
-#include <oneapi/tbb/parallel_for.h>
-
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 #include <cstring>
 #include <map>
 
 #include "index/locate_all.hpp"
 #include "support/error.hpp"
+#include "support/threads.hpp"
 
 namespace pinpoly {
 namespace {
@@ -17,8 +15,8 @@ namespace {
 /// Calls `body(first, count)` in parallel for pieces of `size` that make up `total`.
 template <class Body>
 void in_pieces(size_t total, size_t size, Body body) {
-  tbb::parallel_for(size_t{0}, total, size,
-                    [&](size_t first) { body(first, std::min(size, total - first)); });
+  parallel_for((total + size - 1) / size,
+               [&](size_t i) { body(i * size, std::min(size, total - i * size)); });
 }
 
 constexpr size_t kPiece = 1 << 16;
@@ -90,7 +88,7 @@ double EngineBenchmark::stream(Gpu& gpu, const GpuOptions& options, Timeline& ti
   // Every chunk has a slot of its own, so that no cache holds the points.
   const size_t size = std::min(options.chunk_size, count_);
   const Ring ring{(count_ + size - 1) / size, size, coding_};
-  const auto backend = gpu.make_backend(*index_, ring, options, timeline);
+  const auto backend = gpu.make_backend(*index_, ring, options, timeline, nullptr);
   const size_t point_size = bytes_per_point(coding_);
   in_pieces(count_, size, [&](size_t first, size_t count) {
     const Slot slot = backend->slot(first / size);

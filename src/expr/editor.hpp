@@ -1,7 +1,6 @@
 // The one rule for a point's new class and flags. Host and device.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 
 #include "geometry/portable.hpp"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "gpu_laz/work_layout.hpp"
 #include "support/threads.hpp"
 
 namespace pinpoly::gpu_laz {

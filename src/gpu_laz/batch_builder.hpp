@@ -56,7 +56,4 @@ class BatchBuilder {
   std::optional<std::vector<BlockPlanner::Piece>> pieces_;
 };
 
-/// A parallel loop whose caller may hold a lock, or a turn, and so must take up no other work.
-void isolated_for(size_t count, const std::function<void(size_t)>& body);
-
 }  // namespace pinpoly::gpu_laz

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "gpu_laz/work_layout.hpp"
-
 namespace pinpoly::gpu_laz {
 
 std::vector<BlockPlanner::Piece> BlockPlanner::plan(const JobParams& job,

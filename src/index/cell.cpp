@@ -1,11 +1,10 @@
 #include "index/cell.hpp"
 
-#include <oneapi/tbb/blocked_range.h>
-#include <oneapi/tbb/parallel_for.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+
+#include "support/threads.hpp"
 
 namespace pinpoly::detail {
 namespace {
@@ -94,8 +93,7 @@ void Splitter::split(const IndexView& index, const Cell& cell) {
   if (cell.edges.size() < kParallelEdges) {
     test_edges(0, cell.edges.size());
   } else {
-    tbb::parallel_for(tbb::blocked_range<size_t>(0, cell.edges.size(), kParallelEdges / 4),
-                      [&](const auto& range) { test_edges(range.begin(), range.end()); });
+    parallel_ranges(cell.edges.size(), kParallelEdges / 4, test_edges);
   }
 
   holds_centre_.resize(cell.runs.size());

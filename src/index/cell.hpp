@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "geometry/polygon_set.hpp"
 #include "index/layout.hpp"

@@ -3,7 +3,6 @@
 // branch. The rest go down a level at a time, and their leaves are prefetched before the scan.
 #include "index/locate_all.hpp"
 
-#include <algorithm>
 #include <array>
 
 #include "index/locate.hpp"

@@ -4,8 +4,6 @@
 #include "index/polygon_index.hpp"
 
 #include <oneapi/tbb/enumerable_thread_specific.h>
-#include <oneapi/tbb/parallel_for.h>
-#include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
 #include <array>
@@ -16,6 +14,7 @@
 #include "index/budget.hpp"
 #include "index/cell.hpp"
 #include "index/leaf.hpp"
+#include "support/threads.hpp"
 
 namespace pinpoly {
 namespace {
@@ -147,7 +146,7 @@ class Builder {
     };
     // A task costs as much as a few hundred edges.
     if (cell.edges.size() > 1024 || side >= 128) {
-      tbb::parallel_for(0U, 4U, [&](uint32_t q) { fill_quarter(q, *workspace()); });
+      parallel_for(4, [&](uint32_t q) { fill_quarter(q, *workspace()); });
     } else {
       for (uint32_t q = 0; q < 4; ++q) fill_quarter(q, work);
     }
@@ -269,7 +268,7 @@ PolygonIndex::PolygonIndex(const PolygonSet& polygons, std::span<const int32_t> 
   const size_t root_size = size_t{root.columns} * root.rows;
 
   // The budget is an estimate. Untouched pages cost nothing, so reserve well above it.
-  const size_t blocks = Arena::kBlock * tbb::this_task_arena::max_concurrency();
+  const size_t blocks = Arena::kBlock * thread_count();
   constexpr size_t kMostEntries = size_t{entry::kMaxTablePlace} * 4;
   for (size_t capacity = static_cast<size_t>(root.budget.bytes / 4) + blocks;; capacity *= 4) {
     view_.leaf_align_bits = options.leaf_align_bits;

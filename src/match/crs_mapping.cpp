@@ -1,7 +1,5 @@
 #include "match/crs_mapping.hpp"
 
-#include <oneapi/tbb/parallel_invoke.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -9,6 +7,7 @@
 #include "io/crs/longitude.hpp"
 #include "io/crs/reproject.hpp"
 #include "support/text.hpp"
+#include "support/threads.hpp"
 
 namespace pinpoly {
 namespace {
@@ -71,16 +70,15 @@ void CrsMapping::choose_transformation(bool wrap_longitude, Log& log) {
   to_polygons_ = std::make_unique<Transformation>(*group_.crs, *layer.crs);
   const double metres_per_unit = layer.crs->metres_per_unit();
   std::vector<std::string> grids;
-  tbb::parallel_invoke(
-      [&] {
-        if (wrap_longitude) return;  // PROJ wraps each point.
-        if (!group_.alone || layer.polygons.vertices.empty()) return;
-        // With fewer points than vertices, moving the points is less work.
-        if (group_.points.value_or(UINT64_MAX) < layer.polygons.vertices.size()) return;
-        moved_ = reproject(layer.polygons, *to_polygons_, metres_per_unit,
-                           most_added_vertices(group_.points));
-      },
-      [&] { grids = to_polygons_->missing_grids(layer.extent); });
+  // With fewer points than vertices, moving the points is less work. PROJ also wraps each point.
+  const size_t vertices = layer.polygons.vertices.size();
+  const bool moves_polygons = !wrap_longitude && group_.alone && vertices > 0 &&
+                              group_.points.value_or(UINT64_MAX) >= vertices;
+  parallel_for(moves_polygons ? 2 : 1, [&](size_t task) {
+    if (task == 0) return void(grids = to_polygons_->missing_grids(layer.extent));
+    moved_ = reproject(layer.polygons, *to_polygons_, metres_per_unit,
+                       most_added_vertices(group_.points));
+  });
   if (!grids.empty()) {
     warnings.add(
         "datum grid {} is not installed, so points may be off by a metre or more from {} to {}\n  "

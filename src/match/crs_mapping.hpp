@@ -1,7 +1,7 @@
 #pragma once
 
 #include "index/layout.hpp"
-#include "io/crs/describe.hpp"
+#include "io/crs/crs.hpp"
 #include "io/crs/transformation.hpp"
 #include "io/polygons/layer.hpp"
 #include "support/log.hpp"

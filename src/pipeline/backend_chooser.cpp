@@ -6,7 +6,6 @@
 #include <numeric>
 #include <random>
 
-#include "backend/several_devices.hpp"
 #include "gpu_laz/device.hpp"
 #include "index/locate_all.hpp"
 #include "support/limits.hpp"
@@ -36,6 +35,25 @@ constexpr LazCost kWholeRecords{400e-9, 4e-9, 0.2};
 constexpr LazCost kDecodeAndEncode{650e-9, 8e-9, 0.4};
 /// Bringing columns down, and pinning the memory for them.
 constexpr LazCost kColumns{0, 3e-9, 0.4};
+
+/// Spreads the slots over several backends, round robin. Each backend has a ring of the same shape.
+struct SeveralDevices final : Backend {
+  Slot slot(size_t slot) const noexcept override { return part(slot).slot(slot / parts.size()); }
+  size_t lag() const noexcept override { return parts.size() * parts.front()->lag(); }
+  void start(const Work& work) override { part(work.slot).start(own(work)); }
+  void finish(const Work& work) override { part(work.slot).finish(own(work)); }
+  std::optional<size_t> totalled(size_t slot) const noexcept override {
+    return part(slot).totalled(slot / parts.size());
+  }
+  void drain() override { std::ranges::for_each(parts, &Backend::drain); }
+
+  Backend& part(size_t slot) const noexcept { return *parts[slot % parts.size()]; }
+  Work own(Work work) const noexcept {
+    return {work.slot / parts.size(), work.count, work.chunk, work.coding};
+  }
+
+  std::vector<std::unique_ptr<Backend>> parts;
+};
 
 /// With two slots for each thread, a thread goes on while its last chunk waits to be placed.
 size_t slot_count(const EngineOptions& options, size_t in_gpu, size_t slot_bytes) {
@@ -199,30 +217,19 @@ ChosenBackend BackendChooser::on_gpus(const PolygonIndex& index, Ring ring, size
   ChosenBackend chosen{ring.slots * gpus.size()};
   GpuOptions own{advice.transfer, options.streams,
                  options.chunk_size != 0 ? options.chunk_size : SIZE_MAX};
-  std::vector<std::unique_ptr<Backend>> backends;
-  std::vector<std::unique_ptr<ReducingBackend>> reducers;
+  auto several = std::make_unique<SeveralDevices>();
   std::string names;
   for (const auto& gpu : gpus) {
     names += (names.empty() ? "" : ", ") + gpu->info().name;
     if (decodes) {
       chosen.laz_devices.push_back(gpu->make_laz_device(index, reduction, own, *timeline_));
-    } else if (reduction != nullptr) {
-      reducers.push_back(gpu->make_reducer(index, ring, *reduction, own, *timeline_));
     } else {
-      backends.push_back(gpu->make_backend(index, ring, own, *timeline_));
+      several->parts.push_back(gpu->make_backend(index, ring, own, *timeline_, reduction));
     }
     own.first_track += static_cast<int>(options.streams);
   }
-  if (decodes) {
-    ring.slots = chosen.slots;
-    chosen.backend = make_cpu_backend(index, ring, *timeline_);
-  } else if (reduction != nullptr) {
-    auto all = std::make_unique<SeveralReducers>(std::move(reducers));
-    chosen.reducer = all.get();
-    chosen.backend = std::move(all);
-  } else {
-    chosen.backend = std::make_unique<SeveralDevices<Backend>>(std::move(backends));
-  }
+  ring.slots = chosen.slots;
+  chosen.backend = decodes ? make_cpu_backend(index, ring, *timeline_) : std::move(several);
   transfer = advice.transfer;
   device = names;
   callbacks_->explain(

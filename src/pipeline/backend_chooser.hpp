@@ -25,7 +25,6 @@ struct ScanCost {
 struct ChosenBackend {
   size_t slots = 1;
   std::unique_ptr<Backend> backend;
-  ReducingBackend* reducer = nullptr;  ///< `backend` again, if it totals the points.
   /// If there are any, they take the LAZ chunks, and `backend` is the CPU's, for all other chunks.
   std::vector<std::shared_ptr<LazDevice>> laz_devices;
 };

@@ -71,8 +71,7 @@ struct OpenInput {
 
   // The scan's own state.
   std::shared_ptr<gpu_laz::FileParams> on_gpu;
-  std::atomic<size_t> holds{
-      1};  ///< Its chunks in the ring, and one more until its last is claimed.
+  std::atomic<size_t> holds{1};  ///< Its chunks in the ring, plus one until the last is claimed.
   std::atomic<bool> abandoned{false};
   std::atomic<bool> contributed{false};  ///< The consumer has seen some of its points.
 };

@@ -7,11 +7,9 @@
 // replace decoding and locating, or finished, which replaces `consume` too.
 #include "pipeline/scan.hpp"
 
-#include <oneapi/tbb/concurrent_queue.h>
-#include <oneapi/tbb/parallel_pipeline.h>
-
 #include "match/near_inputs.hpp"
 #include "pipeline/input_queue.hpp"
+#include "support/threads.hpp"
 
 namespace pinpoly {
 namespace {
@@ -44,6 +42,7 @@ void compact(T* values, std::span<const uint8_t> flags) noexcept {
 
 /// The part of a chunk's state that no consumer sees.
 struct SlotState : ChunkState {
+  Work work;
   const Format* format = nullptr;  ///< With `table`, it decides the type of `chunk`.
   bool table = false;
   std::unique_ptr<gpu_laz::GpuChunkResult> from_gpu;
@@ -81,7 +80,7 @@ class Scan {
     engine_ = job.timed(
         "backend", [&] { return job.backends.choose(cost_, matcher.index(), ring_, reduction); });
     slots_.resize(engine_.slots);
-    for (size_t slot = 0; slot < slots_.size(); ++slot) free_slots_.push(slot);
+    for (size_t slot = 0; slot < slots_.size(); ++slot) free_slots_.push_back(slot);
     lag_ = std::min(engine_.backend->lag(), slots_.size() - 1);
     if (engine_.laz_devices.empty()) return;
     const bool invert = needs_.unmatched != Needs::Unmatched::dropped;
@@ -99,31 +98,28 @@ class Scan {
   }
 
   ScanResult run() && {
-    constexpr auto kInOrder = tbb::filter_mode::serial_in_order;
-    constexpr auto kParallel = tbb::filter_mode::parallel;
-    auto front = tbb::make_filter<void, Token>(kInOrder, [&](auto& flow) { return next(flow); }) &
-                 step(kParallel, &Scan::decode);
+    std::vector steps{step(kParallel, &Scan::decode), step(kParallel, &Scan::consume),
+                      step(kInOrder, &Scan::place), step(kParallel, &Scan::write)};
     // The CPU's backend needs no turn here, so its chunks stay on one thread until they are placed.
     if (engine_.backend->lag() > 0)
-      front = front & tbb::make_filter<Token, Token>(kInOrder, [&](Token t) { return submit(t); });
-    tbb::parallel_pipeline(slots_.size() - lag_,
-                           front & step(kParallel, &Scan::consume) & step(kInOrder, &Scan::place) &
-                               step(kParallel, &Scan::write) &
-                               tbb::make_filter<Token, void>(kParallel, [](Token) {}));
-    if (engine_.reducer != nullptr) engine_.reducer->drain();
+      steps.insert(steps.begin() + 1, {kInOrder, [this](size_t slot) { return submit(slot); }});
+    run_pipeline(slots_.size() - lag_, [this] { return next(); }, steps);
+    engine_.backend->drain();
     for (const auto& device : engine_.laz_devices) device->drain();
     return {std::move(counts_), output_tainted_, out_of_bounds_};
   }
 
  private:
-  /// An empty token carries no chunk. It only pushes the last chunks out of `submit`.
-  using Token = std::optional<Work>;
+  static constexpr bool kInOrder = true;
+  static constexpr bool kParallel = false;
+  /// A token is a slot's number. This one has no chunk, and pushes the last chunks out of `submit`.
+  static constexpr size_t kNoSlot = SIZE_MAX;
 
-  tbb::filter<Token, Token> step(tbb::filter_mode mode, void (Scan::*method)(Work&, SlotState&)) {
-    return tbb::make_filter<Token, Token>(mode, [this, method](Token work) {
-      if (work) (this->*method)(*work, slots_[work->slot]);
-      return work;
-    });
+  PipelineStep step(bool in_order, void (Scan::*method)(SlotState&)) {
+    return {in_order, [this, method](size_t slot) {
+              if (slot != kNoSlot) (this->*method)(slots_[slot]);
+              return slot;
+            }};
   }
 
   stats::Aggregation aggregation() const noexcept {
@@ -208,22 +204,24 @@ class Scan {
       input->file->seconds = now() - input->started;
       consumer_.end(*input);
     });
-    const std::scoped_lock lock(counts_mutex_);
+    const std::scoped_lock lock(mutex_);
     if (!input->abandoned) counts_.add(input->counts);
     output_tainted_ |= input->abandoned && input->contributed;
   }
 
   // The steps of a chunk, in their order.
 
-  Token next(tbb::flow_control& flow) {
+  std::optional<size_t> next() {
     if (empty_tokens_ == 0) {
-      Work work{.chunk = chunks_++};
-      if (!free_slots_.try_pop(work.slot)) throw std::logic_error("more chunks than slots");
-      const Stage stage(job_.timeline, "claim", work.chunk);
-      if (claim(slots_[work.slot])) return work;
+      std::unique_lock lock(mutex_);
+      const size_t slot = free_slots_.at(0);
+      free_slots_.pop_front();
+      lock.unlock();
+      const Stage stage(job_.timeline, "claim", chunks_);
+      slots_[slot].work = {.slot = slot, .chunk = chunks_++};
+      if (claim(slots_[slot])) return slot;
     }
-    if (empty_tokens_++ == lag_) flow.stop();
-    return std::nullopt;
+    return empty_tokens_++ < lag_ ? std::optional(kNoSlot) : std::nullopt;
   }
 
   bool claim(SlotState& state) {
@@ -252,7 +250,8 @@ class Scan {
     return false;
   }
 
-  void decode(Work& work, SlotState& state) {
+  void decode(SlotState& state) {
+    Work& work = state.work;
     const Stage stage(job_.timeline, "decode", work.chunk);
     OpenInput& input = *state.input;
     // Opening a small file costs about as much as reading it, and `claim` runs on one thread.
@@ -344,7 +343,8 @@ class Scan {
         std::ranges::transform(state.categories.codes, state.column(i),
                                [&](uint32_t code) { return numbers[code]; });
       } else if (field) {
-        read_numbers(input.source(), *state.chunk, *field, state.column(i), state.counts.faults);
+        expr::read_numbers(input.source(), *state.chunk, *field, state.column(i),
+                           state.counts.faults);
       } else if (needs_.fields[i].kind == expr::FieldName::Kind::filtered_height) {
         std::ranges::copy(heights, state.column(i));
       }
@@ -363,24 +363,25 @@ class Scan {
 
   /// Starts a chunk on the backend, and passes on the chunk that was started `lag_` turns ago. That
   /// one is usually done, so no thread idles while the GPU works, even if there is only one thread.
-  Token submit(Token work) {
-    if (work) {
-      const Stage stage(job_.timeline, "submit", work->chunk);
-      engine_.backend->start(*work);
+  size_t submit(size_t slot) {
+    if (slot != kNoSlot) {
+      const Stage stage(job_.timeline, "submit", slots_[slot].work.chunk);
+      engine_.backend->start(slots_[slot].work);
     }
-    submitted_.push_back(work);
-    if (submitted_.size() <= lag_) return std::nullopt;
-    const Token oldest = submitted_.front();
+    submitted_.push_back(slot);
+    if (submitted_.size() <= lag_) return kNoSlot;
+    const size_t oldest = submitted_.front();
     submitted_.pop_front();
     return oldest;
   }
 
-  void consume(Work& work, SlotState& state) {
+  void consume(SlotState& state) {
+    const Work& work = state.work;
     if (engine_.backend->lag() == 0) engine_.backend->start(work);
     engine_.backend->finish(work);
     const Stage stage(job_.timeline, "encode", work.chunk);
     consumer_step(state, [&] {
-      const auto totalled = engine_.reducer ? engine_.reducer->matched(work.slot) : std::nullopt;
+      const auto totalled = engine_.backend->totalled(work.slot);
       state.counts.chunks_finished_on_gpu = totalled || state.finished() ? 1 : 0;
       if (totalled) {
         state.counts.matched = *totalled;
@@ -404,8 +405,8 @@ class Scan {
     if (!names.empty()) needs_.number_categories(names);
   }
 
-  void place(Work& work, SlotState& state) {
-    const Stage stage(job_.timeline, "place", work.chunk);
+  void place(SlotState& state) {
+    const Stage stage(job_.timeline, "place", state.work.chunk);
     consumer_step(state, [&] {
       consumer_.place(state);
       state.input->counts.add(state.counts);
@@ -419,13 +420,14 @@ class Scan {
     });
   }
 
-  void write(Work& work, SlotState& state) {
-    const Stage stage(job_.timeline, "write", work.chunk);
+  void write(SlotState& state) {
+    const Stage stage(job_.timeline, "write", state.work.chunk);
     consumer_step(state, [&] { consumer_.write(state); });
     state.chunk->encoded.reset();
     state.from_gpu.reset();
     release(std::move(state.input));
-    free_slots_.push(work.slot);
+    const std::scoped_lock lock(mutex_);
+    free_slots_.push_back(state.work.slot);
   }
 
   Job& job_;
@@ -439,19 +441,19 @@ class Scan {
   ChosenBackend engine_;
   InputQueue inputs_;
   std::vector<SlotState> slots_;
-  tbb::concurrent_queue<size_t> free_slots_;
   size_t lag_ = 0;
 
   // Each of these belongs to one serial step.
   int64_t chunks_ = 0;
   size_t empty_tokens_ = 0;
-  std::deque<Token> submitted_;
+  std::deque<size_t> submitted_;
   uint64_t placed_points_ = 0;
 
   std::atomic<bool> any_matched_{false};
   std::atomic<bool> out_of_bounds_{false};
   std::atomic<size_t> gpu_chunks_sampled_{0};
-  std::mutex counts_mutex_;  ///< Guards the rest.
+  std::mutex mutex_;  ///< Guards the rest.
+  std::deque<size_t> free_slots_;
   ScanCounts counts_;
   bool output_tainted_ = false;
 };

@@ -1,5 +1,4 @@
 // Opens inputs, and learns enough of each to plan a scan.
-#include <oneapi/tbb/parallel_for.h>
 
 #include "gpu_laz/requests.hpp"
 #include "io/table/batch_source.hpp"
@@ -91,7 +90,8 @@ void survey(Job& job, std::vector<JobFile*>& files, const Needs& needs,
   // Opening a remote file is nearly all waiting, so many threads do that at once.
   const bool remote = !files.empty() && is_remote(files.front()->input->path());
   with_threads(remote ? 32 : thread_count(), [&] {
-    tbb::parallel_for(next, files.size(), [&](size_t i) { survey_one(*files[i], false); });
+    parallel_for_each(std::span(files).subspan(next),
+                      [&](JobFile* file) { survey_one(*file, false); });
   });
   std::erase_if(files,
                 [](const JobFile* file) { return file->status != JobFile::Status::pending; });

@@ -1,8 +1,8 @@
 #include "stats/accumulator.hpp"
 
-#include <oneapi/tbb/parallel_for_each.h>
-
 #include <bit>
+
+#include "support/threads.hpp"
 
 namespace pinpoly::stats {
 
@@ -34,7 +34,7 @@ void Accumulator::widen(uint64_t series, double width) {
 }
 
 std::vector<std::pair<uint64_t, Series>> Accumulator::close() {
-  tbb::parallel_for_each(shards_, [&](Shard& shard) {
+  parallel_for_each(shards_, [&](Shard& shard) {
     for (auto& entry : shard.series) entry.second.histogram.settle(most_bins_);
   });
   std::vector<std::pair<uint64_t, Series>> all;

@@ -1,9 +1,10 @@
 #include "stats/cpu_reducer.hpp"
 
 #include <oneapi/tbb/enumerable_thread_specific.h>
-#include <oneapi/tbb/parallel_for_each.h>
 
 #include <algorithm>
+
+#include "support/threads.hpp"
 
 namespace pinpoly::stats {
 namespace {
@@ -66,7 +67,7 @@ size_t CpuReducer::add(const IndexView& index, const LocatedPoints& points, size
 }
 
 void CpuReducer::drain() {
-  tbb::parallel_for_each(threads_->totals, [](Totals& own) {
+  parallel_for_each(threads_->totals, [](Totals& own) {
     own.cells.drain(*own.accumulator);
     own.bins.drain(*own.accumulator);
   });

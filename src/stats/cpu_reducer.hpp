@@ -12,8 +12,6 @@ namespace pinpoly::stats {
 class CpuReducer {
  public:
   explicit CpuReducer(Accumulator& accumulator);
-  CpuReducer(const CpuReducer&) = delete;
-  CpuReducer& operator=(const CpuReducer&) = delete;
   ~CpuReducer();
 
   /// Returns how many of the points matched. Thread-safe.

@@ -62,8 +62,6 @@ class ProfilerRange {
 class Stage {
  public:
   Stage(Timeline& timeline, const char* name, int64_t chunk = -1);
-  Stage(const Stage&) = delete;
-  Stage& operator=(const Stage&) = delete;
   ~Stage();
 
  private:

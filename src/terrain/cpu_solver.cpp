@@ -1,10 +1,9 @@
 // The executor of iteration.hpp on the CPU: threads take rows, and each row is one vectorised loop.
-#include <oneapi/tbb/blocked_range.h>
-#include <oneapi/tbb/parallel_for.h>
 
 #include <atomic>
 
 #include "support/bytes.hpp"
+#include "support/threads.hpp"
 #include "terrain/draping.hpp"
 
 // With tree-sink, GCC moves a ternary's arithmetic into a branch, and cannot vectorise the loop.
@@ -43,10 +42,9 @@ PINPOLY_SIMD_CLONES bool step_row(const Rule rule, Plane<Value> from, Value* __r
 template <class Row>
 void for_each_row(Size size, Row row) {
   constexpr int kLeastCells = 1 << 14;
-  tbb::parallel_for(tbb::blocked_range<int>(0, size.height, kLeastCells / size.width + 1),
-                    [&](const auto& rows) {
-                      for (int y = rows.begin(); y < rows.end(); ++y) row(y);
-                    });
+  parallel_ranges(size.height, kLeastCells / size.width + 1, [&](int first, int end) {
+    for (int y = first; y < end; ++y) row(y);
+  });
 }
 
 class CpuExecutor {

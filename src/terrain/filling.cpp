@@ -2,11 +2,10 @@
 // overlapping windows, each of which takes its boundary from the others, until they agree.
 #include "terrain/filling.hpp"
 
-#include <oneapi/tbb/parallel_for_each.h>
-
 #include <atomic>
 #include <set>
 
+#include "support/threads.hpp"
 #include "terrain/red_black_grid.hpp"
 
 namespace pinpoly::terrain {
@@ -26,7 +25,7 @@ bool coarsen(HeightGrid& fine, HeightGrid& coarse) {
       CellIndex{fine.extent.width() + kFactor - 1, fine.extent.height() + kFactor - 1}.over(
           kFactor)};
   std::atomic<bool> holes = false;
-  tbb::parallel_for_each(coarse.extent.squares(kTile / kFactor), [&](CellIndex tile) {
+  parallel_for_each(coarse.extent.squares(kTile / kFactor), [&](CellIndex tile) {
     const Window part = Window::of(tile, kTile / kFactor).within(coarse.extent);
     const Window under = Window::of(tile, kTile).moved(origin).within(fine.extent);
     const Patch<double> heights = fine.heights.read(under);
@@ -52,7 +51,7 @@ bool coarsen(HeightGrid& fine, HeightGrid& coarse) {
 
 void guess_from(HeightGrid& coarse, HeightGrid& fine) {
   const CellIndex origin = fine.extent.from;
-  tbb::parallel_for_each(fine.extent.squares(kTile), [&](CellIndex tile) {
+  parallel_for_each(fine.extent.squares(kTile), [&](CellIndex tile) {
     const Window part = Window::of(tile, kTile).within(fine.extent);
     const Patch<uint8_t> marks = fine.marks.read(part);
     if (std::ranges::none_of(marks.cells, mark::is_hole)) return;

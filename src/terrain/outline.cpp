@@ -1,8 +1,8 @@
 #include "terrain/outline.hpp"
 
-#include <oneapi/tbb/parallel_for_each.h>
-
 #include <set>
+
+#include "support/threads.hpp"
 
 namespace pinpoly::terrain {
 namespace {
@@ -20,7 +20,7 @@ void dilate_line(uint8_t* first, int64_t count, ptrdiff_t stride, int64_t reach,
 
 void dilate(Grid<uint8_t>& marks, const Window& extent, int64_t reach, uint8_t from, uint8_t to) {
   constexpr uint8_t kInRow = 128;
-  tbb::parallel_for_each(extent.squares(kFloodTile), [&](CellIndex tile) {
+  parallel_for_each(extent.squares(kFloodTile), [&](CellIndex tile) {
     const Window part = Window::of(tile, kFloodTile).within(extent);
     Patch<uint8_t> patch = marks.read(part.grown(reach));
     const int64_t width = patch.window.width();

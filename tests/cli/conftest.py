@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import Pinpoly
+from support import PROGRAM, Pinpoly, need_gpu
 
 
 @pytest.fixture
@@ -14,6 +14,19 @@ def pinpoly(tmp_path, monkeypatch):
     """The program, in an empty folder that is also the test's working directory."""
     monkeypatch.chdir(tmp_path)
     return Pinpoly()
+
+
+@pytest.fixture(autouse=True)
+def gpu_if_marked(request):
+    if request.node.get_closest_marker("gpu"):
+        need_gpu()
+
+
+@pytest.fixture(params=["emulated", pytest.param("real", marks=pytest.mark.gpu)])
+def any_gpu(pinpoly, request):
+    """Runs the test on a real GPU, and on one that the CPU plays."""
+    if request.param == "emulated":
+        pinpoly.program = PROGRAM + "_emulated"
 
 
 @pytest.fixture

@@ -51,14 +51,17 @@ class Pinpoly:
 
 
 @functools.cache
-def diagnosis():
-    return Pinpoly().run("doctor").stdout.decode()
+def why_no_gpu():
+    words = ("bench", "--generate", "ring", "--scale", 0.001, "--points", 1)
+    lines = Pinpoly().run(*words, status=None).stdout.decode().splitlines()
+    return next((line for line in lines if line.startswith("No GPU")), None)
 
 
 def need_gpu():
-    if "No usable GPU" in diagnosis():
+    """Skips only if no GPU opens. One that opens and then goes wrong fails the tests."""
+    if reason := why_no_gpu():
         stop = pytest.fail if os.environ.get("PINPOLY_REQUIRE_GPU") == "1" else pytest.skip
-        stop(diagnosis().splitlines()[0])
+        stop(reason)
 
 
 def snapshot():

@@ -61,6 +61,7 @@ def test_an_output_folder_within_the_input_is_not_read_again(pinpoly):
     pinpoly.run("clip", "in/a", "-p", strip_layer(), "-o", "in/a/", "--overwrite", status=1)
 
 
+@pytest.mark.threaded
 def test_tiles_in_different_crs(pinpoly):
     for epsg, x, y in (32631, 500_000, 5_760_000), (28992, 85_000, 447_000):
         cloud = survey(6, 100)
@@ -109,6 +110,7 @@ def test_lidar_that_cannot_merge_is_refused(pinpoly, change, saying):
     pinpoly.stats("in", strip_layer(), "out.csv", "--value", "z")
 
 
+@pytest.mark.threaded
 def test_merging_text_and_tables(pinpoly):
     Path("1.csv").write_bytes(b"lon,lat\n4.1,52.1")
     Path("2.csv").write_bytes(b"lon,lat\n9,9\n")
@@ -138,6 +140,7 @@ def spoil(path, late):
     ("verb", "out"),
     [("classify", "o/"), ("clip", "o/all.laz"), ("split", "o/"), ("stats", "o/s.csv")],
 )
+@pytest.mark.threaded
 def test_one_bad_tile_does_not_stop_the_rest(pinpoly, late, verb, out):
     write_tiles(3, 110_000)
     spoil("in/a/002.laz", late)
@@ -152,6 +155,7 @@ def test_one_bad_tile_does_not_stop_the_rest(pinpoly, late, verb, out):
     assert files_in("with_bad") == files_in("o")
 
 
+@pytest.mark.threaded
 def test_fail_fast_and_all_failing(pinpoly):
     write_tiles(3)
     spoil("in/a/000.laz", late=False)

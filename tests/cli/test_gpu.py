@@ -6,14 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from support import STOPS, TOWN, TOWN_LAYER, box, diagnosis, need_gpu, patch, write_layer
+from support import STOPS, TOWN, TOWN_LAYER, box, patch, write_layer
 
 MODES = ["memcpy", "copy-kernel", "mapped"]
-
-
-@pytest.fixture(autouse=True)
-def gpu():
-    need_gpu()
+pytestmark = pytest.mark.gpu
 
 
 def check_same_file(pinpoly, job, mode, *gpu_flags, verb="classify"):
@@ -57,8 +53,9 @@ def test_the_trace_has_every_stream(pinpoly):
 
 
 def test_doctor_measures_each_mode_and_names_obstacles(pinpoly):
+    diagnosis = pinpoly.run("doctor").stdout.decode()
     for part in *(f"\n{mode}: " for mode in MODES), "GB/s up", "stream 2 |", "Recommendation":
-        assert part in diagnosis()
+        assert part in diagnosis
     blocked = pinpoly.run("doctor", env={**os.environ, "CUDA_LAUNCH_BLOCKING": "1"})
     assert b"CUDA_LAUNCH_BLOCKING makes every launch wait" in blocked.stdout
 
@@ -92,7 +89,9 @@ STATS = [
 def test_stats(pinpoly, mode, flags, out):
     pinpoly.classify(TOWN, TOWN_LAYER, "in.las", "--class", 6)
     job = ("in.las", TOWN_LAYER, out, *flags.split(), "--chunk-size", 999)
-    assert check_same_file(pinpoly, job, mode, "--transfer", mode, verb="stats")["matched"] > 0
+    report = check_same_file(pinpoly, job, mode, "--transfer", mode, verb="stats")
+    assert report["matched"] > 0
+    assert report["chunks_finished_on_gpu"] == (0 if "--nearest" in flags else report["chunks"])
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -104,6 +103,7 @@ def test_stats_that_overflow_the_tables(pinpoly, mode):
     job = ("in.csv", layer, "out.csv", "--value", "v", "--by", "kind", "--chunk-size", 5000)
     report = check_same_file(pinpoly, job, mode, "--transfer", mode, verb="stats")
     assert report["rows"] == 800_000
+    assert 0 < report["chunks_finished_on_gpu"] < report["chunks"]
 
 
 @pytest.mark.parametrize("devices", ["0", "0,0", "all"])

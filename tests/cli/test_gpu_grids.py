@@ -6,20 +6,17 @@ import numpy as np
 import pytest
 from lands import CORNER, hills, land, mountain, save_cloud, scatter, solve
 
-from support import box, need_gpu, write_layer
+from support import box, write_layer
 
 CRS = ("--points-crs", "EPSG:32631")
-
-
-@pytest.fixture(autouse=True)
-def gpu():
-    need_gpu()
+pytestmark = pytest.mark.gpu
 
 
 def compare(pinpoly, verb, points, out, *flags):
     cpu = solve(pinpoly, verb, points, f"cpu.{out}", *flags, "--backend", "cpu")
     gpu = solve(pinpoly, verb, points, f"gpu.{out}", *flags, "--backend", "cuda")
     assert (gpu["backend"], gpu["converged"]) == ("cuda", cpu["converged"])
+    assert gpu["chunks_on_gpu"] == gpu["chunks"] > 0
     assert Path(f"gpu.{out}").read_bytes() == Path(f"cpu.{out}").read_bytes()
 
 

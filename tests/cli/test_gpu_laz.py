@@ -27,7 +27,7 @@ from clouds import (
 from scenes import files_in, layer, shapes, survey
 from tiles import strip_layer, write_tiles
 
-from support import PROGRAM, box, field, need_gpu, patch, write_layer
+from support import box, field, patch, write_layer
 
 FORMATS = [0, 1, 2, 3, 6, 7, 8]
 JOBS = [
@@ -41,13 +41,7 @@ JOBS = [
 ]
 
 
-@pytest.fixture(params=["emulated", "gpu"])
-def pinpoly(pinpoly, request):
-    if request.param == "gpu":
-        need_gpu()
-    else:
-        pinpoly.program = PROGRAM + "_emulated"
-    return pinpoly
+pytestmark = pytest.mark.usefixtures("any_gpu")
 
 
 def outcome(pinpoly, points, polygons, job, flags, **options):
@@ -63,8 +57,11 @@ def outcome(pinpoly, points, polygons, job, flags, **options):
     return (done.returncode, sorted(done.errors.splitlines()), counts), files_in("made"), report
 
 
-def compare(pinpoly, points, polygons, job, *flags, status=0, everything=True, **options):
-    """Returns the GPU's report, and leaves its outputs in `made`."""
+def compare(pinpoly, points, polygons, job, *flags, status=0, gpu_does="all", **options):
+    """Returns the GPU's report, and leaves its outputs in `made`.
+
+    The GPU must do "all" of the work on every chunk, or only the "decoding". None checks nothing.
+    """
     said, made, _ = outcome(pinpoly, points, polygons, job, ("--backend", "cpu"))
     flags = ("--backend", "cuda", *flags)
     gpu_said, gpu_made, report = outcome(pinpoly, points, polygons, job, flags, **options)
@@ -72,9 +69,11 @@ def compare(pinpoly, points, polygons, job, *flags, status=0, everything=True, *
     assert status is None or said[0] == status, said
     assert gpu_made.keys() == made.keys()
     assert [name for name in made if gpu_made[name] != made[name]] == []
-    if everything and status == 0:
+    if gpu_does and status == 0:
         assert report["codec"] == "cuda"
         assert report["chunks_on_gpu"] == report["chunks"] - report["chunks_skipped"] > 0
+        finished = report["chunks_on_gpu"] if gpu_does == "all" else 0
+        assert report["chunks_finished_on_gpu"] == finished
     return report
 
 
@@ -108,7 +107,7 @@ def test_every_real_file(pinpoly, data):
             (left, bottom, _), (right, top, _) = file.header.mins, file.header.maxs
         wedge = f"POLYGON(({left} {bottom},{right} {bottom},{left} {top + 1},{left} {bottom}))"
         for job in JOBS[0], JOBS[1], JOBS[3], JOBS[6]:
-            report = compare(pinpoly, path, wedge, job, status=None, everything=False)
+            report = compare(pinpoly, path, wedge, job, status=None, gpu_does=None)
         taken += report.get("codec") == "cuda"
     assert taken >= 24  # The others have waveforms, an early coding or no points.
 
@@ -142,8 +141,7 @@ def test_extreme_values(pinpoly, point_format, job):
         cloud[axis] = dice.choice([-(2**31), 2**31 - 1, 0, -1, 1, 4500], 20_000)
     cloud.gps_time = dice.choice([np.nan, np.inf, -0.0, 0.0, 5e-324, 1e308], 20_000)
     polygons = write_layer(box(-3e7, -1, 50, 3e7), box(0, -3e7, 3e7, 0))
-    # The edits make such plain data grow, and a chunk that outgrows its room is left to the CPU.
-    report = compare(pinpoly, written(cloud, "in.laz"), polygons, job, everything=False)
+    report = compare(pinpoly, written(cloud, "in.laz"), polygons, job)
     assert report["matched"] > 0
 
 
@@ -191,7 +189,7 @@ BATCHES = ["classify ./ --class 6", "classify ./", "clip ./", "clip out.laz", JO
         "--memory 16M",
     ],
 )
-def test_batches_in_many_flights(pinpoly, point_format, job, flags):
+def test_many_batches(pinpoly, point_format, job, flags):
     write_tiles(5, 110_000, point_format=point_format)
     compare(pinpoly, "in", strip_layer(), job, *flags.split())
 
@@ -206,6 +204,7 @@ def test_more_tiles_than_descriptors(pinpoly):
 
 
 @pytest.mark.parametrize("job", BATCHES)
+@pytest.mark.threaded
 def test_a_batch_of_mixed_and_damaged_tiles(pinpoly, job):
     write_tiles(6, 60_000, point_format=6)
     laspy.read("in/a/002.laz").write("in/a/002.las")
@@ -239,12 +238,26 @@ def test_nothing_matches(pinpoly):
         assert report["warnings"]
 
 
+@pytest.mark.parametrize("point_format", [1, 8])
 @pytest.mark.parametrize(
-    "job", ["classify out.las", "classify out.laz --point-format 7", "clip out.laz --nearest 2"]
+    "job",
+    [
+        "classify out.las",
+        "classify out.laz --point-format 10",
+        "classify out.laz --class 6 --nearest 2 --only-class 2",
+        "classify out.parquet --overlap all --field name",
+        "clip out.csv --z-min 3",
+        "clip out.laz --nearest 2",
+        "split {name}.laz",
+        "stats out.csv --value intensity --by gps_time --nearest 2 --returns first",
+        "preview out.png --colour-by class",
+        "terrain out.tif",
+    ],
 )
-def test_other_jobs_leave_the_coding_to_the_cpu(pinpoly, job):
-    report = compare(pinpoly, written(survey(6), "in.laz"), scene(), job, everything=False)
-    assert (report["backend"], report["codec"], report["chunks_on_gpu"]) == ("cuda", "cpu", 0)
+@pytest.mark.threaded
+def test_any_other_job_gets_decoded_columns(pinpoly, point_format, job):
+    points = written(survey(point_format, 60_000), "in.laz")
+    compare(pinpoly, points, scene(), job, gpu_does="decoding")
 
 
 def test_auto_leaves_a_small_job_to_the_cpu(pinpoly):

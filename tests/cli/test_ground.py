@@ -133,6 +133,7 @@ def test_withheld_and_ignored_points_bear_no_cloth(pinpoly):
     assert np.array_equal(found(pinpoly, points, "--ignore-class", 7), kind == 0)
 
 
+@pytest.mark.measures_resources
 def test_stray_points_cost_nothing(pinpoly):
     x, y, z, _ = land()
     alone = found(pinpoly, save_cloud("in.laz", x, y, z))
@@ -190,6 +191,7 @@ def test_a_batch_has_no_seams(pinpoly, strip):
         assert np.array_equal(classes(f"out/{i}.laz") == 2, whole[part == i])
 
 
+@pytest.mark.threaded
 def test_threads_memory_shards_and_resuming_change_nothing(pinpoly, strip):
     solve(pinpoly, "ground", "in", "out/", "--threads", 7)
     expected = files_in("out")

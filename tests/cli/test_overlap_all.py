@@ -56,6 +56,7 @@ def test_long_rows_repeat_across_stretches(pinpoly, flags):
     assert same
 
 
+@pytest.mark.measures_resources
 def test_memory_does_not_grow_with_the_pairs(pinpoly):
     k = np.arange(20_000) % 2000
     pq.write_table(pa.table({"x": k + 0.5, "y": np.full(len(k), 0.5)}), "in.parquet")

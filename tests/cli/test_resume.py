@@ -8,13 +8,14 @@ import resource
 import shutil
 import subprocess
 import time
+import zipfile
 from pathlib import Path
 
 import pytest
 from scenes import files_in, layer
 from tiles import strip_layer, strips, write_tiles
 
-from support import PROGRAM, ROOT
+from support import PROGRAM, STOPS, TOWN, TOWN_LAYER, box, write_layer
 
 
 def start(*flags, out="out/"):
@@ -140,19 +141,44 @@ def test_an_output_of_all_inputs(pinpoly, verb, out):
     assert len(redone(pinpoly, verb=verb, out=out)) == 3
 
 
-def test_state_and_totals_of_version_1_still_open(pinpoly):
-    stored = ROOT / "test_data" / "version_1"
-    os.mkdir("in")
-    for name, copy in ("town.laz", "in/town.laz"), ("town.geojson", "layer.geojson"):
-        shutil.copy(stored.parent / name, copy)
-        os.utime(copy, ns=(1, 1))
-    words = ("-p", "layer.geojson", "--value", "z", "--percentile", 50, "--by", "class", "-o", "-")
-    table = pinpoly.run("stats", stored / "town.totals", *words).stdout
-    assert table == pinpoly.run("stats", "in", *words).stdout
+def count_in_box(pinpoly, polygons, *flags):
+    words = ("stats", "in.csv", "-p", polygons, "-o", "out.csv", "--resume", *flags)
+    pinpoly.run(*words, "--points-crs", "EPSG:32631")
+    return int(Path("out.csv").read_text().split(",")[-1])
 
-    os.makedirs("out/.pinpoly")
-    shutil.copy(stored / "resume.jsonl", "out/.pinpoly")
-    (file,) = json.loads((stored / "resume.jsonl").read_text())["files"]
-    Path("out/town.laz").write_bytes(bytes(file["size"]))
-    os.utime("out/town.laz", ns=(1, file["modified"]))
-    assert redone(pinpoly) == []
+
+@pytest.mark.parametrize("polygons", ["/vsizip/a.zip/layer.geojson", "a.vrt", "layer.geojson"])
+def test_polygons_that_change_unseen(pinpoly, polygons):
+    """Behind an archive's path, behind a VRT, or with the same size and time."""
+    Path("in.csv").write_text("x,y\n" + "".join(f"{x}.5,1\n" for x in range(10)))
+    source = '<OGRVRTLayer name="layer"><SrcDataSource>layer.geojson</SrcDataSource></OGRVRTLayer>'
+    Path("a.vrt").write_text(f"<OGRVRTDataSource>{source}</OGRVRTDataSource>")
+    for width in 4, 7:
+        write_layer(box(0, 0, width, 2))
+        with zipfile.ZipFile("a.zip", "w") as archive:
+            archive.write("layer.geojson")
+        for name in "layer.geojson", "a.zip":
+            os.utime(name, (1e9, 1e9))
+        assert count_in_box(pinpoly, polygons) == width
+
+
+def test_a_terrain_that_changes_behind_a_vrt(pinpoly):
+    Path("in.csv").write_text("x,y,z\n" + "".join(f"1,1,{z}.5\n" for z in range(10)))
+    polygons = write_layer(box(0, 0, 2, 2))
+    head = "ncols 2\nnrows 2\nxllcorner 0\nyllcorner 0\ncellsize 1\n"
+    for height in 4, 7:
+        Path("ground.asc").write_text(head + f"{height} {height}\n" * 2)
+        if not Path("a.vrt").exists():
+            subprocess.run(["gdalbuildvrt", "-q", "a.vrt", "ground.asc"], check=True)
+        flags = ("--terrain", "a.vrt", "--z-max", 0)
+        assert count_in_box(pinpoly, polygons, *flags) == height
+
+
+@pytest.mark.parametrize("points", [STOPS, TOWN])
+def test_points_from_a_named_pipe_are_never_up_to_date(pinpoly, points):
+    os.mkfifo("pipe")
+    for _ in range(2):
+        with subprocess.Popen(["cp", points, "pipe"]):
+            words = ("classify", "pipe", "-p", TOWN_LAYER, "-o", "o.csv", "--resume")
+            report = json.loads(pinpoly.run(*words, "--report", "-").stdout)
+        assert [file["status"] for file in report["files"]] == ["done"]

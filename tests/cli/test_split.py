@@ -46,6 +46,7 @@ def test_a_point_goes_once_to_each_value(pinpoly):
 
 
 @pytest.mark.parametrize("kind", ["laz", "csv.gz", "parquet", "arrow"])
+@pytest.mark.threaded
 def test_memory_and_threads_change_no_byte(pinpoly, kind):
     points = written(survey(6, 150_000), "in.laz")
     if kind != "laz":
@@ -135,6 +136,7 @@ def test_refusals(pinpoly):
     pinpoly.refuses(STOPS, TOWN_LAYER, "{kind}.csv", saying="road.csv: it already", verb="split")
 
 
+@pytest.mark.measures_resources
 def test_100_000_outputs_with_256_open_files(pinpoly):
     column, row = np.divmod(np.arange(100_000), 400)
     cells = geopandas.GeoSeries(shapely.box(column, row, column + 0.9, row + 0.9), crs=32631)

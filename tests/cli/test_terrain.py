@@ -146,6 +146,19 @@ def test_holes_across_windows_whatever_the_threads_and_memory(pinpoly):
     assert Path("small.tif").read_bytes() == Path("out.tif").read_bytes()
 
 
+@pytest.mark.threaded
+def test_a_spilled_grid_needs_no_name_in_the_temporary_folder(pinpoly, monkeypatch):
+    y, x = np.mgrid[:400, :900]
+    cells = hills(x, y)
+    cells[100:120, 300:330] = np.nan
+    words = ("terrain", save_raster("in.tif", cells), "-o", "out.tif", "--memory", "200k")
+    monkeypatch.setenv("TMPDIR", str(Path("spare").resolve()))
+    pinpoly.run(*words, status=1)  # So it does spill.
+    Path("spare/pinpoly-grid").mkdir(parents=True)
+    check_filling(terrain(pinpoly, "in.tif", "--memory", "200k", "--threads", 4), cells)
+    assert list(Path("spare").iterdir()) == [Path("spare/pinpoly-grid")]
+
+
 def test_a_raster_keeps_its_edge_and_its_place(pinpoly):
     y, x = np.mgrid[:90, :90]
     island, lake = np.hypot(x - 45, y - 45) < 40, np.hypot(x - 50, y - 40) < 15

@@ -26,7 +26,8 @@ class CudaBackend : public testing::Test {
     return [=, this](const PolygonIndex& index, const PointCoding& coding, const void* points,
                      size_t count) {
       const Ring ring{options.streams + 2, capacity, coding};
-      return run_backend(*gpu->make_backend(index, ring, options, timeline), ring, points, count);
+      return run_backend(*gpu->make_backend(index, ring, options, timeline, nullptr), ring, points,
+                         count);
     };
   }
 
@@ -72,7 +73,7 @@ TEST_F(CudaBackend, TracesEachStepOnEachStream) {
   const PolygonIndex index(scene.polygons, scene.order, {.bytes = 1e6});
   const Ring ring{5, 500};
   Timeline traced(true);
-  run_backend(*gpu->make_backend(index, ring, {}, traced), ring, scene.points.data(),
+  run_backend(*gpu->make_backend(index, ring, {}, traced, nullptr), ring, scene.points.data(),
               scene.points.size());
   std::set<std::pair<int, std::string_view>> seen;
   for (const Interval& interval : traced.intervals()) {

@@ -10,7 +10,7 @@ namespace {
 using Fault = EmulatedGpu::Fault;
 
 /// Locates on the CPU, and totals too if it has a reduction. It lags as a GPU with streams does.
-class HostBackend final : public ReducingBackend {
+class HostBackend final : public Backend {
  public:
   HostBackend(const PolygonIndex& index, const Ring& ring, const Reduction* reduction,
               size_t streams, Fault fault, Timeline& timeline)
@@ -39,7 +39,7 @@ class HostBackend final : public ReducingBackend {
     matched_[work.slot] = totals_->add(
         index_->view(), reduction_->located(own, ring_.column_stride(), work.coding), work.count);
   }
-  std::optional<size_t> matched(size_t slot) const noexcept override { return matched_[slot]; }
+  std::optional<size_t> totalled(size_t slot) const noexcept override { return matched_[slot]; }
   void drain() override {
     if (totals_) totals_->drain();
   }
@@ -64,18 +64,10 @@ void EmulatedGpu::check() const {
 }
 
 std::unique_ptr<Backend> EmulatedGpu::make_backend(const PolygonIndex& index, const Ring& ring,
-                                                   const GpuOptions& options, Timeline& timeline) {
+                                                   const GpuOptions& options, Timeline& timeline,
+                                                   const Reduction* reduction) {
   check();
-  return std::make_unique<HostBackend>(index, ring, nullptr, options.streams, fault_, timeline);
-}
-
-std::unique_ptr<ReducingBackend> EmulatedGpu::make_reducer(const PolygonIndex& index,
-                                                           const Ring& ring,
-                                                           const Reduction& reduction,
-                                                           const GpuOptions& options,
-                                                           Timeline& timeline) {
-  check();
-  return std::make_unique<HostBackend>(index, ring, &reduction, options.streams, fault_, timeline);
+  return std::make_unique<HostBackend>(index, ring, reduction, options.streams, fault_, timeline);
 }
 
 std::unique_ptr<LazDevice> EmulatedGpu::make_laz_device(const PolygonIndex& /*index*/,

@@ -21,11 +21,8 @@ class EmulatedGpu : public Gpu {
 
   const GpuInfo& info() const noexcept override { return info_; }
   std::unique_ptr<Backend> make_backend(const PolygonIndex& index, const Ring& ring,
-                                        const GpuOptions& options, Timeline& timeline) override;
-  std::unique_ptr<ReducingBackend> make_reducer(const PolygonIndex& index, const Ring& ring,
-                                                const Reduction& reduction,
-                                                const GpuOptions& options,
-                                                Timeline& timeline) override;
+                                        const GpuOptions& options, Timeline& timeline,
+                                        const Reduction* reduction) override;
   std::unique_ptr<LazDevice> make_laz_device(const PolygonIndex& index, const Reduction* reduction,
                                              const GpuOptions& options,
                                              Timeline& timeline) override;

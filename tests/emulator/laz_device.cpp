@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "gpu_laz/matching_steps.hpp"
+#include "gpu_laz/steps.hpp"
 #include "support/bytes.hpp"
 
 namespace pinpoly::test {
@@ -11,7 +11,7 @@ namespace {
 using gpu_laz::Task;
 using laz::CpuThread;
 
-struct ToLedger {
+struct ToAccumulator {
   stats::Accumulator* accumulator;
 
   template <class Entry>
@@ -71,7 +71,7 @@ class HostBatch final : public GpuBatch {
 
  private:
   const gpu_laz::JobParams* job_;
-  ToLedger totals_;
+  ToAccumulator totals_;
   std::vector<Task> tasks_;
   Bytes staging_;
   Bytes device_staging_;

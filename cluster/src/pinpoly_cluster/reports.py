@@ -60,8 +60,8 @@ def merge(plan: Report, shards: Sequence[Report], loss: str | None = None) -> Re
     report["outputs"] = count(report, "done")
     for name in COUNTS:
         report[name] = sum(file[name] for file in report["files"])
-    for name in ("chunks", "chunks_skipped", "chunks_on_gpu"):
-        report[name] = sum(shard[name] for shard in shards)
+    for name in ("chunks", "chunks_skipped", "chunks_on_gpu", "chunks_finished_on_gpu"):
+        report[name] = sum(shard.get(name, 0) for shard in shards)
     for name in ("polygons", "polygons_indexed", "threads", "peak_memory"):
         report[name] = max(one[name] or 0 for one in everything)
     if on_gpu := next((shard for shard in shards if shard["backend"] == "cuda"), None):

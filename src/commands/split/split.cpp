@@ -1,9 +1,6 @@
 // `split`: each matched row is set aside for its outputs, which are written after the scan.
 #include "commands/split/split.hpp"
 
-#include <oneapi/tbb/parallel_for.h>
-#include <oneapi/tbb/task_arena.h>
-
 #include <algorithm>
 
 #include "commands/point_writer.hpp"
@@ -94,9 +91,9 @@ class Split final : public Consumer {
       store_->write(output, spool_->pieces(output));
       ++written;
     };
-    tbb::parallel_for(size_t{0}, std::min(thread_count(), kMostOpenOutputs), [&](size_t) {
+    parallel_for(std::min(thread_count(), kMostOpenOutputs), [&](size_t) {
       for (size_t output = next++; output < names_.paths.size(); output = next++)
-        tbb::this_task_arena::isolate([&] { write(output); });
+        isolated_for(1, [&](size_t) { write(output); });
     });
     run_.report.outputs = written;
   }

@@ -1,7 +1,6 @@
 #include "commands/terrain/terrain.hpp"
 
 #include "index/locate_all.hpp"
-#include "io/raster/raster.hpp"
 #include "support/text.hpp"
 
 namespace pinpoly {

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <memory>
 #include <optional>
 #include <string>
 
+#include "geometry/point.hpp"
 #include "support/bytes.hpp"
 
 class OGRSpatialReference;
@@ -53,5 +56,20 @@ class Crs {
 
 /// Compares two texts that `Crs::parse` accepts. An empty text equals only another empty one.
 bool same_crs(const std::string& one, const std::string& other);
+
+inline std::string describe(const Box& box) {
+  if (box.empty()) return "nothing";
+  return fmt::format("x {:.10g} to {:.10g}, y {:.10g} to {:.10g}", box.min.x, box.max.x, box.min.y,
+                     box.max.y);
+}
+
+inline std::string describe(const std::optional<Crs>& crs, const char* absent = "no CRS") {
+  return crs ? crs->description() : absent;
+}
+
+/// `Crs::parse`, or nothing for an empty text.
+inline std::optional<Crs> optional_crs(const std::string& text, std::string_view origin) {
+  return text.empty() ? std::nullopt : std::optional(Crs::parse(text, origin));
+}
 
 }  // namespace pinpoly

@@ -1,12 +1,12 @@
 #include "io/crs/reproject.hpp"
 
-#include <oneapi/tbb/parallel_for.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <cmath>
 #include <tuple>
+
+#include "support/threads.hpp"
 
 namespace pinpoly {
 namespace {
@@ -129,7 +129,7 @@ std::optional<PolygonSet> reproject(const PolygonSet& polygons, const Transforma
                                   VertexBlock::kVertices);
   std::atomic<size_t> added{0};
   std::atomic<bool> failed{false};
-  tbb::parallel_for(size_t{0}, blocks.size(), [&](size_t s) {
+  parallel_for(blocks.size(), [&](size_t s) {
     auto& [vertices, ring_ends] = blocks[s];
     const size_t first = s * VertexBlock::kVertices;
     const size_t end = std::min(first + VertexBlock::kVertices, given.size());

@@ -14,8 +14,6 @@ namespace pinpoly {
 class Transformation {
  public:
   Transformation(const Crs& from, const Crs& to);
-  Transformation(const Transformation&) = delete;
-  Transformation& operator=(const Transformation&) = delete;
   ~Transformation();
 
   // A position that cannot be transformed comes back not finite.

@@ -1,7 +1,5 @@
 #include "io/csv/csv_source.hpp"
 
-#include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "io/points/parse.hpp"

@@ -3,7 +3,7 @@
 
 #include "io/csv/csv_sink.hpp"
 #include "io/csv/tables.hpp"
-#include "io/table/info.hpp"
+#include "io/table/batch_source.hpp"
 #include "support/text.hpp"
 
 namespace pinpoly::csv {

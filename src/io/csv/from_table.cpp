@@ -125,7 +125,7 @@ class TextSink final : public table::TableSink {
   /// Quotes tell an empty text from a null.
   std::string cell(std::string text) const {
     if (text.empty()) return "\"\"";
-    return quoted(options_.formula_guard ? guarded(std::move(text)) : text, separator_);
+    return csv::quoted(options_.formula_guard ? guarded(std::move(text)) : text, separator_);
   }
 
   std::shared_ptr<arrow::LargeStringArray> cells(const arrow::Field& field,

@@ -5,7 +5,10 @@
 #include <span>
 
 #include "support/bytes.hpp"
-#include "support/interface.hpp"
+
+namespace arrow::util {
+class Decompressor;
+}
 
 namespace pinpoly {
 
@@ -17,13 +20,16 @@ Compression compression_of(ByteView start) noexcept;
 /// Replaces `bytes` with one whole compressed stream.
 void compress(Compression compression, Bytes& bytes);
 
-class Decompressor : public Interface {
+class Decompressor {
  public:
   enum class Status : uint8_t { within_stream, between_streams, damaged };
 
-  static std::unique_ptr<Decompressor> make(Compression compression);
+  explicit Decompressor(Compression compression);
   /// Decompresses some of `from` to `into`, and advances both spans past the bytes used.
-  virtual Status step(std::span<uint8_t>& from, std::span<uint8_t>& into) = 0;
+  Status step(std::span<uint8_t>& from, std::span<uint8_t>& into);
+
+ private:
+  std::shared_ptr<arrow::util::Decompressor> stream_;
 };
 
 }  // namespace pinpoly

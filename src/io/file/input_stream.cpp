@@ -34,7 +34,8 @@ InputStream::InputStream(const std::string& path, bool decompresses)
     if (S_ISREG(status.st_mode)) size_ = status.st_size;
   }
   refill();
-  if (decompresses) decompressor_ = Decompressor::make(compression_of(pending_));
+  const Compression compression = compression_of(pending_);
+  if (decompresses && compression != Compression::none) decompressor_.emplace(compression);
   start_.resize(read(start_));
   unread_start_ = start_;
 }
@@ -79,7 +80,7 @@ size_t InputStream::decompress(std::span<uint8_t> into) {
     if (pending_.empty()) refill();
     if (pending_.empty() && status_ == between_streams) break;
     const size_t before = pending_.size() + into.size();
-    status_ = decompressor_->step(pending_, into);
+    status_ = decompressor_.value().step(pending_, into);
     if (status_ == damaged || pending_.size() + into.size() == before) {
       throw Error("{}: the compressed data is {} at byte {}\n  Copy or compress the file again.",
                   name_, status_ == damaged ? "damaged" : "cut short",

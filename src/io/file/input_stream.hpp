@@ -22,7 +22,7 @@ class InputStream {
   std::string_view start() const noexcept { return text_of(start_); }
   /// Fills `into` unless the input ends first, and returns the number of bytes.
   size_t read(std::span<uint8_t> into);
-  bool compressed() const noexcept { return decompressor_ != nullptr; }
+  bool compressed() const noexcept { return decompressor_.has_value(); }
   /// The file's size before decompression, or nullopt for a pipe.
   std::optional<uint64_t> size() const noexcept { return size_; }
   /// The fraction of `size()` that has been read.
@@ -42,7 +42,7 @@ class InputStream {
   std::span<uint8_t> pending_;  ///< The part of `stored_` not yet used.
   Bytes start_;
   std::span<uint8_t> unread_start_;
-  std::unique_ptr<Decompressor> decompressor_;
+  std::optional<Decompressor> decompressor_;
   Decompressor::Status status_ = Decompressor::Status::between_streams;
 };
 

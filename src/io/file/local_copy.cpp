@@ -1,7 +1,5 @@
 #include "io/file/local_copy.hpp"
 
-#include <fcntl.h>
-
 #include <filesystem>
 #include <map>
 #include <mutex>
@@ -21,9 +19,8 @@ std::multimap<std::string, std::string> copies;
 
 LocalCopy::LocalCopy(std::string name, std::nullptr_t)
     : name_(std::move(name)), folder_(std::filesystem::temp_directory_path()) {
-  if (mkdir(folder_.path().c_str(), 0700) != 0) fail_to("copy it to the temporary folder", name_);
-  lock_ = Descriptor(open(folder_.path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  mark_in_use(lock_);
+  lock_ = create_in_use(folder_.path(), true);
+  if (!lock_.is_open()) fail_to("copy it to the temporary folder", name_);
 }
 
 LocalCopy::LocalCopy(InputStream& stream, const std::string& extension)

@@ -15,8 +15,6 @@ class LocalCopy {
   LocalCopy(InputStream& stream, const std::string& extension);
   /// A remote file or folder, with the files that belong beside it.
   explicit LocalCopy(const std::string& remote);
-  LocalCopy(const LocalCopy&) = delete;
-  LocalCopy& operator=(const LocalCopy&) = delete;
   ~LocalCopy();
 
  private:

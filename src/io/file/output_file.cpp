@@ -67,7 +67,7 @@ OutputFile::OutputFile(const std::string& path, bool overwrite)
   const bool exists = path != "-" && stat(path.c_str(), &status) == 0;
   if (path == "-" || (exists && !S_ISREG(status.st_mode))) {
     file_ = Descriptor(path == "-" ? dup(STDOUT_FILENO) : open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    if (!file_.is_open()) fail("open it for writing");
+    if (!file_.is_open()) fail_to("open it for writing", name_);
     return;
   }
   if (!overwrite && (exists || (is_remote(path) && status_of(path)))) refuse_existing(name_);
@@ -95,17 +95,15 @@ void OutputFile::create_in(const std::string& folder) {
   nameless_ = file_.is_open();
   if (nameless_) return mark_in_use(file_);
   file_ = create_in_use(hidden, false);
-  if (!file_.is_open()) fail("create it");
+  if (!file_.is_open()) fail_to("create it", name_);
 }
 
 OutputFile::OutputFile(std::string name, Staged staged)
     : name_(std::move(name)),
       target_(std::move(staged.path)),
       file_(open(target_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666)) {
-  if (!file_.is_open()) fail("create it");
+  if (!file_.is_open()) fail_to("create it", name_);
 }
-
-void OutputFile::fail(const char* action) const { fail_to(action, name_); }
 
 uint64_t OutputFile::reserve(uint64_t count) noexcept {
   return std::exchange(size_, size_ + count);
@@ -126,7 +124,7 @@ void OutputFile::write_at(uint64_t offset, ByteView bytes) const {
                                               static_cast<off_t>(offset + done))
                                      : write(file_.get(), &bytes[done], bytes.size() - done);
     if (wrote < 0 && errno == EINTR) continue;
-    if (wrote < 0) fail("write it");
+    if (wrote < 0) fail_to("write it", name_);
     done += wrote;
   }
   // Start the disk on older data now, so that it works during the job and not after it. The lag
@@ -143,7 +141,7 @@ void OutputFile::flush() const {
   // EINVAL: this file system has no such thing.
   if (seekable() && !is_remote(name_) && !pipe_.is_open() && fsync(file_.get()) != 0 &&
       errno != EINVAL)
-    fail("write it");
+    fail_to("write it", name_);
 }
 
 void OutputFile::read_at(uint64_t offset, std::span<uint8_t> into) const {
@@ -173,7 +171,7 @@ void OutputFile::publish() {
   };
   if (link_as(target_)) return;
   // Only a rename can replace a file.
-  if (errno != EEXIST || !link_as(hidden_->path())) fail("name it");
+  if (errno != EEXIST || !link_as(hidden_->path())) fail_to("name it", name_);
   move_into_place(hidden_->path(), target_, name_, overwrite_);
 }
 

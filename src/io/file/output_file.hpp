@@ -61,7 +61,6 @@ class OutputFile {
   void publish();
 
  private:
-  [[noreturn]] void fail(const char* action) const;
   void create_in(const std::string& folder);
 
   std::string name_;

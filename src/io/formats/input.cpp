@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "support/hash.hpp"
-#include "support/text.hpp"
 
 namespace pinpoly {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "io/crs/describe.hpp"
+#include "io/crs/crs.hpp"
 #include "io/csv/dialect.hpp"
 #include "io/las/las_sink.hpp"
 #include "io/las/subset_sinks.hpp"

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "io/las/las_file.hpp"
 #include "io/las/merging.hpp"
 #include "io/laz/damage.hpp"
 #include "io/laz/layers.hpp"

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "io/las/dimensions.hpp"
-#include "support/text.hpp"
 
 namespace pinpoly::las {
 namespace {

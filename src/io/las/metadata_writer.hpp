@@ -3,7 +3,6 @@
 #include <optional>
 #include <span>
 #include <utility>
-#include <vector>
 
 #include "io/file/output_file.hpp"
 #include "io/las/copc.hpp"

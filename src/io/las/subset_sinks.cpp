@@ -1,10 +1,8 @@
 #include "io/las/subset_sinks.hpp"
 
-#include <oneapi/tbb/parallel_for_each.h>
-#include <oneapi/tbb/task_arena.h>
-
 #include "io/las/merging.hpp"
 #include "io/las/recoded.hpp"
+#include "support/threads.hpp"
 
 namespace pinpoly::las {
 namespace {
@@ -85,7 +83,7 @@ class RecordStore final : public ByteRowStore {
       std::vector<Block> ready;
       // One large output should still keep every core busy.
       const auto write_ready = [&] {
-        tbb::parallel_for_each(ready, [&](Block& block) { writer.write(block); });
+        parallel_for_each(ready, [&](Block& block) { writer.write(block); });
         ready.clear();
       };
       Block node;
@@ -95,7 +93,7 @@ class RecordStore final : public ByteRowStore {
         } else {
           writer.add({.records = std::exchange(piece, {})}, ready);
         }
-        if (std::ssize(ready) >= tbb::this_task_arena::max_concurrency()) write_ready();
+        if (ready.size() >= thread_count()) write_ready();
       }
       writer.add(std::move(node), ready);
       write_ready();

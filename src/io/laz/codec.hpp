@@ -29,8 +29,6 @@ class Decoder {
 
   /// `supply` starts at a chunk, and further chunks of `scheme.chunk_size` points may follow.
   Decoder(const Scheme& scheme, const RecordLayout& layout, Fields fields, Supply supply);
-  Decoder(const Decoder&) = delete;
-  Decoder& operator=(const Decoder&) = delete;
   ~Decoder();
 
   /// Fills `records`, whose size must be a multiple of the record size.

@@ -3,7 +3,7 @@
 
 #include <gdal.h>
 
-#include "io/crs/describe.hpp"
+#include "io/crs/crs.hpp"
 #include "io/crs/gdal.hpp"
 #include "io/ogr/ogr.hpp"
 #include "io/polygons/layer.hpp"
@@ -54,18 +54,6 @@ std::optional<std::vector<std::string>> companions(const std::string& path) {
   return indirect ? std::nullopt : std::optional(std::vector<std::string>());
 }
 
-std::string driver_named(const std::string& name) {
-  return driver_for(lower_case(name).ends_with(".json") ? "any.geojson" : name);
-}
-
-OpenSource open_layer(ReadRequest& request) {
-  const OutputChoice* output = request.output;
-  const bool times_as_text = output == nullptr || output->format->layers || output->format->text;
-  Layer layer = open(request.path, request.options->layer, request.options->columns, times_as_text);
-  const std::shared_ptr rows = std::move(layer.source);
-  return {.source = rows, .table = rows, .files = layer.files};
-}
-
 std::string describe_layers(ReadRequest& request) {
   std::string text;
   for (const LayerSummary& layer : summarise_layers(readable_path(request.path))) {
@@ -93,14 +81,9 @@ extern const Format kFormat{
                                                       : recognises(folder));
         },
     .companions = companions,
-    .writes = [](const std::string& name) { return !driver_named(name).empty(); },
-    .open = open_layer,
+    .writes = [](const std::string& name) { return !driver_for(name).empty(); },
+    .open = open,
     .describe = describe_layers,
-    .write_table =
-        [](const table::Rows& rows, const WriteRequest& request) {
-          return make_sink(rows, request.output.path, driver_named(request.output.typed_name),
-                           request.options.rows == RowSelection::repeated, request.files,
-                           request.warnings);
-        }};
+    .write_table = write_table};
 
 }  // namespace pinpoly::ogr

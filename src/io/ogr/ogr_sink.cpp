@@ -41,17 +41,16 @@ std::shared_ptr<arrow::DataType> plain_type(const std::shared_ptr<arrow::DataTyp
 
 class OgrSink final : public table::TableSink {
  public:
-  OgrSink(const table::Rows& rows, const std::string& path, const std::string& driver, bool repeats,
-          OutputSet& outputs, Warnings& warnings)
+  OgrSink(const table::Rows& rows, const WriteRequest& request)
       : TableSink(rows),
-        path_(path),
-        driver_(driver),
-        outputs_(&outputs),
-        warnings_(&warnings),
-        folder_(outputs.stage(path)) {
+        path_(request.output.path),
+        driver_(driver_for(request.output.typed_name)),
+        outputs_(&request.files),
+        warnings_(&request.warnings),
+        folder_(outputs_->stage(path_)) {
     fs::create_directory(folder_);
     const GdalMessages messages;
-    GDALDriver* writer = GetGDALDriverManager()->GetDriverByName(driver.c_str());
+    GDALDriver* writer = GetGDALDriverManager()->GetDriverByName(driver_.c_str());
     const fs::path staged = folder_ / staged_name(*writer);
     dataset_.reset(writer->Create(staged.c_str(), 0, 0, 0, GDT_Unknown, nullptr));
     if (!dataset_) table::writing(path_).fail(messages.failure);
@@ -59,12 +58,12 @@ class OgrSink final : public table::TableSink {
       throw UsageError("{}: {} is a folder, which pinpoly does not write\n  Write GeoPackage.",
                        path_, driver_);
     }
-    create_layer(rows, repeats, messages);
+    create_layer(rows, request.options.rows == RowSelection::repeated, messages);
     std::vector<std::string> changes = create_fields();
     changes.insert(changes.end(), messages.warnings.begin(), messages.warnings.end());
     if (!changes.empty()) {
-      warnings.add("{}: {} cannot hold the columns as they are:\n  {}", path_, driver_,
-                   fmt::join(changes, "\n  "));
+      warnings_->add("{}: {} cannot hold the columns as they are:\n  {}", path_, driver_,
+                     fmt::join(changes, "\n  "));
     }
     in_transaction_ = dataset_->StartTransaction() == OGRERR_NONE;
   }
@@ -209,6 +208,7 @@ class OgrSink final : public table::TableSink {
 }  // namespace
 
 std::string driver_for(const std::string& path) {
+  if (lower_case(path).ends_with(".json")) return "GeoJSON";
   const GdalMessages quiet;
   const CPLStringList drivers(
       GDALGetOutputDriversForDatasetName(path.c_str(), GDAL_OF_VECTOR, true, false));
@@ -216,10 +216,8 @@ std::string driver_for(const std::string& path) {
   return drivers.empty() || !fs::path(path).has_extension() ? "" : drivers[0];
 }
 
-std::unique_ptr<PointSink> make_sink(const table::Rows& rows, const std::string& path,
-                                     const std::string& driver, bool repeats, OutputSet& outputs,
-                                     Warnings& warnings) {
-  return std::make_unique<OgrSink>(rows, path, driver, repeats, outputs, warnings);
+std::unique_ptr<PointSink> write_table(const table::Rows& rows, const WriteRequest& request) {
+  return std::make_unique<OgrSink>(rows, request);
 }
 
 }  // namespace pinpoly::ogr

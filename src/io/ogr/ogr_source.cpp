@@ -61,12 +61,16 @@ bool recognises(const std::string& path) {
   return driver != nullptr && !EQUAL(GDALGetDriverShortName(driver), "CSV");
 }
 
-Layer open(const std::string& path, const std::string& name, const ColumnChoice& choice,
-           bool times_as_text) {
+OpenSource open(ReadRequest& request) {
+  const std::string& path = request.path;
+  const OutputChoice* output = request.output;
+  // As text, each date and time keeps its own zone, which Arrow's type cannot.
+  const bool times_as_text = output == nullptr || output->format->layers || output->format->text;
   GdalMessages messages;
   const auto stream = std::make_shared<Stream>(open_dataset(readable_path(path), messages));
   OGRLayer& layer =
-      choose_layer(*stream->dataset, path, {name, "--points-layer", "points", may_hold_points});
+      choose_layer(*stream->dataset, path,
+                   {request.options->layer, "--points-layer", "points", may_hold_points});
   const bool own_ids = has_own_ids(layer, *stream->dataset);
   const int64_t count = layer.GetFeatureCount(FALSE);
   layer.ResetReading();  // The stream starts at the layer's read position.
@@ -84,7 +88,7 @@ Layer open(const std::string& path, const std::string& name, const ColumnChoice&
 
   const table::Schema schema =
       with_usual_names(*stream->reader->schema(), Crs::from_gdal(layer.GetSpatialRef()));
-  table::Description description = table::describe(path, schema, choice);
+  table::Description description = table::describe(path, schema, request.options->columns);
   description.fid = own_ids ? 0 : -1;
   description.geometry_type = layer.GetGeomType();
   const auto next = [stream, path] {
@@ -93,9 +97,9 @@ Layer open(const std::string& path, const std::string& name, const ColumnChoice&
     if (!errors.failure.empty()) table::reading(path).fail(errors.failure);
     return table::reading(path)(batch);
   };
-  return {std::make_unique<table::BatchSource>(
-              description, count >= 0 ? std::optional<uint64_t>(count) : std::nullopt, next),
-          CPLStringList(stream->dataset->GetFileList())};
+  const auto rows = count >= 0 ? std::optional<uint64_t>(count) : std::nullopt;
+  return table::as_source(std::make_shared<table::BatchSource>(description, rows, next),
+                          CPLStringList(stream->dataset->GetFileList()));
 }
 
 }  // namespace pinpoly::ogr

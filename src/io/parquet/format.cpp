@@ -1,7 +1,7 @@
 #include "io/points/format.hpp"
 
 #include "io/parquet/parquet_sink.hpp"
-#include "io/table/info.hpp"
+#include "io/table/batch_source.hpp"
 #include "support/text.hpp"
 
 namespace pinpoly::parquet {
@@ -19,8 +19,7 @@ OpenSource open(ReadRequest& request) {
     return {.source = std::make_shared<PointsSource>(dataset, request.options->columns),
             .files = dataset.files};
   }
-  const std::shared_ptr rows = open_rows(dataset, request.options->columns);
-  return {.source = rows, .table = rows, .files = dataset.files};
+  return table::as_source(open_rows(dataset, request.options->columns), dataset.files);
 }
 
 std::string describe(ReadRequest& request) {

@@ -1,6 +1,5 @@
 #include "io/parquet/parquet_file.hpp"
 
-#include <arrow/record_batch.h>
 #include <arrow/util/key_value_metadata.h>
 #include <arrow/util/uri.h>
 #include <parquet/arrow/schema.h>
@@ -15,7 +14,6 @@
 #include "io/file/input_file.hpp"
 #include "io/file/paths.hpp"
 #include "io/points/parse.hpp"
-#include "io/table/arrow_io.hpp"
 #include "io/table/batch_source.hpp"
 #include "io/table/geo_metadata.hpp"
 #include "support/text.hpp"

@@ -1,14 +1,12 @@
 #include "io/polygons/buffer.hpp"
 
-#include <oneapi/tbb/blocked_range.h>
-#include <oneapi/tbb/parallel_for.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 
 #include "io/crs/longitude.hpp"
 #include "io/polygons/geos.hpp"
+#include "support/threads.hpp"
 
 namespace pinpoly {
 namespace {
@@ -157,9 +155,9 @@ class Buffering {
 
 PolygonSet buffered(const PolygonLayer& layer, const Metric& metric, double metres) {
   std::vector<PolygonSet> each(layer.polygons.size());
-  tbb::parallel_for(tbb::blocked_range<size_t>(0, each.size()), [&](const auto& range) {
+  parallel_ranges(each.size(), 1, [&](size_t first, size_t end) {
     const Buffering buffering(metric, metres);
-    for (size_t p = range.begin(); p < range.end(); ++p) {
+    for (size_t p = first; p < end; ++p) {
       try {
         buffering.add(layer.polygons, p, each[p]);
       } catch (const Error& error) {

@@ -1,12 +1,11 @@
 #include "io/polygons/nearest.hpp"
 
-#include <oneapi/tbb/parallel_for.h>
-#include <oneapi/tbb/parallel_invoke.h>
-
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <tuple>
+
+#include "support/threads.hpp"
 
 namespace pinpoly {
 namespace {
@@ -55,7 +54,7 @@ NearestIndex::NearestIndex(const PolygonSet& polygons, std::span<const int32_t> 
   }
   if (edges_.empty()) return;
   std::vector<std::pair<Bounds, Edge>> boxed(edges_.size());
-  tbb::parallel_for(size_t{0}, edges_.size(), [&](size_t i) {
+  parallel_for(edges_.size(), [&](size_t i) {
     const Edge& edge = edges_[i];
     const Vector3 a = metric_.cartesian(edge.a);
     const Vector3 b = metric_.cartesian(edge.b);
@@ -106,14 +105,10 @@ NearestIndex::Bounds NearestIndex::build(size_t node, size_t first, size_t end,
   std::ranges::nth_element(own, own.begin() + std::ssize(own) / 2, {}, [&](const auto& entry) {
     return entry.first.min[axis] + entry.first.max[axis];
   });
-  const auto low = [&] { build(2 * node, first, middle, boxed); };
-  const auto high = [&] { build(2 * node + 1, middle, end, boxed); };
-  if (own.size() > 10'000) {
-    tbb::parallel_invoke(low, high);
-  } else {
-    low();
-    high();
-  }
+  const auto half = [&](size_t i) {
+    build(2 * node + i, i == 0 ? first : middle, i == 0 ? middle : end, boxed);
+  };
+  own.size() > 10'000 ? parallel_for(2, half) : (half(0), half(1));
   return nodes_[node] = all;
 }
 

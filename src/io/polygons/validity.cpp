@@ -1,12 +1,11 @@
-#include <oneapi/tbb/blocked_range.h>
-#include <oneapi/tbb/concurrent_vector.h>
-#include <oneapi/tbb/parallel_for.h>
 
 #include <algorithm>
+#include <mutex>
 
 #include "io/polygons/geos.hpp"
 #include "io/polygons/layer.hpp"
 #include "support/text.hpp"
+#include "support/threads.hpp"
 
 namespace pinpoly {
 namespace {
@@ -34,12 +33,15 @@ std::string fault_of(const Geos& geos, const PolygonSet& set, size_t polygon) {
 }  // namespace
 
 void check_validity(const PolygonLayer& layer, Warnings& warnings) {
-  tbb::concurrent_vector<std::pair<int64_t, std::string>> faults;
-  tbb::parallel_for(tbb::blocked_range<size_t>(0, layer.polygons.size()), [&](const auto& range) {
+  std::vector<std::pair<int64_t, std::string>> faults;
+  std::mutex mutex;
+  parallel_ranges(layer.polygons.size(), 1, [&](size_t first, size_t end) {
     const Geos geos;
-    for (size_t p = range.begin(); p < range.end(); ++p) {
+    for (size_t p = first; p < end; ++p) {
       std::string fault = fault_of(geos, layer.polygons, p);
-      if (!fault.empty()) faults.emplace_back(layer.fids[p], std::move(fault));
+      if (fault.empty()) continue;
+      const std::scoped_lock lock(mutex);
+      faults.emplace_back(layer.fids[p], std::move(fault));
     }
   });
   if (faults.empty()) return;

@@ -4,7 +4,6 @@
 #include <array>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -57,8 +56,6 @@ bool recognises(const std::string& path);
 class Reader {
  public:
   explicit Reader(const std::string& path);
-  Reader(const Reader&) = delete;
-  Reader& operator=(const Reader&) = delete;
   ~Reader();
 
   const Description& description() const noexcept { return description_; }

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "io/points/format.hpp"
 #include "io/table/table.hpp"
 
 namespace pinpoly::table {
@@ -45,5 +46,16 @@ class BatchSource final : public PointSource, public Table {
   Batch rest_;
   uint64_t rows_read_ = 0;
 };
+
+inline OpenSource as_source(const std::shared_ptr<BatchSource>& rows,
+                            std::vector<std::string> files = {}) {
+  return {.source = rows, .table = rows, .files = std::move(files)};
+}
+
+/// The lines that `pinpoly info` prints for a table.
+std::string table_facts(std::string_view format, const BatchSource& source);
+/// Those of its lines that say where the points are. `coords` is null if that is not certain.
+std::string points_facts(const CoordColumns* coords, const std::vector<std::string>& names,
+                         const std::string& crs);
 
 }  // namespace pinpoly::table

@@ -1,7 +1,6 @@
 #include "io/table/table.hpp"
 
 #include <arrow/record_batch.h>
-#include <arrow/type.h>
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "gpu_laz/work_layout.hpp"
+#include "gpu_laz/task.hpp"
 
 #include <utility>
 

@@ -1,0 +1,21 @@
+# The tests' oracles and servers. They have an environment apart from the program's libraries.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - pytest
+  - pytest-xdist
+  - laspy
+  - lazrs-python
+  - geopandas-base
+  - pillow
+  - pyogrio
+  - pyproj
+  - scipy
+  - pyarrow-core
+  - python-duckdb
+  - libpdal-core
+  - seaweedfs
+  - distributed
+  - zsh
+  - fish
