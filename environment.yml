@@ -6,6 +6,7 @@ channels:
 dependencies:
   # Toolchain
   - gxx_linux-64=14
+  - sysroot_linux-64=2.28  # The oldest glibc that the program runs on. It is also 200 MB smaller.
   - cmake
   - ninja
   # Libraries

@@ -111,7 +111,7 @@ class Classify final : public PointWriter {
         state.scratch[i * measures_.size() + column] = values[i];
     }
     if (needs.rows == RowSelection::repeated) {
-      state.pairs.start(*matcher_, state);
+      state.pairs.start(matcher_->index(), matcher_->rules(), state);
       return encode_pairs(state);
     }
     state.counts.rows = state.chunk->points;

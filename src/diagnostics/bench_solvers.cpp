@@ -69,11 +69,11 @@ Timing relax(Solver& solver, const Window& window) {
     marks[cell] =
         terrain::mark::kWanted | (cell.x % 64 == 0 || cell.y % 64 == 0 ? terrain::mark::kKnown : 0);
   });
-  const terrain::RedBlackGrid board(heights, marks, 0.001, INT32_MAX);
+  const terrain::RedBlackGrid red_black(heights, marks, 0.001, INT32_MAX);
   const double start = now();
-  Timing timing{.progress = solver.relax(board.grid())};
+  Timing timing{.progress = solver.relax(red_black.grid())};
   timing.seconds = now() - start;
-  for (const auto& plane : board.grid().heights)
+  for (const auto& plane : red_black.grid().heights)
     keep(std::span(plane.cells, plane.size.cells()), timing);
   return timing;
 }

@@ -4,8 +4,9 @@
 
 namespace pinpoly {
 
-void PairList::start(const PolygonMatcher& matcher, const PointBatch& batch) {
-  matcher_ = &matcher;
+void PairList::start(const PolygonIndex& index, MatchRules rules, const PointBatch& batch) {
+  index_ = &index;
+ ranges_ = rules.ranges;
   batch_ = &batch;
   count_ = batch.count;
   next_ = taken_ = 0;
@@ -20,10 +21,10 @@ void PairList::advance(size_t most) {
     if (taken_ == polygons_.size()) {
       polygons_.clear();
       taken_ = 0;
-      const HeightRange* ranges = matcher_->rules().ranges;
+      
       for_each_match(
-          matcher_->index().view(), {ranges, true}, batch_->ids[next_],
-          [&] { return batch_->position(next_); }, ranges != nullptr ? batch_->heights[next_] : 0,
+          index_->view(), {ranges_, true}, batch_->ids[next_],
+          [&] { return batch_->position(next_); }, ranges_ != nullptr ? batch_->heights[next_] : 0,
           [&](int32_t polygon) { polygons_.push_back(polygon); });
       if (polygons_.empty()) polygons_.push_back(kNoPolygon);
       ++next_;

@@ -11,8 +11,8 @@ namespace pinpoly {
 /// to guess their number.
 class PairList {
  public:
-  /// Both must stay unchanged until `done`. A point in no polygon gives one pair.
-  void start(const PolygonMatcher& matcher, const PointBatch& batch);
+  /// `index` and `batch` must stay unchanged until `done`. A point in no polygon gives one pair.
+  void start(const PolygonIndex& index, MatchRules rules, const PointBatch& batch);
   /// Replaces `points` and `ids` with the next pairs: at least one, if any is left.
   void advance(size_t most);
 
@@ -23,7 +23,8 @@ class PairList {
   bool resumes = false;  ///< The first of `points` was also the last point of the pairs before.
 
  private:
-  const PolygonMatcher* matcher_ = nullptr;
+  const PolygonIndex* index_ = nullptr;
+ const HeightRange* ranges_ = nullptr;
   const PointBatch* batch_ = nullptr;
   size_t count_ = 0;
   size_t next_ = 0;

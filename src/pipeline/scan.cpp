@@ -303,6 +303,7 @@ class Scan {
     state.from_gpu
         ? input.on_gpu->unpack(*state.from_gpu, chunk, state.slot, input.writer != nullptr)
         : input.source().decode(chunk, state.points);
+    counts.points = state.count = chunk.points;  // Only decoding tells text's points from comments.
     counts.unusable = chunk.unusable;
     counts.first_unusable_line = chunk.first_unusable_line;
     state.flags = nullptr;

@@ -99,20 +99,20 @@ class Windows {
     const Patch<uint8_t> marks = grid_->marks.read(inner.grown(1));
     if (std::ranges::none_of(marks.cells, mark::is_hole)) return;
     Patch<double> heights = grid_->heights.read(marks.window);
-    const RedBlackGrid board(heights, marks, tolerance_, most_sweeps_);
-    if (board.holes().empty()) return;
-    progress_.add((*solver_for_)(board.core_seconds()).relax(board.grid()));
+    const RedBlackGrid red_black(heights, marks, tolerance_, most_sweeps_);
+    if (red_black.holes().empty()) return;
+    progress_.add((*solver_for_)(red_black.core_seconds()).relax(red_black.grid()));
 
     const Window core = inner.grown(-1);
-    board.holes().for_each([&](CellIndex cell) {
-      if (!board.is_hole(cell)) return;
-      const double change = std::abs(board.height(cell) - heights[cell]);
-      heights[cell] = board.height(cell);
+    red_black.holes().for_each([&](CellIndex cell) {
+      if (!red_black.is_hole(cell)) return;
+      const double change = std::abs(red_black.height(cell) - heights[cell]);
+      heights[cell] = red_black.height(cell);
       // A change at the edge affects the cell beyond it, which only another window can solve.
-      if (!core.holds(cell) && change > board.grid().at_rest && owner(cell) != key)
+      if (!core.holds(cell) && change > red_black.grid().at_rest && owner(cell) != key)
         waiting_.insert(owner(cell));
     });
-    grid_->heights.write(heights, board.holes());
+    grid_->heights.write(heights, red_black.holes());
   }
 
   /// The window in which the cell is farthest from an edge.

@@ -10,8 +10,8 @@ RedBlackGrid::RedBlackGrid(const Patch<double>& heights, const Patch<uint8_t>& m
     if (mark::is_hole(marks[cell])) holes_.add(cell);
   });
   if (holes_.empty()) return;
-  const Window board = holes_.grown(1);
-  const Size half{board.size().halved().width, board.size().height};
+  const Window padded = holes_.grown(1);
+  const Size half{padded.size().halved().width, padded.size().height};
   heights_.resize(2 * half.cells());
   neighbours_.resize(2 * half.cells());
   for (const size_t colour : {0, 1}) {
@@ -19,7 +19,7 @@ RedBlackGrid::RedBlackGrid(const Patch<double>& heights, const Patch<uint8_t>& m
     grid_.neighbours[colour] = {&neighbours_[colour * half.cells()], half};
   }
   double greatest = 0;
-  board.for_each([&](CellIndex cell) {
+  padded.for_each([&](CellIndex cell) {
     if (std::isnan(heights[cell])) return;
     at(grid_.heights, cell) = heights[cell];
     greatest = std::max(greatest, std::abs(heights[cell]));

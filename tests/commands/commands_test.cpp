@@ -41,7 +41,7 @@ std::string las_tile(int32_t first_x) {
 class Commands : public InScratchFolder {
  public:
   template <class Options>
-  Report run(void (*command)(const Options&, Run&), const std::vector<std::string>& points,
+  Report run(void (*command)(const Options&, pinpoly::Run&), const std::vector<std::string>& points,
              const std::string& output, Options options = {}) {
     fs::remove_all("out");
     fs::create_directory("out");
@@ -55,7 +55,7 @@ class Commands : public InScratchFolder {
 
   /// bad.las loses its second half once the first chunk of any input has been placed.
   template <class Options>
-  void expect_failure_is_contained(void (*command)(const Options&, Run&), const std::string& output,
+  void expect_failure_is_contained(void (*command)(const Options&, pinpoly::Run&), const std::string& output,
                                    bool same_bytes = true) {
     write_file("good.las", las_tile(0));
     const Report alone = run(command, {"good.las"}, output);

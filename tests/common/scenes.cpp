@@ -13,7 +13,7 @@
 #include "common/oracle.hpp"
 #include "io/csv/dialect.hpp"
 #include "io/polygons/ogc_geometry.hpp"
-#include "jobs/pair_list.hpp"
+#include "match/pair_list.hpp"
 
 namespace pinpoly::test {
 namespace {
@@ -272,9 +272,10 @@ void expect_exact(const Scene& scene, const Locator& locator, IndexOptions optio
     const PolygonIndex index(scene.polygons, scene.order, options);
     const auto check = [&](const PointCoding& coding, const void* points, const auto& answers) {
       if (answers.empty()) return;
-      const std::vector<int32_t> ids = locator(index, coding, points, answers.size());
+      std::vector<int32_t> ids = locator(index, coding, points, answers.size());
+ const PointBatch batch{const_cast<void*>(points), coding, ids.size(), ids.data()};
       PairList pairs;
-      pairs.start(index.view(), coding, points, ids);
+      pairs.start(index, {}, batch);
       for (size_t i = 0; i < answers.size(); ++i) {
         const Point p = point_at(points, coding, i);
         std::vector<int32_t> expected = answers[i][r];

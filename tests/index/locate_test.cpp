@@ -5,7 +5,7 @@
 #include <random>
 
 #include "common/scenes.hpp"
-#include "jobs/workloads.hpp"
+#include "diagnostics/workloads.hpp"
 
 namespace pinpoly::test {
 namespace {

@@ -56,7 +56,7 @@ class Split final : public Consumer {
   void consume(ChunkState& state) override {
     if (state.keep_matched(true) == 0) return;
     state.state = store_->pick(*state.chunk, state.kept);
-    state.pairs.start(*matcher_, state);
+    state.pairs.start(matcher_->index(), matcher_->rules(), state);
     state.pairs.advance(kPairsAtOnce);
   }
 
