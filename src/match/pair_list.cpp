@@ -6,7 +6,7 @@ namespace pinpoly {
 
 void PairList::start(const PolygonIndex& index, MatchRules rules, const PointBatch& batch) {
   index_ = &index;
- ranges_ = rules.ranges;
+  ranges_ = rules.ranges;
   batch_ = &batch;
   count_ = batch.count;
   next_ = taken_ = 0;
@@ -21,7 +21,7 @@ void PairList::advance(size_t most) {
     if (taken_ == polygons_.size()) {
       polygons_.clear();
       taken_ = 0;
-      
+
       for_each_match(
           index_->view(), {ranges_, true}, batch_->ids[next_],
           [&] { return batch_->position(next_); }, ranges_ != nullptr ? batch_->heights[next_] : 0,

@@ -24,7 +24,7 @@ class PairList {
 
  private:
   const PolygonIndex* index_ = nullptr;
- const HeightRange* ranges_ = nullptr;
+  const HeightRange* ranges_ = nullptr;
   const PointBatch* batch_ = nullptr;
   size_t count_ = 0;
   size_t next_ = 0;

@@ -20,7 +20,7 @@ JOBS = {
     "box": "clip in --bbox 500000,5700000,500100,5700100 -o out/all.laz",
     "shapefile": "split in -p layer.shp -o out/{kind}.laz",
     "heights": "stats in -p layer.geojson --terrain ground.asc --value hag -o out/stats.csv",
-    "shard": f"stats in {TOTALS} --shard 0/2 -o out/0.totals",
+    "shard": f"stats in {TOTALS} --shard 1/2 -o out/1.totals",
     "preview": "preview in -p layer.geojson -o out/map.png",
     "ground": "ground in -o out/",
     "terrain": "terrain in --only-class 0,1,2 -o out/terrain.tif",

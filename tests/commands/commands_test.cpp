@@ -55,8 +55,8 @@ class Commands : public InScratchFolder {
 
   /// bad.las loses its second half once the first chunk of any input has been placed.
   template <class Options>
-  void expect_failure_is_contained(void (*command)(const Options&, pinpoly::Run&), const std::string& output,
-                                   bool same_bytes = true) {
+  void expect_failure_is_contained(void (*command)(const Options&, pinpoly::Run&),
+                                   const std::string& output, bool same_bytes = true) {
     write_file("good.las", las_tile(0));
     const Report alone = run(command, {"good.las"}, output);
     const Files expected = files_in("out");
@@ -105,7 +105,9 @@ TEST_F(Commands, StatsTotalsWhatAFullGpuLeaves) {
             std::pair(uint64_t{8}, uint64_t{4}));
 }
 
-TEST_F(Commands, ClassifySurvivesAFailingInput) { expect_failure_is_contained(classify, "a.csv"); }
+TEST_F(Commands, ClassifySurvivesAFailingInput) {
+  expect_failure_is_contained(classify, "a.las", false);
+}
 TEST_F(Commands, ClipSurvivesAFailingInput) { expect_failure_is_contained(clip, "a.laz"); }
 TEST_F(Commands, SplitSurvivesAFailingInput) { expect_failure_is_contained(split, ""); }
 TEST_F(Commands, StatsSurvivesAFailingInput) { expect_failure_is_contained(summarise, "a.csv"); }

@@ -273,7 +273,7 @@ void expect_exact(const Scene& scene, const Locator& locator, IndexOptions optio
     const auto check = [&](const PointCoding& coding, const void* points, const auto& answers) {
       if (answers.empty()) return;
       std::vector<int32_t> ids = locator(index, coding, points, answers.size());
- const PointBatch batch{const_cast<void*>(points), coding, ids.size(), ids.data()};
+      const PointBatch batch{const_cast<void*>(points), coding, ids.size(), ids.data()};
       PairList pairs;
       pairs.start(index, {}, batch);
       for (size_t i = 0; i < answers.size(); ++i) {

@@ -12,7 +12,8 @@ dependencies:
   - pyogrio
   - pyproj
   - scipy
-  - pyarrow-core
+  - pyarrow
+  - polars
   - python-duckdb
   - libpdal-core
   - seaweedfs

@@ -2,8 +2,10 @@
 
 #include <cpl_conv.h>
 #include <cpl_error.h>
+#include <cpl_string.h>
 #include <gdal.h>
 #include <ogr_srs_api.h>
+#include <proj.h>
 
 #include <algorithm>
 #include <memory>
@@ -30,6 +32,10 @@ void start_gdal() {
   std::call_once(once, [] {
     // Activating a conda environment turns PROJ's network on without the user's asking.
     OSRSetPROJEnableNetwork(0);
+    // conda pads PROJ's built-in data path with NULs. Every grid's name then leads to that folder,
+    // and PROJ takes the grid as installed. As C strings, the paths lose the padding.
+    const CPLStringList paths(CSLTokenizeString2(proj_info().searchpath, ":", 0));
+    proj_context_set_search_paths(nullptr, paths.size(), paths.List());
     // Tell a shapefile's holes from its shells by nesting, since writers get the winding wrong.
     CPLSetConfigOption("OGR_ORGANIZE_POLYGONS", "DEFAULT");
     CPLSetConfigOption("OGR_GEOJSON_MAX_OBJ_SIZE", "0");
