@@ -10,6 +10,7 @@ dependencies:
   - geopandas-base
   - pillow
   - pyogrio
+  - libgdal-arrow-parquet
   - pyproj
   - scipy
   - pyarrow
