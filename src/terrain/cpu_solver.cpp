@@ -7,7 +7,8 @@
 #include "terrain/draping.hpp"
 
 // With tree-sink, GCC moves a ternary's arithmetic into a branch, and cannot vectorise the loop.
-#if defined(__x86_64__) && !defined(__clang__)
+#if defined(__x86_64__) && !defined(__clang__) && \
+    !defined(__SANITIZE_THREAD__)  // Its resolver would run before TSan starts.
 #define PINPOLY_SIMD_CLONES \
   __attribute__((target_clones("arch=x86-64-v4", "avx2", "default"), optimize("no-tree-sink")))
 #else

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include <atomic>
+
 #include "support/timeline.hpp"
 #include "terrain/filling.hpp"
 #include "terrain/frame.hpp"
