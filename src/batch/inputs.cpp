@@ -1,4 +1,4 @@
-#include "batch/inputs.hpp"
+#include "batch/run.hpp"
 
 #include <fnmatch.h>
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "batch/inputs.hpp"
 #include "match/near_inputs.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"

@@ -88,6 +88,10 @@ Report run_command(void (*command)(const Options&, Run&), Options options,
   return report;
 }
 
+/// Turns the options' files, folders, patterns and lists into inputs, in order and each once. Those
+/// of all shards are included. Sets `job.batch`.
+std::vector<JobFile> find_inputs(const RunOptions& options, Job& job);
+
 /// Where an input's output goes if `-o` is a folder.
 std::string path_in_folder(const RunOptions& options, const JobFile& file);
 

@@ -27,16 +27,9 @@ std::string rate_text(double rate) {
 class Bench {
  public:
   Bench(const BenchOptions& options, const Callbacks& callbacks, Print print)
-      : options_(&options), print_(std::move(print)) {
+      : options_(&options), print_(std::move(print)), gpu_(options.open_gpu(callbacks, print_)) {
     report_ = {{"version", kReportVersion}, {"threads", thread_count()}, {"device", nullptr}};
-    if (options.engine.backend == BackendChoice::cpu) return;
-    try {
-      gpu_ = callbacks.open_gpu(0);
-    } catch (const GpuError& error) {
-      if (options.engine.backend == BackendChoice::cuda) throw;
-      print_(fmt::format("No GPU: {}.\n\n", error.what()));
-      return;
-    }
+    if (!gpu_) return;
     link_ = gpu_->measure_link();
     report_["device"] = gpu_->info().name;
     report_["link"] = {{"up", link_.up}, {"down", link_.down}};
@@ -129,6 +122,16 @@ class Bench {
 };
 
 }  // namespace
+
+std::unique_ptr<Gpu> BenchOptions::open_gpu(const Callbacks& callbacks, const Print& print) const {
+  try {
+    return engine.backend == BackendChoice::cpu ? nullptr : callbacks.open_gpu(0);
+  } catch (const GpuError& error) {
+    if (engine.backend == BackendChoice::cuda) refuse_gpu(error);
+    print(fmt::format("No GPU: {}.\n\n", error.what()));
+    return nullptr;
+  }
+}
 
 void bench(const BenchOptions& options, const Callbacks& callbacks, const Print& print) {
   ProtectedFiles inputs;

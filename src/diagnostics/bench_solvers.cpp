@@ -1,7 +1,6 @@
 // `bench --grid`: both solvers on generated land, on the CPU and on the GPU.
 
 #include "diagnostics/diagnostics.hpp"
-#include "pipeline/backend_chooser.hpp"
 #include "support/threads.hpp"
 #include "terrain/iteration.hpp"
 #include "terrain/outline.hpp"
@@ -106,12 +105,7 @@ struct DeviceUse {
 class SolverBench {
  public:
   SolverBench(const BenchOptions& options, const Callbacks& callbacks, const Print& print)
-      : print_(&print) {
-    try {
-      if (options.engine.backend != BackendChoice::cpu) gpu_ = callbacks.open_gpu(0);
-    } catch (const GpuError& error) {
-      if (options.engine.backend == BackendChoice::cuda) refuse_gpu(error);
-    }
+      : print_(&print), gpu_(options.open_gpu(callbacks, print)) {
     if (!gpu_) return;
     bandwidth_ = gpu_->measure_memory();
     print(fmt::format("{}: a copy within its memory moves {:.0f} GB/s\n", gpu_->info().name,

@@ -23,6 +23,9 @@ struct BenchOptions {
   size_t grid = 0;  ///< The side of the grid for `bench_solvers`.
   EngineOptions engine;
   RunFiles files;
+
+  /// Null if no GPU is wanted, or if none opens and none is demanded.
+  std::unique_ptr<Gpu> open_gpu(const Callbacks& callbacks, const Print& print) const;
 };
 
 /// Measures how fast points are located.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "io/las/point_data.hpp"
 #include "io/laz/damage.hpp"
 #include "support/text.hpp"
 

@@ -51,6 +51,11 @@ struct LasFile {
   Error damage(uint64_t offset, std::string_view cause) const;
 };
 
+// These locate the points for `LasFile::open`, check their count, and set `points` and
+// `tail_offset`. `limit` is the offset of the first EVLR, or the file's size.
+void map_records(LasFile& file, uint64_t limit, Warnings& warnings);
+void map_chunks(LasFile& file, const laz::Scheme& scheme, uint64_t limit, Warnings& warnings);
+
 bool has_las_signature(ByteView start) noexcept;
 
 /// The file's CRS as WKT, from its WKT record or its GeoTIFF keys. Empty if it has no usable one.

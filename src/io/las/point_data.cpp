@@ -1,4 +1,4 @@
-#include "io/las/point_data.hpp"
+#include "io/las/las_file.hpp"
 
 #include <algorithm>
 #include <optional>
