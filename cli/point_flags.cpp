@@ -77,6 +77,10 @@ void add_polygon_flags(CLI::App& command, RunOptions& options) {
       ->excludes(file);
   add_layer_flags(command, layer);
   add_text(command, "--polygons-crs", layer.crs, "CRS", "Supply or override the polygons' CRS");
+  add_text(command, "--polygons-geometry", layer.geometry, "COLUMN",
+           "The column of WKT or WKB that holds the polygons");
+  add_text(command, "--polygons-encoding", layer.encoding, "NAME",
+           "The code page of the polygons' text, as in CP1251");
   command.add_flag("--wrap-longitude", match.wrap_longitude,
                    "Let polygons cross longitude 180, and longitudes run to 360");
   add_enum(command, "--boundary", {"inside", "outside", "unique"}, match.boundary,

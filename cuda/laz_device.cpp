@@ -9,6 +9,8 @@ CudaLazDevice::CudaLazDevice(const GpuInfo& gpu, const PolygonIndex& index,
   int blocks = 0;
   check(cudaDeviceGetAttribute(&blocks, cudaDevAttrMaxBlocksPerMultiprocessor, gpu.number),
         "read the GPU's properties");
+  check(cudaDeviceGetAttribute(&has_watchdog_, cudaDevAttrKernelExecTimeout, gpu.number),
+        "read the GPU's properties");
   resident_chunks_ = static_cast<size_t>(blocks) * gpu.multiprocessors;
   if (reduction != nullptr) shared_.tables = totals_.emplace(*reduction).tables();
   for (size_t i = 0; i < options.streams; ++i)

@@ -14,12 +14,14 @@ class CudaLazDevice final : public LazDevice {
                 const GpuOptions& options, Timeline& timeline);
 
   size_t resident_chunks() const noexcept override { return resident_chunks_; }
+  bool has_watchdog() const noexcept override { return has_watchdog_ != 0; }
   size_t spare_bytes() const override;
   GpuBatch& batch(size_t stream) override { return batches_[stream]; }
   void prepare(const gpu_laz::JobParams& job, size_t polygons) override;
   void drain() override;
 
  private:
+  int has_watchdog_ = 0;
   size_t resident_chunks_;
   DeviceIndex index_;
   std::optional<DeviceTotals> totals_;

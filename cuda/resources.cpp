@@ -16,7 +16,7 @@ void check(cudaError_t status, std::string_view action) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // Clears the error, or the next launch check would report it again.
   if (status == cudaErrorMemoryAllocation) {
-    throw GpuError(
+    throw GpuOutOfMemory(
         "cannot {}: out of memory\n  Stop other programs on the GPU, lower --chunk-size, "
         "--streams or --memory, or use --backend cpu.",
         action);

@@ -9,9 +9,10 @@ pinpoly_module(picture USES geometry support PRIVATE PNG::PNG utf8proc::utf8proc
 pinpoly_module(io/file USES support PRIVATE Arrow::arrow_shared ZLIB::ZLIB zstd::libzstd)
 pinpoly_module(io/points USES geometry io/file PRIVATE FastFloat::fast_float utf8proc::utf8proc)
 pinpoly_module(io/crs USES geometry support PRIVATE GDAL::GDAL PROJ::proj TBB::tbb)
+pinpoly_module(io/gdal USES io/crs io/points PRIVATE GDAL::GDAL nlohmann_json::nlohmann_json)
 pinpoly_module(io/remote USES io/crs io/file PRIVATE GDAL::GDAL CURL::libcurl ${CMAKE_DL_LIBS})
-pinpoly_module(io/raster USES io/crs io/file PRIVATE GDAL::GDAL)
-pinpoly_module(io/polygons USES io/crs io/points
+pinpoly_module(io/raster USES io/gdal PRIVATE GDAL::GDAL)
+pinpoly_module(io/polygons USES io/gdal
                PRIVATE GDAL::GDAL GEOS::geos_c PROJ::proj)
 pinpoly_module(io/laz USES geometry support PRIVATE laszip)
 pinpoly_module(io/table USES io/crs io/points PUBLIC Arrow::arrow_shared

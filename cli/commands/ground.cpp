@@ -8,8 +8,8 @@ namespace {
 constexpr const char* kGroundExamples = R"(Examples:
   One tile:
     pinpoly ground tile.laz -o ground.laz
-  A survey, with no seams between its tiles, leaving out known noise:
-    pinpoly ground tiles/ --ignore-class 7,18 -o ground/)";
+  A survey, with no seams between its tiles, leaving water as it is:
+    pinpoly ground tiles/ --ignore-class 9 -o ground/)";
 
 void add_ground_flags(CLI::App& command, GroundOptions& options) {
   add_format_flags(command, options, true);

@@ -16,7 +16,8 @@ void add_preview_flags(CLI::App& command, PreviewOptions& options) {
   add_overlap_flag(command, options, false, "(default: first)");
   add_enum(command, "--colour-by,--color-by", {"polygon", "class", "height"}, options.colouring,
            "What the colours show (default: polygon, or height without polygons)");
-  add_text(command, "--size", options.size, "PIXELS", "The map's longer side (default 1000)")
+  add_text(command, "--size", options.size, "PIXELS",
+           "The map's longer side (default 1000); a map takes 55 bytes of memory a pixel")
       ->check(CLI::Range(200, 8000));
 }
 

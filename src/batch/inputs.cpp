@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <set>
 
+#include "support/secrets.hpp"
 #include "support/text.hpp"
 
 namespace pinpoly {
@@ -54,9 +55,17 @@ class Finder {
   std::vector<JobFile> files() && {
     for (JobFile& file : files_) {
       file.relative = without_query(absolute(file.input->path())).substr(root_.value_or("").size());
+      // A connection string is no file, and its password must not become part of an output's name.
+      if (const std::string& path = file.input->path();
+          !is_remote(path) && !path.starts_with("/vsi") && without_secrets(path) != path &&
+          !status_of(path))
+        file.relative = name_of(without_secrets(path));
       while (file.relative.ends_with('/')) file.relative.pop_back();
-      if (const size_t scheme = file.relative.find("://"); scheme != std::string::npos)
+      if (const size_t scheme = file.relative.find("://"); scheme != std::string::npos) {
         file.relative.erase(0, scheme + 3);
+        // A user and a password must not become part of an output's name.
+        file.relative.erase(0, file.relative.rfind('@', file.relative.find('/')) + 1);
+      }
       file.relative.erase(0, file.relative.find_first_not_of('/'));
     }
     return std::move(files_);
@@ -109,24 +118,47 @@ class Finder {
     job_->batch = true;
     const std::vector<std::string> pattern = steps_of(word.substr(folder.size()));
     const size_t depth = std::ranges::count(pattern, "**") > 0 ? SIZE_MAX : pattern.size();
-    bool any = false;
-    for (const std::string& name : list_files(folder.empty() ? "." : folder, depth)) {
-      if (!matches(pattern, steps_of(name)) || is_own(folder + name, folder)) continue;
-      add_file(folder + name, folder);
-      any = true;
+    std::vector<std::string> names = list_files(folder.empty() ? "." : folder, depth);
+    std::erase_if(names, [&](const std::string& name) {
+      return !matches(pattern, steps_of(name)) || is_own(folder + name, folder);
+    });
+    if (names.empty()) throw Error("{}: no file matches it", word);
+    std::vector<std::string> parts = names;
+    std::erase_if(parts, [](const std::string& name) {
+      return !format_named(name) || !format_named(name).format->partitioned;
+    });
+    refuse_logged_tables(folder, parts);
+    add_listed(word, folder, std::move(names));
+  }
+
+  void add_listed(const std::string& word, const std::string& folder,
+                  std::vector<std::string> names) {
+    if (const auto copies = take_copies(names); !copies.empty()) {
+      job_->warnings.add(
+          "{}: left out {} whose original is there too: {}\n  Name both files to count both.", word,
+          counted(copies.size(), "COPC file"), listed(copies, 3));
     }
-    if (!any) throw Error("{}: no file matches it", word);
+    for (const std::string& name : names) add_file(joined(folder, name), folder);
   }
 
   /// Returns false for a folder that is one data set.
   bool add_folder(const std::string& folder) {
-    std::vector<std::string> names = list_files(folder);
+    std::vector<std::string> hidden;
+    std::vector<std::string> names = list_files(folder, SIZE_MAX, &hidden);
     std::erase_if(names,
                   [&](const std::string& name) { return is_own(joined(folder, name), folder); });
     const std::vector<std::string> chosen = point_files_among(folder, names);
+    std::erase_if(hidden, [](const std::string& name) {
+      return name_of(name).starts_with('.') || !is_named_as_points(name);
+    });
+    if (!hidden.empty()) {
+      job_->warnings.add(
+          "{}: left out {} whose name starts with _: {}\n  Name or rename any that hold points.",
+          folder, counted(hidden.size(), "file"), listed(hidden, 3));
+    }
     if (chosen.empty()) return false;
     job_->batch = true;
-    for (const std::string& name : chosen) add_file(joined(folder, name), folder);
+    add_listed(folder, folder, chosen);
     std::vector<std::string> others;
     std::ranges::set_difference(names, chosen, std::back_inserter(others));
     std::erase_if(others, [](const std::string& name) { return !is_named_as_points(name); });

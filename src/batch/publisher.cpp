@@ -1,9 +1,11 @@
 #include "batch/publisher.hpp"
+#include "support/limits.hpp"
 
 namespace pinpoly {
 namespace {
 
-constexpr size_t kMostQueued = 32;
+size_t most_queued() { return std::clamp<size_t>(most_open_at_once() / 2, 1, 32); }
+
 /// A disk gets one thread, which syncs many files at a time. An object store gets this many.
 constexpr size_t kUploaders = 8;
 
@@ -25,6 +27,7 @@ void commit(std::span<Finished> outputs, ResumeLog* log, Job& job) {
     }
   };
   for_each([&](Finished& one, auto& record) {
+    one.output->look_beside();
     if (log != nullptr)
       record = {one.output->choice.path, one.origin, one.counts, one.output->files.stamp()};
   });
@@ -50,14 +53,14 @@ void commit(std::span<Finished> outputs, ResumeLog* log, Job& job) {
 
 Publisher::Publisher(Job& job, ResumeLog& log, bool uploads)
     : job_(&job), log_(&log), uploads_(uploads) {
-  for (size_t i = 0; i < (uploads ? kUploaders : 1); ++i)
+  for (size_t i = 0; i < (uploads ? std::min(kUploaders, most_queued()) : 1); ++i)
     threads_.emplace_back([this] { serve(); });
 }
 
 void Publisher::add(Finished finished) {
   finished.output->files.start_flushing();
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return queue_.size() < kMostQueued; });
+  changed_.wait(lock, [&] { return queue_.size() < most_queued(); });
   queue_.push_back(std::move(finished));
   changed_.notify_all();
 }
@@ -82,7 +85,7 @@ void Publisher::serve() {
     changed_.wait(lock, [&] { return ending_ || !queue_.empty(); });
     if (!uploads_) {  // One wait for the disk then serves many files.
       changed_.wait_for(lock, std::chrono::milliseconds(100),
-                        [&] { return ending_ || queue_.size() >= kMostQueued / 2; });
+                        [&] { return ending_ || queue_.size() > (most_queued() - 1) / 2; });
     }
     if (queue_.empty()) return;
     const auto first = uploads_ ? queue_.end() - 1 : queue_.begin();

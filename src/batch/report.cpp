@@ -34,7 +34,7 @@ Json files_json(const Report& report) {
   Json files = Json::array();
   for (const JobFile& file : report.files) {
     files.push_back({{"input", without_secrets(file.input->path())},
-                     {"output", file.output.empty() ? report.output : file.output},
+                     {"output", without_secrets(file.output.empty() ? report.output : file.output)},
                      {"status", kStatuses[static_cast<size_t>(file.status)]},
                      {"points", file.counts.points},
                      {"matched", file.counts.matched},
@@ -78,7 +78,7 @@ std::string Report::json(const Timeline& timeline) const {
   const Json json{
       {"version", kReportVersion},
       {"command", command},
-      {"output", output},
+      {"output", without_secrets(output)},
       {"outputs", outputs},
       {"points", counts.points},
       {"matched", counts.matched},

@@ -101,11 +101,36 @@ void ResumeLog::read(const std::string& path) {
 }
 
 bool ResumeLog::add_fingerprint(const std::string& path, std::string& text) const {
-  const std::optional<std::string> found = fingerprint(path);
+  std::unique_lock lock(cache_mutex_);
+  auto entry = fingerprints_.find(path);
+  if (entry == fingerprints_.end()) {
+    lock.unlock();
+    std::optional<std::string> fresh = fingerprint(path);
+    lock.lock();
+    entry = fingerprints_.emplace(path, std::move(fresh)).first;
+  }
+  const std::optional<std::string>& found = entry->second;
   text += found.value_or("");
   if (!found)
     explain_(fmt::format("{}: changes to it cannot be seen, so --resume redoes its work", path));
   return found.has_value();
+}
+
+bool ResumeLog::add_neighbours(const JobFile& file, std::string& text) const {
+  const auto add_all = [&](const Input* except, std::string& to) {
+    return std::ranges::all_of(*file.neighbours, [&](const auto& other) {
+      return other.get() == except || add_fingerprint(other->path(), to += ' ');
+    });
+  };
+  // A long list is hashed once, for all the files that share it.
+  constexpr size_t kShortList = 256;
+  if (file.neighbours->size() <= kShortList) return add_all(file.input.get(), text);
+  const std::scoped_lock lock(lists_mutex_);
+  const auto [entry, fresh] = lists_.try_emplace(file.neighbours.get());
+  if (std::string all; fresh && add_all(nullptr, all))
+    entry->second = fmt::format(" {:016x}", stable_hash(all));
+  text += entry->second;
+  return !entry->second.empty();
 }
 
 std::string ResumeLog::origin(std::span<const JobFile> inputs) const {
@@ -113,8 +138,7 @@ std::string ResumeLog::origin(std::span<const JobFile> inputs) const {
   bool known = !job_.empty();
   for (const JobFile& file : inputs) {
     known = known && add_fingerprint(file.input->path(), text += '\n' + file.relative + ' ');
-    for (const auto& other : file.neighbours)
-      known = known && add_fingerprint(other->path(), text += ' ');
+    known = known && (!file.neighbours || add_neighbours(file, text));
   }
   return known ? fmt::format("{:016x}", stable_hash(text)) : "";
 }

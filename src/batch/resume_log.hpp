@@ -38,6 +38,12 @@ class ResumeLog {
   void read(const std::string& path);
   /// Appends a path's fingerprint to `text`, and returns whether it has one.
   bool add_fingerprint(const std::string& path, std::string& text) const;
+  bool add_neighbours(const JobFile& file, std::string& text) const;
+
+  mutable std::mutex cache_mutex_;
+  mutable std::map<std::string, std::optional<std::string>> fingerprints_;
+  mutable std::mutex lists_mutex_;
+  mutable std::map<const void*, std::string> lists_;  ///< The hash of each long list of neighbours.
 
   std::string folder_;
   Warnings::Listener explain_;

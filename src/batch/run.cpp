@@ -76,6 +76,17 @@ void Run::name_outputs() {
     throw UsageError("{} and {} would both be written to {}\n  Rename one, or run them apart.",
                      other->second, file.input->path(), file.output);
   }
+  if (!batch || report.files.empty()) return;
+  std::set<std::string> patterns;
+  std::set<std::string> own;
+  for (const auto* shard : {&report.files, &other_shards}) {
+    for (const JobFile& file : *shard) {
+      const std::string& path = *own.insert(path_in_folder(options, file)).first;
+      // A data set that is a folder has its own check.
+      if (format_named(path)) patterns.insert('*' + path.substr(without_extension(path).size()));
+    }
+  }
+  warn_of_earlier_outputs(options.output, patterns, own, protected_files, warnings);
 }
 
 /// A folder of outputs always gets a log, so that a run that was not meant to fail can be resumed.
@@ -103,10 +114,13 @@ void Run::execute(const std::function<void()>& attempt) {
       break;
     } catch (const Restart& restart) {
       explain(restart.reason);
-      output_.reset();
-      first.reset();
-      surveyed_ = false;
+    } catch (const GpuError& error) {
+      if (!can_restart() || !backends.give_up(error)) throw;
     }
+    publisher_.reset();
+    output_.reset();
+    first.reset();
+    surveyed_ = false;
   }
   commit_output();
   if (!per_input && !options.dry_run) return;
@@ -114,6 +128,17 @@ void Run::execute(const std::function<void()>& attempt) {
   for (const JobFile& file : report.files) report.counts += file.counts;
   report.outputs = report.count(Status::done);
 }
+
+bool Run::writes_to_pipe() const {
+  return output_ && output_->file != nullptr && !output_->file->seekable();
+}
+
+bool Run::can_restart() const {
+  return (batch || report.files.empty() || !report.files.front().input->opens_once()) &&
+         (!writes_to_pipe() || output_->file->size() == 0);
+}
+
+void Run::restart(const char* reason) { throw Restart{reason}; }
 
 bool Run::may_replace(const std::string& path) const {
   return options.files.overwrite || (log_ && log_->knows(path));
@@ -215,6 +240,7 @@ void Run::describe_plan(const Needs& needs) {
 
 PolygonLayer Run::read_layer(const Needs& needs, std::span<const SourceInfo> near) {
   if (options.polygons.path.empty()) return {};
+  if (!polygons_copy_) polygons_copy_ = LocalCopy::for_gdal(options.polygons.path);
   LayerQuery query = options.polygons;
   query.fields = needs.attributes;
   query.fields.insert(query.fields.end(), {options.match.z_min_from, options.match.z_max_from});
@@ -252,19 +278,45 @@ void Run::warn_of_no_match(const PolygonMatcher& matcher, const ScanCounts& coun
                    : "");
 }
 
+void Run::warn_of_mixed_heights(const Needs& needs) {
+  const auto is_height = [](const expr::FieldName& field) {
+    return field.kind == expr::FieldName::Kind::filtered_height || lower_case(field.name) == "z";
+  };
+  const expr::FilterOptions& filter = options.filter;
+  if (!filter.z_min && !filter.z_max && !filter.polygons_have_heights &&
+      std::ranges::none_of(needs.fields, is_height))
+    return;
+  std::set<std::string> seen{""};
+  std::map<std::string, std::string> by_unit;
+  for (const JobFile* file : pending) {
+    if (seen.insert(file->info.crs).second)
+      by_unit.emplace(Crs::parse(file->info.crs, file->info.name).height_unit().name,
+                      file->info.name);
+  }
+  if (by_unit.size() < 2) return;
+  const auto& [unit, name] = *by_unit.begin();
+  const auto& [other_unit, other] = *by_unit.rbegin();
+  warnings.add(
+      "heights are taken as stored, but the unit is the {} in {} and the {} in {}\n  Run the files "
+      "of each unit apart.",
+      unit, name, other_unit, other);
+}
+
 void Run::scan(Consumer& consumer) {
   const Needs& needs = consumer.needs;
   if (!survey(needs)) return;
+  warn_of_mixed_heights(needs);
   const ScanCost cost = cost_of(pending, needs, needs.device_work, nullptr);
   backends.anticipate(cost);
   report.codec = std::max(report.codec, cost.all.codec);
 
   std::vector<SourceInfo> sources;
+  sources.reserve(pending.size());
   for (const JobFile* file : pending) sources.push_back(file->info);
   if (sources.empty())
     sources.push_back({.name = "the input", .crs = options.read.crs, .points = 0});
   // What has gone into a pipe cannot be taken back, so such a run must not need to start again.
-  const bool to_pipe = output_ && output_->file != nullptr && !output_->file->seekable();
+  const bool to_pipe = writes_to_pipe();
   const std::span<const SourceInfo> all = sources;
   const bool uses_crs = needs.polygons || needs.one_crs;
   const PolygonMatcher matcher(
@@ -279,13 +331,13 @@ void Run::scan(Consumer& consumer) {
   if (stopping) return output_.reset();
   if (result.out_of_bounds) {
     near_only_ = false;
-    throw Restart{"starting again with all polygons, as a point lies outside its header's bounds"};
+    restart("starting again with all polygons, as a point lies outside its header's bounds");
   }
   if (result.output_tainted && to_pipe)
     throw Error("{}: it holds part of a file that failed\n  Run the job again without that file.",
                 output_->file->name());
   if (result.output_tainted && !per_input)
-    throw Restart{"starting again, as part of a file that failed had gone into the output"};
+    restart("starting again, as part of a file that failed had gone into the output");
   if (!report.files.empty() && report.count(Status::failed) == report.files.size())
     return output_.reset();
 

@@ -19,6 +19,11 @@ class Run : public Job {
   /// it may unwind it and have it run again, so it must build all its state anew.
   void execute(const std::function<void()>& attempt);
 
+  /// Whether an attempt can be taken back: no input or output is a pipe.
+  bool can_restart() const;
+  /// Unwinds the attempt, which `execute` then runs again.
+  [[noreturn]] static void restart(const char* reason);
+
   /// Creates the output that all inputs share. `scan` does that for a consumer that writes points.
   Output& create_output(OutputChoice choice, bool overwrite = false);
   /// Opens and checks the inputs that are left to do, once for each attempt. Returns false if
@@ -55,6 +60,8 @@ class Run : public Job {
 
  private:
   void name_outputs();
+  bool writes_to_pipe() const;
+  void warn_of_mixed_heights(const Needs& needs);
   void open_log();
   bool may_replace(const std::string& path) const;
   void skip_if_current(JobFile& file);
@@ -66,7 +73,8 @@ class Run : public Job {
   OutputFile* report_file_ = nullptr;
   OutputFile* trace_file_ = nullptr;
   std::optional<ResumeLog> log_;
-  std::string origin_;  ///< Of the shared output.
+  std::string origin_;                        ///< Of the shared output.
+  std::unique_ptr<LocalCopy> polygons_copy_;  ///< Kept for all attempts, as a pipe is read once.
   bool surveyed_ = false;
   bool near_only_ = true;  ///< Polygons far from the inputs' headers may be left out.
   std::unique_ptr<Output> output_;

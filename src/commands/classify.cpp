@@ -129,7 +129,7 @@ class Classify final : public PointWriter {
     }
   }
 
- private:
+ protected:
   OutputChoice choose_output(const JobFile& file) const override {
     OutputChoice output = PointWriter::choose_output(file);
     const Input& input = *file.input;
@@ -145,6 +145,7 @@ class Classify final : public PointWriter {
     return output;
   }
 
+ private:
   Measures measures(const ChunkState& state) const noexcept {
     return state.count == 0 ? Measures{} : Measures{state.scratch.data(), measures_.size()};
   }

@@ -4,8 +4,10 @@
 
 #include <set>
 
+#include <numeric>
 #include "commands/point_writer.hpp"
 #include "expr/editor.hpp"
+#include "support/limits.hpp"
 #include "terrain/ground_model.hpp"
 
 namespace pinpoly {
@@ -113,7 +115,7 @@ class GroundClasses final : public PointWriter {
     PointWriter::end(input);
   }
 
- private:
+ protected:
   OutputChoice choose_output(const JobFile& file) const override {
     OutputChoice output = PointWriter::choose_output(file);
     file.input->require(file.input->format().lidar && output.format->lidar,
@@ -121,6 +123,7 @@ class GroundClasses final : public PointWriter {
     return output;
   }
 
+ private:
   std::optional<GroundModels>& models_;
 };
 
@@ -133,7 +136,7 @@ void find_neighbours(const GroundOptions& options, Run& run) {
   }
   std::ranges::sort(files, {}, &JobFile::number);
   std::vector<SourceInfo> sources(files.size());
-  parallel_for(files.size(), [&](size_t i) {
+  const auto read_header = [&](size_t i) {
     try {
       Warnings unshown;
       if (files[i]->input->format().lidar)
@@ -142,7 +145,9 @@ void find_neighbours(const GroundOptions& options, Run& run) {
     } catch (const Error&) {
       sources[i] = {};  // The survey will report the error.
     }
-  });
+  };
+  with_threads(std::min(thread_count(), 2 * most_open_at_once()),
+               [&] { parallel_for(files.size(), read_header); });
   GroundModels models(options.cloth, 0);
   struct Footprint {
     const GroundModel* model;
@@ -155,21 +160,43 @@ void find_neighbours(const GroundOptions& options, Run& run) {
     const Box box = source.claimed_bounds.value_or(Box{});
     footprints.push_back({&model, model.frame().cells(box), model.reach_of(box)});
   }
-  parallel_for(files.size(), [&](size_t i) {
-    for (size_t other = 0; other < files.size(); ++other) {
-      if (other != i && footprints[other].model == footprints[i].model &&
-          !footprints[other].own.within(footprints[i].reach).empty())
-        files[i]->neighbours.push_back(files[other]->input);
+  std::vector<size_t> by_west(files.size());
+  std::iota(by_west.begin(), by_west.end(), 0);
+  std::erase_if(by_west, [&](size_t i) { return footprints[i].own.empty(); });
+  const auto west = [&](size_t i) { return footprints[i].own.from.x; };
+  std::ranges::sort(by_west, {}, west);
+  int64_t widest = 0;
+  for (const size_t i : by_west) widest = std::max(widest, footprints[i].own.width());
+  // All files within one tile of the cloth have the same reach, and share one list.
+  using List = std::vector<std::shared_ptr<Input>>;
+  std::map<std::tuple<const GroundModel*, terrain::CellIndex, terrain::CellIndex>,
+           std::shared_ptr<List>>
+      lists;
+  for (const size_t i : by_west) {
+    const auto& [model, own, reach] = footprints[i];
+    std::shared_ptr<List>& list = lists[{model, reach.from, reach.to}];
+    if (!list) {
+      std::set<size_t> near;
+      for (auto at = std::ranges::lower_bound(by_west, reach.from.x - widest, {}, west);
+           at != by_west.end() && west(*at) < reach.to.x; ++at) {
+        if (footprints[*at].model == model && !footprints[*at].own.within(reach).empty())
+          near.insert(*at);
+      }
+      list = std::make_shared<List>();
+      for (const size_t other : near) list->push_back(files[other]->input);
     }
-  });
+    files[i]->neighbours = list;
+  }
 }
 
 /// Scans quiet copies of the inputs, and removes from `inputs` those that fail. Returns the errors.
 std::map<Input*, std::string> scan_lowest(std::vector<std::shared_ptr<Input>>& inputs,
                                           GroundModels& models, Run& run) {
   std::vector<JobFile> copies;
+  copies.reserve(inputs.size());
   for (const auto& input : inputs) copies.push_back({.input = input, .quiet = true});
   std::vector<JobFile*> files;
+  files.reserve(copies.size());
   for (JobFile& file : copies) files.push_back(&file);
   LowestPoints consumer(models);
   survey(run, files, consumer.needs);
@@ -188,11 +215,14 @@ void gather(std::optional<GroundModels>& models, const GroundOptions& options, R
   const Stage stage(run.timeline, "gather");
   std::vector<std::shared_ptr<Input>> own;
   std::set<std::shared_ptr<Input>> others;
+  std::set<const void*> lists{nullptr};
   for (const JobFile* file : run.pending) {
     own.push_back(file->input);
-    others.insert(file->neighbours.begin(), file->neighbours.end());
+    if (lists.insert(file->neighbours.get()).second)
+      others.insert(file->neighbours->begin(), file->neighbours->end());
     if (file->info.crs.empty())
-      terrain::warn_of_no_crs(run.batch ? "an input" : file->info.name, run.warnings);
+      terrain::warn_of_no_crs(run.batch ? "an input" : file->info.name, file->info.crs_lack,
+                              run.warnings);
   }
   for (const auto& input : own) others.erase(input);
   std::vector neighbours(others.begin(), others.end());

@@ -10,6 +10,9 @@ struct GroundOptions : RunOptions {
   void validate() {
     outputs = Outputs::one_or_per_input;
     filter.drops_withheld = true;
+    // Low and high noise neither bear the cloth nor lose their class.
+    if (filter.only_classes.empty())
+      filter.ignored_classes.insert(filter.ignored_classes.end(), {7, 18});
     if (output == "-" && format.empty()) format = "laz";
     RunOptions::validate(false);
   }

@@ -15,7 +15,11 @@ OutputChoice mirror_of(Input& input, const std::string& folder, const std::strin
         "folder.",
         folder);
   }
-  return {.path = folder, .format = &format, .many = true, .folder = folder};
+  return {.path = folder,
+          .format = &format,
+          .many = true,
+          .folder = folder,
+          .pattern = fmt::format("*{}", format.usual_extension)};
 }
 
 }  // namespace

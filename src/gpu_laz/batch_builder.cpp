@@ -36,11 +36,17 @@ bool BatchBuilder::fits(const Load& load, const Limits& limits) const noexcept {
 /// The memory is sized for the first load, because pinning takes time. It grows only if a later
 /// load is much larger, because freeing memory stalls the whole device.
 void BatchBuilder::make_room(std::deque<ChunkRequest>& queue) {
+  if (limits_.work_bytes < limits_.least_work_bytes) {
+    warnings_->add("the GPU has too little free memory, so the CPU decodes some or all of the LAZ");
+    limits_.work_bytes = 0;
+  }
   Load wanted;
   Load next;
   bool first_fits = true;
   for (ChunkRequest& request : queue) {
     if (request.kind == ChunkRequest::Kind::unread) break;
+    if (request.kind == ChunkRequest::Kind::task && request.points() > limits_.chunk_points)
+      request.kind = ChunkRequest::Kind::declined;
     if (request.kind != ChunkRequest::Kind::task) continue;
     task_for(request, next = wanted);
     if (!fits(next, limits_) && wanted.tasks > 0) break;
@@ -61,9 +67,16 @@ void BatchBuilder::make_room(std::deque<ChunkRequest>& queue) {
       roomy(wanted.tasks, limits_.tasks),
       roomy(std::max(wanted.up, wanted.down), limits_.staging_bytes),
       roomy(wanted.work * (job_->device_work == DeviceWork::keep ? 2 : 1), limits_.work_bytes)};
-  batch_->reserve(
-      reserved_.tasks * (job_->device_work == DeviceWork::keep ? 1 + kBlocksPerTask : 1),
-      reserved_.staging_bytes, reserved_.work_bytes);
+  try {
+    batch_->reserve(
+        reserved_.tasks * (job_->device_work == DeviceWork::keep ? 1 + kBlocksPerTask : 1),
+        reserved_.staging_bytes, reserved_.work_bytes);
+  } catch (const GpuOutOfMemory&) {
+    // Another program has taken the memory since it was measured.
+    warnings_->add("the GPU is short of memory, so it takes smaller batches");
+    limits_.work_bytes = std::exchange(reserved_, {}).work_bytes / 2;
+    make_room(queue);
+  }
 }
 
 void BatchBuilder::launch(std::deque<ChunkRequest>& queue) {

@@ -2,6 +2,7 @@
 
 #include "gpu_laz/block_planner.hpp"
 #include "gpu_laz/device.hpp"
+#include "support/warnings.hpp"
 
 namespace pinpoly::gpu_laz {
 
@@ -10,13 +11,16 @@ class BatchBuilder {
  public:
   struct Limits {
     size_t tasks;
-    size_t staging_bytes;  ///< Pinned.
-    size_t work_bytes;     ///< On the device.
+    size_t staging_bytes;         ///< Pinned.
+    size_t work_bytes;            ///< On the device.
+    size_t least_work_bytes = 0;  ///< With less, a batch is so small that the CPU is faster.
+    size_t chunk_points = SIZE_MAX;
   };
 
-  /// All three must outlive this.
-  BatchBuilder(LazDevice& device, GpuBatch& batch, const JobParams& job, Limits limits) noexcept
-      : device_(&device), batch_(&batch), job_(&job), limits_(limits) {}
+  /// All four must outlive this.
+  BatchBuilder(LazDevice& device, GpuBatch& batch, const JobParams& job, Warnings& warnings,
+               Limits limits) noexcept
+      : device_(&device), batch_(&batch), job_(&job), warnings_(&warnings), limits_(limits) {}
 
   const Limits& limits() const noexcept { return limits_; }
 
@@ -48,6 +52,7 @@ class BatchBuilder {
   LazDevice* device_;
   GpuBatch* batch_;
   const JobParams* job_;
+  Warnings* warnings_;
   Limits limits_;
   Limits reserved_{};
   size_t growth_ = 1;  ///< The factor by which outputs have exceeded their estimate.

@@ -34,6 +34,8 @@ class LazDevice : public Interface {
   virtual size_t resident_chunks() const noexcept = 0;
   /// The device memory that all its batches together may take.
   virtual size_t spare_bytes() const = 0;
+  /// Whether it drives a display, whose watchdog resets it if a launch takes 2 s.
+  virtual bool has_watchdog() const noexcept = 0;
   /// There is one batch for each stream.
   virtual GpuBatch& batch(size_t stream) = 0;
   /// Uploads the job's tables for later launches. `polygons` is the layer's size.

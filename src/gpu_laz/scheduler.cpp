@@ -28,6 +28,8 @@ GpuLazScheduler::GpuLazScheduler(const std::vector<std::shared_ptr<LazDevice>>& 
   const size_t batches = devices.size() * options_.streams;
   // The results that wait for the scan take as much memory as one more staging buffer.
   const size_t staging = options_.memory / (batches + 1) / 16 * 16;
+  // It takes about 16 chunks at once, of 3 MB each, for a GPU to keep up with one core.
+  const size_t least_work = std::min<size_t>(thread_count(), 16) * (48 << 20);
   for (const auto& device : devices) device->prepare(options_.job, options_.polygons);
   for (size_t stream = 0; stream < options_.streams; ++stream) {
     for (const auto& device : devices) {
@@ -36,10 +38,15 @@ GpuLazScheduler::GpuLazScheduler(const std::vector<std::shared_ptr<LazDevice>>& 
       size_t tasks =
           std::min<size_t>(device->resident_chunks() * 3 / 2 / options_.streams + 1,
                            std::max<size_t>(options_.points / kChunk / batches * 9 / 8, 256));
+      // A launch lasts as long as its longest chunk, and longer the more warps share an SM.
+      if (device->has_watchdog())
+        tasks = std::min(tasks, device->resident_chunks() / 3 / options_.streams + 1);
       if (options_.batch_points != 0)
         tasks = std::clamp<size_t>(options_.batch_points / kChunk, 1, 1 << 16);
-      idle_.emplace_back(*device, device->batch(stream), options_.job,
-                         BatchBuilder::Limits{tasks, staging, device->spare_bytes() / batches});
+      idle_.emplace_back(*device, device->batch(stream), options_.job, log.warnings,
+                         BatchBuilder::Limits{tasks, staging, device->spare_bytes() / batches,
+                                              least_work / batches,
+                                              device->has_watchdog() ? kChunk * 3 / 2 : SIZE_MAX});
     }
   }
   log.explain(fmt::format("decoding LAZ there, on {} in batches of up to {}",

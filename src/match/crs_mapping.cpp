@@ -1,16 +1,27 @@
 #include "match/crs_mapping.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "index/locate.hpp"
 #include "io/crs/longitude.hpp"
 #include "io/crs/reproject.hpp"
 #include "support/text.hpp"
-#include "support/threads.hpp"
 
 namespace pinpoly {
 namespace {
+
+struct Scaled {
+  const char* words;
+  double factor;
+};
+constexpr std::array<Scaled, 5> kScaledDegrees{
+    {{"times 10^7", 1e7},
+     {"times 10^6", 1e6},
+     {"times 10^5", 1e5},
+     {"in semicircles, times 2^31 / 180", 0x1p31 / 180},
+     {"in milliseconds of arc, times 3,600,000", 3.6e6}}};
 
 /// Adding a vertex costs several times as much as transforming a point, and makes the index larger.
 /// Below 200,000 vertices neither cost matters.
@@ -55,12 +66,12 @@ void CrsMapping::choose_transformation(bool wrap_longitude, Log& log) {
   const PolygonLayer& layer = *layer_;
   Warnings& warnings = log.warnings;
   if (!group_.crs || !layer.crs) {
-    if (group_.crs || layer.crs) {
+    if ((group_.crs || layer.crs) && group_.points != 0) {
       warnings.add(
-          "{} has no CRS, so it is taken to be in that of {}, {}\n  Name it with {} to confirm or "
+          "{} has {}, so it is taken to be in that of {}, {}\n  Name it with {} to confirm or "
           "correct this.",
-          layer.crs ? group_.name : layer.path, layer.crs ? layer.path : group_.name,
-          describe(layer.crs ? layer.crs : group_.crs),
+          layer.crs ? group_.name : layer.path, layer.crs ? group_.crs_lack : layer.crs_lack,
+          layer.crs ? layer.path : group_.name, describe(layer.crs ? layer.crs : group_.crs),
           layer.crs ? "--points-crs" : "--polygons-crs");
     }
     return;
@@ -69,22 +80,14 @@ void CrsMapping::choose_transformation(bool wrap_longitude, Log& log) {
 
   to_polygons_ = std::make_unique<Transformation>(*group_.crs, *layer.crs);
   const double metres_per_unit = layer.crs->metres_per_unit();
-  std::vector<std::string> grids;
+
   // With fewer points than vertices, moving the points is less work. PROJ also wraps each point.
   const size_t vertices = layer.polygons.vertices.size();
   const bool moves_polygons = !wrap_longitude && group_.alone && vertices > 0 &&
                               group_.points.value_or(UINT64_MAX) >= vertices;
-  parallel_for(moves_polygons ? 2 : 1, [&](size_t task) {
-    if (task == 0) return void(grids = to_polygons_->missing_grids(layer.extent));
+  if (moves_polygons)
     moved_ = reproject(layer.polygons, *to_polygons_, metres_per_unit,
                        most_added_vertices(group_.points));
-  });
-  if (!grids.empty()) {
-    warnings.add(
-        "datum grid {} is not installed, so points may be off by a metre or more from {} to {}\n  "
-        "Fetch it with `projsync --file {}`.",
-        listed(grids), describe(group_.crs), describe(layer.crs), grids.front());
-  }
   log.explain(
       moved_
           ? fmt::format("moved the polygons into {}, with {} more vertices", describe(group_.crs),
@@ -142,11 +145,23 @@ std::string CrsMapping::no_match_text(const std::string& name, const Box& extent
       describe(layer_->crs));
   if (moved_ && to_polygons_ && !moves_points())
     text += fmt::format("            {} in the points' CRS\n", describe(moved_->bounds()));
-  const auto swapped = std::ranges::count_if(sample, [&](Point p) {
-    const Point other{p.y, p.x};
-    return locate(index, DoubleReader{}, moves_points() ? to_polygons_->forward(other) : other) !=
-           kNoPolygon;
-  });
+  const auto matches = [&](auto change) {
+    return std::ranges::count_if(sample, [&](Point p) {
+      return locate(index, DoubleReader{},
+                    moves_points() ? to_polygons_->forward(change(p)) : change(p)) != kNoPolygon;
+    });
+  };
+  // GPS receivers and phones store degrees as integers.
+  const bool may_be_scaled = (!group_.crs || group_.crs->geographic()) &&
+                             !could_be_degrees(extent) && layer_->crs &&
+                             (group_.crs || layer_->crs->geographic());
+  for (const Scaled& scaled : kScaledDegrees) {
+    const double factor = scaled.factor;
+    if (may_be_scaled && matches([&](Point p) { return Point{p.x / factor, p.y / factor}; }) > 0)
+      return fmt::format("{}  The values look like degrees {}. Divide both columns by that first.",
+                         text, scaled.words);
+  }
+  const auto swapped = matches([](Point p) { return Point{p.y, p.x}; });
   if (swapped == 0)
     return fmt::format("{}  {} Swapping x and y would not help.", text, likely_cause(extent));
   return fmt::format(

@@ -22,6 +22,7 @@ struct PointGroup {
   std::string name;  ///< Of the first input.
   std::optional<Crs> crs;
   std::optional<uint64_t> points;
+  std::string crs_lack = "no CRS";
   bool alone = true;  ///< No input has another CRS, so the polygons may be moved into this one.
 };
 
@@ -49,6 +50,10 @@ class CrsMapping {
 
   /// Takes a source's coordinates to `crs()`, in place.
   CrsWarnings apply(void* points, size_t count, const PointCoding& source) const;
+  /// `p` is in the source's CRS.
+  void warn_of_missing_grid(Point p, Warnings& warnings) const {
+    if (to_polygons_) to_polygons_->warn_of_missing_grid(p, warnings);
+  }
   /// Takes a point from `crs()` to the layer's own CRS.
   Point in_layer_crs(Point p) const {
     return to_polygons_ && !moves_points_ ? to_polygons_->forward(p) : p;

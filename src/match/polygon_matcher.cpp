@@ -22,7 +22,7 @@ std::vector<PointGroup> group_by_crs(std::span<const SourceInfo> sources,
         return crs && group.crs ? crs->same_as(*group.crs) : !crs && !group.crs;
       });
       entry->second = same - groups.begin();
-      if (same == groups.end()) groups.push_back({source.name, crs, 0});
+      if (same == groups.end()) groups.push_back({source.name, crs, 0, source.crs_lack});
     }
     std::optional<uint64_t>& points = groups[entry->second].points;
     points = points && source.points ? std::optional(*points + *source.points) : std::nullopt;
@@ -35,7 +35,8 @@ std::vector<PointGroup> group_by_crs(std::span<const SourceInfo> sources,
 void warn_of_units(const PolygonLayer& layer, const std::optional<Crs>& crs, Warnings& warnings) {
   if (!crs) {
     warnings.add(
-        "{}: neither it nor the points have a CRS, so one unit is taken for a metre\n  Name the "
+        "{}: neither it nor the points have a CRS that can be used, so one unit is taken for a "
+        "metre\n  Name the "
         "CRS with --polygons-crs.",
         layer.path);
     return;

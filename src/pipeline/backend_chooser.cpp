@@ -56,8 +56,8 @@ struct SeveralDevices final : Backend {
 };
 
 /// With two slots for each thread, a thread goes on while its last chunk waits to be placed.
-size_t slot_count(const EngineOptions& options, size_t in_gpu, size_t slot_bytes) {
-  return std::clamp<size_t>(memory_budget(options) / slot_bytes, 1, 2 * thread_count() + in_gpu);
+size_t slot_count(size_t most, size_t in_gpu) {
+  return std::min(most, 2 * thread_count() + in_gpu);
 }
 
 /// Real points gather where polygons do, so every second point of the sample lies near a vertex.
@@ -162,15 +162,27 @@ bool BackendChooser::try_gpus(const std::function<void()>& use) {
     use();
     return true;
   } catch (const GpuError& error) {
-    if (options_->backend == BackendChoice::cuda) refuse_gpu(error);
+    if (choice_ == BackendChoice::cuda) refuse_gpu(error);
+    if (dynamic_cast<const GpuOutOfMemory*>(&error) != nullptr) return !give_up(error);
     callbacks_->explain(fmt::format("using the CPU: {}", error.what()));
     return false;
   }
 }
 
+bool BackendChooser::give_up(const GpuError& error) {
+  if (choice_ != BackendChoice::automatic) return false;
+  choice_ = BackendChoice::cpu;
+  solver_ = terrain::make_cpu_solver();
+  transfer.reset();
+  device.clear();
+  const std::string_view text = error.what();
+  warnings_->add("the GPU failed, so the CPU does its work: {}", text.substr(0, text.find('\n')));
+  return true;
+}
+
 void BackendChooser::anticipate(const ScanCost& cost) {
-  if (options_->backend == BackendChoice::cpu) return;
-  if (options_->backend == BackendChoice::cuda ||
+  if (choice_ == BackendChoice::cpu) return;
+  if (choice_ == BackendChoice::cuda ||
       std::max(locating_gain(cost, kSlowestCpuSeconds), decoding_gain(cost)) > kGpuStartSeconds) {
     open_gpus();
   } else if (cost.all.points) {
@@ -183,10 +195,10 @@ void BackendChooser::anticipate(const ScanCost& cost) {
 }
 
 bool BackendChooser::gpu_should_decode(const ScanCost& cost) const {
-  if (cost.laz_points == 0 || options_->backend == BackendChoice::cpu) return false;
+  if (cost.laz_points == 0 || choice_ == BackendChoice::cpu) return false;
   // Where most points are of other formats, the GPU does more good by locating all of them.
   if (cost.laz_points < cost.all.points.value_or(0) / 8) return false;
-  if (options_->backend == BackendChoice::cuda) return true;
+  if (choice_ == BackendChoice::cuda) return true;
   const double saved = decoding_gain(cost);
   if (saved <= kGpuStartSeconds) return false;
   callbacks_->explain(
@@ -195,8 +207,8 @@ bool BackendChooser::gpu_should_decode(const ScanCost& cost) const {
 }
 
 bool BackendChooser::gpu_should_locate(const ScanCost& cost, const PolygonIndex& index) const {
-  if (!cost.locates || !gpus_.valid()) return false;
-  if (options_->backend == BackendChoice::cuda) return true;
+  if (!cost.locates || !gpus_.valid() || choice_ == BackendChoice::cpu) return false;
+  if (choice_ == BackendChoice::cuda) return true;
   const double saved = locating_gain(cost, cpu_seconds_per_point(index));
   const bool faster = saved > kGpuStartSeconds;
   callbacks_->explain(fmt::format(
@@ -205,15 +217,15 @@ bool BackendChooser::gpu_should_locate(const ScanCost& cost, const PolygonIndex&
   return faster;
 }
 
-ChosenBackend BackendChooser::on_gpus(const PolygonIndex& index, Ring ring, size_t slot_bytes,
+ChosenBackend BackendChooser::on_gpus(const PolygonIndex& index, Ring ring, size_t most_slots,
                                       const Reduction* reduction, bool decodes) {
   const EngineOptions& options = *options_;
   const std::vector<std::unique_ptr<Gpu>>& gpus = gpus_.get();
   const TransferAdvice advice = options.transfer
                                     ? TransferAdvice{*options.transfer, "it was asked for"}
                                     : usual_transfer(gpus.front()->info());
-  ring.slots = (slot_count(options, gpus.size() * options.streams, slot_bytes) + gpus.size() - 1) /
-               gpus.size();
+  ring.slots =
+      (slot_count(most_slots, gpus.size() * options.streams) + gpus.size() - 1) / gpus.size();
   ChosenBackend chosen{ring.slots * gpus.size()};
   GpuOptions own{advice.transfer, options.streams,
                  options.chunk_size != 0 ? options.chunk_size : SIZE_MAX};
@@ -240,11 +252,14 @@ ChosenBackend BackendChooser::on_gpus(const PolygonIndex& index, Ring ring, size
 ChosenBackend BackendChooser::choose(const ScanCost& cost, const PolygonIndex& index, Ring ring,
                                      const Reduction* reduction) {
   const size_t slot_bytes = ring.slot_bytes() + ring.capacity * cost.all.bytes_per_record;
+  size_t most_slots = std::max<size_t>(memory_budget(*options_) / slot_bytes, 1);
+  // Each slot may hold another input open.
+  if (cost.inputs > most_open_at_once()) most_slots = std::min(most_slots, most_open_at_once());
   const bool decodes = gpu_should_decode(cost);
   ChosenBackend chosen;
   if (!(decodes || gpu_should_locate(cost, index)) ||
-      !try_gpus([&] { chosen = on_gpus(index, ring, slot_bytes, reduction, decodes); })) {
-    chosen.slots = ring.slots = slot_count(*options_, 0, slot_bytes);
+      !try_gpus([&] { chosen = on_gpus(index, ring, most_slots, reduction, decodes); })) {
+    chosen.slots = ring.slots = slot_count(most_slots, 0);
     chosen.backend = make_cpu_backend(index, ring, *timeline_);
   }
   callbacks_->explain(fmt::format("{} share {} of {}", counted(thread_count(), "thread"),
@@ -254,7 +269,7 @@ ChosenBackend BackendChooser::choose(const ScanCost& cost, const PolygonIndex& i
 
 terrain::Solver& BackendChooser::solver(double core_seconds) {
   solver_seconds_ += core_seconds / static_cast<double>(thread_count());
-  const BackendChoice choice = options_->backend;
+  const BackendChoice choice = choice_;
   // A GPU that a scan has used costs nothing more to start.
   const bool pays = transfer || solver_seconds_ >= 2 * kGpuStartSeconds;
   if (choice == BackendChoice::cpu || (choice == BackendChoice::automatic && !pays) ||

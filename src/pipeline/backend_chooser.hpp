@@ -10,6 +10,7 @@ namespace pinpoly {
 /// What a scan has to do, as far as that decides between the CPU and the GPU.
 struct ScanCost {
   SourceInfo all;  ///< The sum of the inputs.
+  size_t inputs = 1;
   bool locates = true;
   bool writes_points = true;
   // The LAZ that a GPU could decode.
@@ -32,9 +33,14 @@ struct ChosenBackend {
 /// Picks the backend, and the solver, that will finish first. It opens the GPUs at most once a job.
 class BackendChooser {
  public:
-  /// All three must outlive this.
-  BackendChooser(const EngineOptions& options, const Callbacks& callbacks, Timeline& timeline)
-      : options_(&options), callbacks_(&callbacks), timeline_(&timeline) {}
+  /// All four must outlive this.
+  BackendChooser(const EngineOptions& options, const Callbacks& callbacks, Timeline& timeline,
+                 Warnings& warnings)
+      : options_(&options),
+        callbacks_(&callbacks),
+        timeline_(&timeline),
+        warnings_(&warnings),
+        choice_(options.backend) {}
 
   /// If a GPU may be faster, creates its context on another thread, while the caller goes on to
   /// load the polygons.
@@ -47,6 +53,10 @@ class BackendChooser {
   /// the same. `core_seconds` is about what the coming work would take one core.
   terrain::Solver& solver(double core_seconds);
 
+  /// Call after a GpuError in the middle of a job. Returns whether the job may go on without the
+  /// GPU, which is then never chosen again.
+  bool give_up(const GpuError& error);
+
   // What has been used. Both are empty if only the CPU has.
   std::optional<Transfer> transfer;
   std::string device;
@@ -58,12 +68,14 @@ class BackendChooser {
   bool try_gpus(const std::function<void()>& use);
   bool gpu_should_decode(const ScanCost& cost) const;
   bool gpu_should_locate(const ScanCost& cost, const PolygonIndex& index) const;
-  ChosenBackend on_gpus(const PolygonIndex& index, Ring ring, size_t slot_bytes,
+  ChosenBackend on_gpus(const PolygonIndex& index, Ring ring, size_t most_slots,
                         const Reduction* reduction, bool decodes);
 
   const EngineOptions* options_;
   const Callbacks* callbacks_;
   Timeline* timeline_;
+  Warnings* warnings_;
+  BackendChoice choice_;
   std::shared_future<std::vector<std::unique_ptr<Gpu>>> gpus_;
   double solver_seconds_ = 0;
   bool solver_chosen_ = false;

@@ -6,11 +6,11 @@ Job::Job(const ScanOptions& options, const Callbacks& own_callbacks, bool traces
     : Log{Warnings(options.strict, own_callbacks.warn), Timeline(traces), own_callbacks.explain},
       settings(options),
       callbacks(own_callbacks),
-      backends(options.engine, callbacks, timeline) {
+      backends(options.engine, callbacks, timeline, warnings) {
   if (!options.read.crs.empty()) Crs::parse(options.read.crs, "--points-crs");
   if (options.filter.terrain.empty()) return;
   protected_files.add({options.filter.terrain});
-  terrain.emplace(options.filter.terrain, memory() / 4);
+  terrain.emplace(options.filter.terrain, memory() / 4, warnings);
 }
 
 void Job::fail(JobFile& file) {
@@ -18,6 +18,8 @@ void Job::fail(JobFile& file) {
   try {
     throw;
   } catch (const GpuError&) {
+    throw;
+  } catch (const OverLimit&) {
     throw;
   } catch (const Unmergeable&) {
     throw;

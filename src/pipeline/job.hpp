@@ -31,8 +31,9 @@ struct JobFile {
   bool quiet = false;
   size_t number = 0;     ///< Among the inputs of all shards.
   std::string relative;  ///< Its path below the folder that all inputs share.
-  std::vector<std::shared_ptr<Input>> neighbours;  ///< Other inputs that can change its result.
-  std::string origin;                              ///< For the ResumeLog.
+  /// The inputs that can change its result, which may include itself. Files may share the list.
+  std::shared_ptr<const std::vector<std::shared_ptr<Input>>> neighbours;
+  std::string origin;  ///< For the ResumeLog.
   std::string output;
 
   // Set by `survey`.

@@ -18,6 +18,9 @@ namespace {
 /// sample of points that explains it.
 constexpr size_t kSampledGpuChunks = 10;
 
+/// The points of a chunk at which a missing datum grid is looked for.
+constexpr size_t kDatumChecks = 16;
+
 Box extent_of(const PointBatch& batch) {
   if (!batch.coding) return bounds_of({static_cast<const Point*>(batch.points), batch.count});
   IntPoint least{INT32_MAX, INT32_MAX};
@@ -271,6 +274,14 @@ class Scan {
     work.coding = state.coding;
   }
 
+  /// `p` is a place where the input has points, in its own CRS.
+  void check_datums(const OpenInput& input, Point p) const {
+    Warnings& warnings = job_.warnings_for(*input.file);
+    input.mapping->warn_of_missing_grid(p, warnings);
+    if (input.to_terrain != nullptr && input.to_terrain->transformation)
+      input.to_terrain->transformation->warn_of_missing_grid(p, warnings);
+  }
+
   /// Abandons the input and returns false if polygons that may hold the points were left out.
   bool check_bounds(OpenInput& input, const Box& extent) {
     const std::optional<Box>& bounds = input.header_bounds;
@@ -288,6 +299,7 @@ class Scan {
     counts.rows = found.kept;
     counts.unchosen = found.unchosen;
     counts.extent = bounds_of(std::array{scaling(found.least), scaling(found.most)});
+    check_datums(*state.input, counts.extent.at(0.5, 0.5));
     if (found.heightless > 0) counts.faults[expr::PointFilter::kNoHeight] = found.heightless;
     if (!check_bounds(*state.input, counts.extent) || any_matched_ || found.matched > 0 ||
         gpu_chunks_sampled_++ >= kSampledGpuChunks)
@@ -306,12 +318,16 @@ class Scan {
     counts.points = state.count = chunk.points;  // Only decoding tells text's points from comments.
     counts.unusable = chunk.unusable;
     counts.first_unusable_line = chunk.first_unusable_line;
+    counts.unusable_cause = std::exchange(chunk.unusable_cause, nullptr);
     state.flags = nullptr;
     if (chunk.skipped) {
       state.count = 0;
       counts.chunks_skipped = 1;
       counts.extent = *chunk.skipped;
+      check_datums(input, counts.extent.at(0.5, 0.5));
     }
+    for (size_t i = 0; i < state.count; i += state.count / kDatumChecks + 1)
+      check_datums(input, state.position(i));
     const bool samples = needs_.polygons && !any_matched_;
     if (state.count > 0 && (input.header_bounds || samples)) {
       counts.extent = extent_of(state);

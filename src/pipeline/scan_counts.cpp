@@ -13,6 +13,7 @@ void ScanCounts::add(const ScanCounts& other) {
   chunks_on_gpu += other.chunks_on_gpu;
   chunks_finished_on_gpu += other.chunks_finished_on_gpu;
   if (unusable == 0) first_unusable_line = other.first_unusable_line;
+  if (unusable_cause == nullptr) unusable_cause = other.unusable_cause;
   unusable += other.unusable;
   unchosen += other.unchosen;
   crs.untransformed += other.crs.untransformed;
@@ -32,8 +33,9 @@ void ScanCounts::take_sample(const PointBatch& batch) {
 void ScanCounts::warn(const SourceInfo& source, bool keeps_unmatched, Warnings& warnings) const {
   const char* fate = keeps_unmatched ? "kept as unmatched" : "left out";
   if (unusable > 0) {
-    warnings.add("{}: {} without usable coordinates, {}; the first is on {} {}", source.name,
-                 counted(unusable, "row"), fate, source.place, with_commas(first_unusable_line));
+    warnings.add("{}: {} without usable coordinates, {}; the first is on {} {}{}", source.name,
+                 counted(unusable, "row"), fate, source.place, with_commas(first_unusable_line),
+                 unusable_cause != nullptr ? fmt::format("\n  Some are {}", unusable_cause) : "");
   }
   if (crs.beyond_180 > 0) {
     warnings.add(

@@ -25,6 +25,7 @@ struct ScanCounts : Counts {
   uint64_t chunks_finished_on_gpu = 0;  ///< Taken through the consumer's device version.
   uint64_t unusable = 0;
   uint64_t first_unusable_line = 0;
+  const char* unusable_cause = nullptr;
   uint64_t unchosen = 0;
   CrsWarnings crs;
   expr::FieldFaults faults;

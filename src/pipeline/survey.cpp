@@ -3,6 +3,7 @@
 #include "gpu_laz/requests.hpp"
 #include "io/table/batch_source.hpp"
 #include "pipeline/scan.hpp"
+#include "support/limits.hpp"
 #include "support/threads.hpp"
 
 namespace pinpoly {
@@ -37,6 +38,12 @@ void require_agreement(const OpenInput& input, const OpenInput& first, Warnings&
     throw Unmergeable(input.info.name, first.info.name,
                       fmt::format("its CRS is {}, not {}", crs(input.info), crs(first.info)));
   }
+  if (input.info.crs != first.info.crs &&
+      datums_differ(Crs::parse(input.info.crs, input.info.name),
+                    Crs::parse(first.info.crs, first.info.name))) {
+    warnings.add("{}: its heights are above another datum than those of {}, and are not converted",
+                 input.info.name, first.info.name);
+  }
   if (own.merging) merge_into(own, first.records, warnings);
 }
 
@@ -55,7 +62,8 @@ OpenInput::OpenInput(Job& job, JobFile& own_file, const Needs& needs)
   if (job.first && (records.merging || needs.one_crs))
     require_agreement(*this, *job.first, warnings);
   if (job.terrain)
-    to_terrain = &job.terrain->mapping(info.crs, job.batch ? "an input" : info.name, warnings);
+    to_terrain = &job.terrain->mapping(info.crs, job.batch ? "an input" : info.name, info.crs_lack,
+                                       warnings);
   for (const expr::FieldName& name : needs.fields)
     fields.push_back(expr::bind(name, source(), job.settings.filter));
 }
@@ -89,7 +97,7 @@ void survey(Job& job, std::vector<JobFile*>& files, const Needs& needs,
     survey_one(*files[next], true);
   // Opening a remote file is nearly all waiting, so many threads do that at once.
   const bool remote = !files.empty() && is_remote(files.front()->input->path());
-  with_threads(remote ? 32 : thread_count(), [&] {
+  with_threads(std::min(remote ? 32 : thread_count(), 2 * most_open_at_once()), [&] {
     parallel_for_each(std::span(files).subspan(next),
                       [&](JobFile* file) { survey_one(*file, false); });
   });
@@ -99,8 +107,10 @@ void survey(Job& job, std::vector<JobFile*>& files, const Needs& needs,
 
 ScanCost cost_of(std::span<JobFile* const> files, const Needs& needs, DeviceWork work,
                  const PolygonMatcher* matcher) {
-  ScanCost cost{
-      .all = {.points = 0}, .locates = needs.polygons, .writes_points = needs.output != nullptr};
+  ScanCost cost{.all = {.points = 0},
+                .inputs = files.size(),
+                .locates = needs.polygons,
+                .writes_points = needs.output != nullptr};
   for (const JobFile* file : files) {
     const SourceInfo& info = file->info;
     cost.all.add(info);

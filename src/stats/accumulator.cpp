@@ -1,46 +1,82 @@
 #include "stats/accumulator.hpp"
 
+#include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "support/threads.hpp"
 
 namespace pinpoly::stats {
 
+void Accumulator::Shard::merge_counts() {
+  std::ranges::sort(counts);
+  merged = 0;
+  for (const auto& entry : counts) {
+    if (merged > 0 && counts[merged - 1].first == entry.first) {
+      counts[merged - 1].second += entry.second;
+    } else {
+      counts[merged++] = entry;
+    }
+  }
+  counts.resize(merged);
+}
+
 template <class Change>
 void Accumulator::change(uint64_t series, Change change) {
   Shard& shard = shards_[(polygon_of(series) + category_of(series)) % shards_.size()];
   const std::scoped_lock lock(shard.mutex);
-  change(shard.series[series]);
+  if (!shard.discarded) change(shard);
 }
 
 void Accumulator::add(std::span<const Cell> cells) {
   for (const Cell& cell : cells) {
     if (cell.moments.count == 0) continue;
-    change(cell.key.series, [&](Series& series) { series.add(cell.key.part, cell.moments); });
+    change(cell.key.series, [&](Shard& shard) {
+      if (has_values_) return shard.series[cell.key.series].add(cell.key.part, cell.moments);
+      shard.counts.emplace_back(cell.key.series, cell.moments.count);
+      if (shard.counts.size() > 2 * shard.merged + 256) shard.merge_counts();
+    });
   }
 }
 
 void Accumulator::add(std::span<const Bin> bins) {
   for (const Bin& bin : bins) {
     if (bin.count == 0) continue;
-    change(bin.key.series, [&](Series& series) {
-      series.histogram.add(std::bit_cast<double>(~bin.key.part), bin.count, most_bins_);
+    change(bin.key.series, [&](Shard& shard) {
+      shard.series[bin.key.series].histogram.add(std::bit_cast<double>(~bin.key.part), bin.count,
+                                                 most_bins_);
     });
   }
 }
 
 void Accumulator::widen(uint64_t series, double width) {
-  change(series, [&](Series& own) { own.histogram.widen(width); });
+  if (has_values_)
+    change(series, [&](Shard& shard) { shard.series[series].histogram.widen(width); });
 }
 
-std::vector<std::pair<uint64_t, Series>> Accumulator::close() {
+void Accumulator::discard() {
+  for (Shard& shard : shards_) {
+    const std::scoped_lock lock(shard.mutex);
+    shard.discarded = true;
+    decltype(shard.series)().swap(shard.series);
+    decltype(shard.counts)().swap(shard.counts);
+  }
+}
+
+std::vector<Total> Accumulator::close() {
   parallel_for_each(shards_, [&](Shard& shard) {
     for (auto& entry : shard.series) entry.second.histogram.settle(most_bins_);
+    shard.merge_counts();
   });
-  std::vector<std::pair<uint64_t, Series>> all;
+  size_t count = 0;
+  for (const Shard& shard : shards_)
+    count += has_values_ ? shard.series.size() : shard.counts.size();
+  std::vector<Total> all;
+  all.reserve(count);
   for (Shard& shard : shards_) {
-    for (auto& [key, series] : shard.series) all.emplace_back(key, std::move(series));
-    shard.series = {};
+    for (const auto& [key, points] : std::exchange(shard.counts, {}))
+      all.push_back({key, points, nullptr});
+    for (auto& [key, series] : shard.series) all.push_back({key, series.points(), &series});
   }
   return all;
 }

@@ -39,6 +39,12 @@ void Series::add(uint64_t bucket, const Moments& moments) {
   at->second.add<NonAtomic>(moments);
 }
 
+uint64_t Series::points() const noexcept {
+  uint64_t count = 0;
+  for (const auto& bucket : buckets) count += bucket.second.count;
+  return count;
+}
+
 Summary Series::summary() const {
   constexpr double kUndefined = std::numeric_limits<double>::quiet_NaN();
   Summary all{0, 0, kUndefined, kUndefined, kUndefined, 0, kUndefined};

@@ -25,6 +25,7 @@ struct Series {
   Histogram histogram;
 
   void add(uint64_t bucket, const Moments& moments);
+  uint64_t points() const noexcept;
   /// Each bucket's sums are exact. Buckets are combined in order, as long doubles.
   Summary summary() const;
 };

@@ -42,10 +42,22 @@ class Unmergeable : public Error {
             file, lead, reason) {}
 };
 
+/// The inputs together exceed a stated limit, so no single one of them is at fault.
+class OverLimit : public Error {
+ public:
+  using Error::Error;
+};
+
 /// The GPU is missing, or a call to it failed. `--backend auto` may then use the CPU.
 class GpuError : public Error {
  public:
   using Error::Error;
+};
+
+/// The GPU's memory, or the pinned memory for it, is taken. Less work at a time may still fit.
+class GpuOutOfMemory : public GpuError {
+ public:
+  using GpuError::GpuError;
 };
 
 /// The GPU ran, and its answers differ from the CPU's. Nothing falls back from this error.

@@ -62,4 +62,9 @@ size_t open_file_limit() noexcept {
   return getrlimit(RLIMIT_NOFILE, &files) == 0 ? std::min<rlim_t>(files.rlim_cur, INT32_MAX) : 256;
 }
 
+size_t most_open_at_once() noexcept {
+  constexpr size_t kForOthers = 16;
+  return (std::max<size_t>(open_file_limit(), kForOthers + 12) - kForOthers) / 12;
+}
+
 }  // namespace pinpoly

@@ -20,4 +20,8 @@ struct Limits {
 /// How many files this process may have open.
 size_t open_file_limit() noexcept;
 
+/// How many inputs or outputs one step of a batch may hold. Each has up to four files open, and
+/// three steps hold some at once.
+size_t most_open_at_once() noexcept;
+
 }  // namespace pinpoly

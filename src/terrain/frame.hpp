@@ -27,10 +27,9 @@ struct Frame {
   double metres_per_height;
 };
 
-inline void warn_of_no_crs(const std::string& name, Warnings& warnings) {
-  warnings.add(
-      "{}: it has no CRS, so one unit is taken for a metre\n  Name the CRS with --points-crs.",
-      name);
+inline void warn_of_no_crs(const std::string& name, const std::string& lack, Warnings& warnings) {
+  warnings.add("{}: it has {}, so one unit is taken for a metre\n  Name the CRS with --points-crs.",
+               name, lack);
 }
 
 constexpr size_t kPointsBetweenChecks = 4096;

@@ -2,8 +2,8 @@
 
 namespace pinpoly::terrain {
 
-HeightModel::HeightModel(const std::string& path, size_t budget)
-    : reader_(path),
+HeightModel::HeightModel(const std::string& path, size_t budget, Warnings& warnings)
+    : reader_(path, warnings),
       heights_(std::nan(""), budget, {{0, 0}, {description().width, description().height}},
                [this](const Window& block, double* cells) {
                  reader_.read({block.from.x, block.from.y, block.width(), block.height()}, cells);
@@ -13,20 +13,38 @@ HeightModel::HeightModel(const std::string& path, size_t budget)
 }
 
 const HeightModel::Mapping& HeightModel::mapping(const std::string& crs, const std::string& name,
-                                                 Warnings& warnings) {
+                                                 const std::string& lack, Warnings& warnings) {
   const std::scoped_lock lock(mutex_);
   if (const auto known = mappings_.find(crs); known != mappings_.end()) return known->second;
   const raster::Description& own = description();
   Mapping made;
   if (crs.empty() != own.crs.empty()) {
-    warnings.add("{} has no CRS, so it is taken to be in that of {}", crs.empty() ? name : own.name,
-                 crs.empty() ? own.name : name);
-  } else if (!crs.empty()) {
-    const Crs from = Crs::parse(crs, name);
-    const Crs to = Crs::parse(own.crs, own.name);
-    if (!from.same_as(to)) made.transformation = std::make_unique<Transformation>(from, to);
-    if (made.transformation || (from.has_heights() && to.has_heights()))
-      made.height_scale = to.metres_per_height_unit() / from.metres_per_height_unit();
+    warnings.add("{} has {}, so it is taken to be in that of {}", crs.empty() ? name : own.name,
+                 crs.empty() ? lack : own.crs_lack, crs.empty() ? own.name : name);
+  }
+  if (crs.empty() && own.crs.empty()) {
+    if (own.height_unit && !own.height_unit->same_as({}))
+      warnings.add("{} has {}, so its heights are taken to be in the unit of {}, the {}", name,
+                   lack, own.name, own.height_unit->name);
+    return mappings_[crs];
+  }
+  const Crs from = Crs::parse(crs.empty() ? own.crs : crs, name);
+  const Crs to = Crs::parse(own.crs.empty() ? crs : own.crs, own.name);
+  if (!from.same_as(to)) made.transformation = std::make_unique<Transformation>(from, to);
+  const Unit unit = own.height_unit.value_or(to.height_unit());
+  if (!unit.same_as(from.height_unit()))
+    made.height_scale = unit.metres / from.metres_per_height_unit();
+  if (made.height_scale != 1 && !own.height_unit && !made.transformation) {
+    warnings.add(
+        "{}: it names no unit of height, so that is taken to be the {}, though {} has the {}\n  "
+        "Confirm or correct this with `gdal_edit -units`.",
+        own.name, unit.name, name, from.height_unit().name);
+  }
+  if (datums_differ(from, to)) {
+    warnings.add(
+        "the heights of {} are above {}, and those of {} above {}\n  pinpoly converts no vertical "
+        "datum. Convert the terrain with gdalwarp.",
+        name, from.height_datum(), own.name, to.height_datum());
   }
   return mappings_[crs] = std::move(made);
 }

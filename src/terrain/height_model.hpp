@@ -16,11 +16,12 @@ class HeightModel {
     double height_scale = 1;
   };
 
-  HeightModel(const std::string& path, size_t budget);
+  HeightModel(const std::string& path, size_t budget, Warnings& warnings);
 
   const raster::Description& description() const noexcept { return reader_.description(); }
   /// `crs` may be empty. The result lives as long as this.
-  const Mapping& mapping(const std::string& crs, const std::string& name, Warnings& warnings);
+  const Mapping& mapping(const std::string& crs, const std::string& name, const std::string& lack,
+                         Warnings& warnings);
   /// Writes the terrain's height under each point, in the points' unit, or NaN.
   void sample(const Mapping& mapping, const void* points, const PointCoding& coding,
               std::span<double> heights);

@@ -40,8 +40,11 @@ def test_lidar_is_partitioned(pinpoly, point_format, given, made):
         report = pinpoly.clip(points, layer(polygons), f"out.la{made}", *flags, "--chunk-size", 700)
         assert np.array_equal(records(check_header(f"out.la{made}")), records(cloud)[expected])
         assert (report["matched"], report["rows"]) == (within.sum(), expected.sum())
-        own = [vlr for vlr in raw_vlrs(f"out.la{made}") if vlr[0] != "laszip encoded"]
-        assert own == [vlr for vlr in raw_vlrs(points) if vlr[0] != "laszip encoded"]
+        own = [vlr[2] for vlr in raw_vlrs(f"out.la{made}") if vlr[0] != "laszip encoded"]
+        kept = [bytearray(vlr[2]) for vlr in raw_vlrs(points) if vlr[0] != "laszip encoded"]
+        kept[0][54 + 3] &= ~6  # The extra field loses its minimum and maximum.
+        kept[0][54 + 64 : 54 + 112] = bytes(48)
+        assert own == kept
 
 
 @pytest.mark.parametrize("point_format", [1, 7])

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 import uuid
 from pathlib import Path
 from urllib.parse import quote
@@ -249,3 +250,38 @@ def test_a_signed_link_that_refuses_head_is_retried(pinpoly, mock):
     mock.fault = fault
     report = pinpoly.stats(f"{mock.url('http')}/link.csv", zones(), "o.csv", env=mock.environment())
     assert (report["points"], mock.requests.count(("HEAD", "in/a.csv"))) == (1, 3)
+
+
+def test_an_archived_object_is_an_error(pinpoly, mock):
+    mock.objects["in/b.csv"] = POINTS
+    entry = (
+        "<Contents><Key>in/{}.csv</Key><Size>17</Size><StorageClass>{}</StorageClass></Contents>"
+    )
+    entries = entry.format("a", "STANDARD") + entry.format("b", "GLACIER")
+    listing = f"<ListBucketResult><Prefix>in/</Prefix>{entries}</ListBucketResult>".encode()
+    refusal = b'<?xml version="1.0"?><Error><Code>InvalidObjectState</Code></Error>'
+    replies = {("LIST", ""): (200, {}, listing), ("GET", "in/b.csv"): (403, {}, refusal)}
+    mock.fault = lambda *request: replies.get(request)
+    words = ("stats", "s3://data/in/", "-p", zones(), "-o", "o.csv")
+    errors = pinpoly.run(*words, status=3, env=mock.environment()).errors
+    assert "in/b.csv" in errors
+    assert "archived" in errors
+
+
+@pytest.mark.parametrize("scheme", STORES)
+def test_remote_folders_that_give_no_points(pinpoly, mock, scheme):
+    mock.objects |= {"t/0.parquet": b"PAR1", "t/_delta_log/0.json": b"{}"}
+    for folder, saying in ("t/", "Delta Lake"), ("none/", "no point files"):
+        url = f"{mock.url(scheme)}/{folder}"
+        pinpoly.refuses(url, zones(), "o.csv", saying=saying, env=mock.environment())
+
+
+def test_a_companion_that_is_refused_counts_as_missing(pinpoly, mock):
+    """As under a signed URL, whose signature fits one object."""
+    subprocess.run(["ogr2ogr", "zones.gpkg", zones()], check=True)
+    mock.objects |= {"zones.gpkg": Path("zones.gpkg").read_bytes()}
+    mock.fault = lambda action, key: None if key in mock.objects else (403, {}, b"")
+    url = mock.url("http")
+    words = (f"{url}/in/a.csv", f"{url}/zones.gpkg?sig=1", "o.csv")
+    assert pinpoly.stats(*words, env=mock.environment())["matched"] == 1
+    assert ("HEAD", "zones.gpkg-wal") in mock.requests

@@ -253,7 +253,7 @@ std::vector<Scene> conformance_scenes() {
   for (std::getline(file, line); std::getline(file, line);) {
     const auto fields = csv::split_row(line, '\t');
     Scene& scene = all.emplace_back(Scene{.name = line, .order = {0}});
-    add_parts(*OGRGeometryFactory::createFromWkt(fields[0].c_str()).first, 1, scene.polygons);
+    add_parts(*OGRGeometryFactory::createFromWkt(fields[0].c_str()).first, {1}, scene.polygons);
     scene.polygons.end_polygon();
     scene.points = {{std::stod(fields[1]), std::stod(fields[2])}};
     add_answers(scene);

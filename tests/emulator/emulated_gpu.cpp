@@ -75,7 +75,7 @@ std::unique_ptr<LazDevice> EmulatedGpu::make_laz_device(const PolygonIndex& /*in
                                                         const GpuOptions& options,
                                                         Timeline& /*timeline*/) {
   check();
-  return make_host_laz_device(reduction, options);
+  return make_host_laz_device(reduction, options, fault_);
 }
 
 double EmulatedGpu::time_resident(const PolygonIndex& index, const PointCoding& coding, Slot slot,

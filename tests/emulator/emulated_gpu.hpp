@@ -15,6 +15,10 @@ class EmulatedGpu : public Gpu {
     wrong_answers,  ///< Each chunk's first id is wrong.
     calls_fail,     ///< It opens, and then refuses all work with a GpuError.
     tables_full,    ///< It leaves the totals of every second chunk to the caller.
+    little_memory,  ///< A batch of LAZ gets 100 MB, though far more seemed free.
+    no_memory,      ///< A batch of LAZ gets none.
+    fails_later,    ///< A batch of LAZ fails at its third launch.
+    watchdog,       ///< It drives a display.
   };
 
   explicit EmulatedGpu(Fault fault = Fault::none) : fault_(fault) {}
@@ -46,6 +50,7 @@ class EmulatedGpu : public Gpu {
 
 /// Takes tasks through the steps of src/gpu_laz as the kernels do, with one thread for a team.
 std::unique_ptr<LazDevice> make_host_laz_device(const Reduction* reduction,
-                                                const GpuOptions& options);
+                                                const GpuOptions& options,
+                                                EmulatedGpu::Fault fault);
 
 }  // namespace pinpoly::test

@@ -4,12 +4,14 @@
 
 #include "gpu_laz/steps.hpp"
 #include "support/bytes.hpp"
+#include "support/error.hpp"
 
 namespace pinpoly::test {
 namespace {
 
 using gpu_laz::Task;
 using laz::CpuThread;
+using LazFault = EmulatedGpu::Fault;
 
 struct ToAccumulator {
   stats::Accumulator* accumulator;
@@ -22,11 +24,14 @@ struct ToAccumulator {
 
 class HostBatch final : public GpuBatch {
  public:
-  HostBatch(const gpu_laz::JobParams& job, stats::Accumulator* accumulator)
-      : job_(&job), totals_{accumulator} {}
+  HostBatch(const gpu_laz::JobParams& job, stats::Accumulator* accumulator, LazFault fault)
+      : job_(&job), totals_{accumulator}, fault_(fault) {}
 
   /// No memory starts as zeros, and the host sees only what it has asked for.
   void reserve(size_t tasks, size_t staging_bytes, size_t work_bytes) override {
+    if (fault_ == LazFault::no_memory ||
+        (fault_ == LazFault::little_memory && work_bytes > 100'000'000))
+      throw GpuOutOfMemory("cannot allocate: out of memory");
     tasks_.assign(tasks, {});
     staging_.assign(staging_bytes, 0xAB);
     device_staging_.assign(staging_bytes, 0xCD);
@@ -37,6 +42,8 @@ class HostBatch final : public GpuBatch {
   uint8_t* staging() noexcept override { return staging_.data(); }
 
   void launch(size_t count, size_t staging_bytes) override {
+    if (fault_ == LazFault::fails_later && ++launches_ == 3)
+      throw GpuError("cannot launch a LAZ kernel: the launch timed out");
     staging_used_ = 0;
     std::copy_n(staging_.begin(), staging_bytes, device_staging_.begin());
     const std::span tasks = std::span(tasks_).first(count);
@@ -72,6 +79,8 @@ class HostBatch final : public GpuBatch {
  private:
   const gpu_laz::JobParams* job_;
   ToAccumulator totals_;
+  LazFault fault_;
+  int launches_ = 0;
   std::vector<Task> tasks_;
   Bytes staging_;
   Bytes device_staging_;
@@ -82,19 +91,22 @@ class HostBatch final : public GpuBatch {
 
 class HostLazDevice final : public LazDevice {
  public:
-  HostLazDevice(const Reduction* reduction, size_t batches) {
+  HostLazDevice(const Reduction* reduction, size_t batches, LazFault fault)
+      : has_watchdog_(fault == LazFault::watchdog) {
     while (batches_.size() < batches)
-      batches_.emplace_back(job_, reduction != nullptr ? reduction->accumulator : nullptr);
+      batches_.emplace_back(job_, reduction != nullptr ? reduction->accumulator : nullptr, fault);
   }
 
   /// Few chunks, so that even small files take several batches.
   size_t resident_chunks() const noexcept override { return 10; }
   size_t spare_bytes() const override { return size_t{1} << 30; }
+  bool has_watchdog() const noexcept override { return has_watchdog_; }
   GpuBatch& batch(size_t stream) override { return batches_[stream]; }
   void prepare(const gpu_laz::JobParams& job, size_t /*polygons*/) override { job_ = job; }
   void drain() override {}
 
  private:
+  bool has_watchdog_;
   gpu_laz::JobParams job_;
   std::deque<HostBatch> batches_;
 };
@@ -102,8 +114,9 @@ class HostLazDevice final : public LazDevice {
 }  // namespace
 
 std::unique_ptr<LazDevice> make_host_laz_device(const Reduction* reduction,
-                                                const GpuOptions& options) {
-  return std::make_unique<HostLazDevice>(reduction, options.streams);
+                                                const GpuOptions& options,
+                                                EmulatedGpu::Fault fault) {
+  return std::make_unique<HostLazDevice>(reduction, options.streams, fault);
 }
 
 }  // namespace pinpoly::test

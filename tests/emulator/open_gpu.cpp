@@ -1,5 +1,5 @@
 // Takes the place of the `cuda` module in pinpoly_emulated. The variable PINPOLY_EMULATED_FAULT may
-// be wrong-answers or kernel-fails.
+// name a fault.
 #include "cuda/open_gpu.hpp"
 
 #include <cstdlib>
@@ -12,8 +12,13 @@ std::unique_ptr<Gpu> open_gpu(int /*device*/) {
   using enum test::EmulatedGpu::Fault;
   const char* variable = std::getenv("PINPOLY_EMULATED_FAULT");  // NOLINT(concurrency-mt-unsafe)
   const std::string_view fault = variable != nullptr ? variable : "";
-  if (fault == "wrong-answers") return std::make_unique<test::EmulatedGpu>(wrong_answers);
-  return std::make_unique<test::EmulatedGpu>(fault == "kernel-fails" ? calls_fail : none);
+  for (const auto& [name, kind] :
+       {std::pair("wrong-answers", wrong_answers), std::pair("kernel-fails", calls_fail),
+        std::pair("little-memory", little_memory), std::pair("no-memory", no_memory),
+        std::pair("fails-later", fails_later), std::pair("watchdog", watchdog)}) {
+    if (fault == name) return std::make_unique<test::EmulatedGpu>(kind);
+  }
+  return std::make_unique<test::EmulatedGpu>();
 }
 
 int count_gpus() { return 1; }

@@ -26,7 +26,8 @@ class Choice : public testing::Test {
     if (decodable) cost.add_laz(source, 1, DeviceWork::edit);
     bool taken = false;
     with_threads(16, [&] {
-      BackendChooser chooser(options, callbacks, timeline);
+      Warnings warnings;
+      BackendChooser chooser(options, callbacks, timeline, warnings);
       chooser.anticipate(cost);
       chooser.choose(cost, index, {}, nullptr);
       taken = chooser.transfer.has_value();

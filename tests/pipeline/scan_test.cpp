@@ -94,6 +94,7 @@ class Scan : public InScratchFolder {
     files.clear();
     for (const std::string& name : names) files.push_back({.input = std::make_shared<Input>(name)});
     std::vector<JobFile*> pending;
+    pending.reserve(files.size());
     for (JobFile& file : files) pending.push_back(&file);
     survey(job, pending, consumer.needs);
     for (size_t i = 0; tamper && i < pending.size(); ++i) {

@@ -6,7 +6,6 @@
 #include <cstdlib>
 #include <memory>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "io/file/paths.hpp"
 #include "support/bytes.hpp"
@@ -20,7 +19,10 @@ constexpr std::string_view kId = "polygon_id";
 constexpr size_t kLongest = 180;
 
 /// Percent-encodes each byte that would leave the folder, hide the file or trouble another system.
-std::string escaped(const std::string& value, size_t most) {
+std::string escaped(const std::string& value, size_t most, bool starts_name) {
+  // With an extension after it, such an ending would mark a legend or a copy.
+  const size_t last_dot = value.rfind('.');
+  const bool marks = lower_case(value).ends_with(".legend") || lower_case(value).ends_with(".copc");
   std::string name;
   for (size_t i = 0; i < value.size(); ++i) {
     const auto byte = static_cast<uint8_t>(value[i]);
@@ -29,7 +31,8 @@ std::string escaped(const std::string& value, size_t most) {
     const bool unsafe =
         byte < ' ' || byte == 0x7F ||
         std::string_view(R"(/\%:*?"<>|)").find(value[i]) != std::string_view::npos ||
-        (at_end && (byte == '.' || byte == ' '));
+        (at_end && (byte == '.' || byte == ' ')) || (i == 0 && starts_name && byte == '_') ||
+        (marks && i == last_dot);
     name += unsafe ? fmt::format("%{:02X}", byte) : std::string(1, value[i]);
   }
   return name;
@@ -79,6 +82,16 @@ std::vector<std::string> NameTemplate::fields() const {
 
 std::string NameTemplate::folder() const { return folder_of(texts_.front()); }
 
+std::string NameTemplate::wildcards() const {
+  std::string pattern;
+  for (const std::string& text : texts_) {
+    for (const char letter : &text == texts_.data() ? name_of(text) : text)
+      pattern += {'\\', letter};
+    if (&text != &texts_.back()) pattern += '*';
+  }
+  return pattern;
+}
+
 SplitNames NameTemplate::names(const PolygonLayer& layer, const Column& ids,
                                const std::string& extension, Warnings& warnings) const {
   std::vector<const Column*> columns;
@@ -87,7 +100,7 @@ SplitNames NameTemplate::names(const PolygonLayer& layer, const Column& ids,
     columns.push_back(name == kId ? &ids : &layer.columns.at(name));
   SplitNames all;
   std::unordered_map<std::string, uint32_t> by_values;
-  std::unordered_set<std::string> taken;
+  std::unordered_map<std::string, size_t> taken;  // With the last number that was put after each.
   std::vector<std::string> renamed;
   for (size_t p = 0; p < layer.fids.size(); ++p) {
     std::string values;
@@ -96,16 +109,19 @@ SplitNames NameTemplate::names(const PolygonLayer& layer, const Column& ids,
       const std::string text = columns[i]->text(p);
       values += columns[i]->nulls[p] ? "null " : fmt::format("{} {}", text.size(), text);
       const char* blank = columns[i]->nulls[p] ? "null" : "empty";
-      stem += texts_[i] + (text.empty() ? blank : escaped(text, kLongest / columns.size()));
+      stem += texts_[i];
+      stem +=
+          text.empty() ? blank : escaped(text, kLongest / columns.size(), name_of(stem).empty());
     }
     const auto [entry, fresh] = by_values.try_emplace(std::move(values), all.paths.size());
     all.output_of.push_back(entry->second);
     if (!fresh) continue;
     std::string path = fmt::format("{}{}{}", stem, ending(), extension);
-    bool clashed = false;
-    for (size_t n = 2; !taken.insert(folded(path)).second; ++n, clashed = true)
-      path = fmt::format("{}~{}{}{}", stem, n, ending(), extension);
-    if (clashed) renamed.push_back(fmt::format("{} for FID {}", path, layer.fids[p]));
+    const auto [name, unique] = taken.try_emplace(folded(path), 1);
+    size_t& number = name->second;
+    for (bool free = unique; !free; free = taken.try_emplace(folded(path), 1).second)
+      path = fmt::format("{}~{}{}{}", stem, ++number, ending(), extension);
+    if (!unique) renamed.push_back(fmt::format("{} for FID {}", path, layer.fids[p]));
     all.paths.push_back(std::move(path));
   }
   if (!renamed.empty()) {

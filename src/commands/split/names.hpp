@@ -22,6 +22,8 @@ class NameTemplate {
   std::vector<std::string> fields() const;
   /// The part before the first folder or file whose name varies.
   std::string folder() const;
+  /// The part after `folder()`, as a pattern for fnmatch.
+  std::string wildcards() const;
   /// The part after the last placeholder.
   const std::string& ending() const noexcept { return texts_.back(); }
 

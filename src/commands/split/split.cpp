@@ -6,6 +6,7 @@
 #include "commands/point_writer.hpp"
 #include "commands/split/names.hpp"
 #include "commands/split/spool.hpp"
+#include "support/limits.hpp"
 #include "support/text.hpp"
 
 namespace pinpoly {
@@ -33,6 +34,7 @@ class Split final : public Consumer {
       require_writable(input, choice);
       choice.path = options_.output;
       choice.many = true;
+      choice.pattern = pattern_.wildcards() + added_extension(input);
       choice.folder = options_.output_folder;
       return choice;
     };
@@ -91,10 +93,11 @@ class Split final : public Consumer {
       store_->write(output, spool_->pieces(output));
       ++written;
     };
-    parallel_for(std::min(thread_count(), kMostOpenOutputs), [&](size_t) {
-      for (size_t output = next++; output < names_.paths.size(); output = next++)
-        isolated_for(1, [&](size_t) { write(output); });
-    });
+    parallel_for(std::min({thread_count(), kMostOpenOutputs, 2 * most_open_at_once()}),
+                 [&](size_t) {
+                   for (size_t output = next++; output < names_.paths.size(); output = next++)
+                     isolated_for(1, [&](size_t) { write(output); });
+                 });
     run_.report.outputs = written;
   }
 

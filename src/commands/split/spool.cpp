@@ -34,7 +34,7 @@ std::span<const uint32_t> Spool::rows_of(size_t output) const noexcept {
 }
 
 void Spool::gather(std::span<const uint32_t>& rows, Bytes& piece) const {
-  const size_t count = std::min<size_t>(rows.size(), 1 << 15);
+  const size_t count = std::min<size_t>(rows.size(), store_->piece_rows());
   store_->gather(rows.first(count), piece);
   rows = rows.subspan(count);
 }

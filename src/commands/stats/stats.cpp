@@ -31,8 +31,13 @@ OutputChoice choose_table(const StatsOptions& options) {
 
 class Stats final : public Consumer {
  public:
-  Stats(const StatsOptions& options, Run& run, Output& output)
-      : run_(run), output_(output), totals_(options), on_cpu_(totals_.accumulator) {
+  /// `counted` says that an earlier attempt has found the categories to be within the limit.
+  Stats(const StatsOptions& options, Run& run, Output& output, bool& counted)
+      : run_(run),
+        output_(output),
+        totals_(options),
+        on_cpu_(totals_.accumulator),
+        counted_(counted) {
     reduction_.accumulator = &totals_.accumulator;
     reduction_.aggregation = {options.match.has_height_ranges(), !options.by.empty(),
                               static_cast<uint32_t>(options.values.size()),
@@ -41,7 +46,15 @@ class Stats final : public Consumer {
     if (reduction_.aggregation.heights) needs.fields.push_back({Kind::filtered_height});
     if (reduction_.aggregation.categories) {
       needs.category_field = needs.fields.size();
-      needs.number_categories = [this](const auto& names) { return totals_.number(names); };
+      needs.number_categories = [this](const auto& names) {
+        // The totals would take much time and memory before the limit shows. So with very many
+        // categories this attempt only counts them.
+        constexpr size_t kManyCategories = 1 << 21;
+        if (totals_.categories() > kManyCategories && !counted_ && run_.can_restart() &&
+            !only_counts_.exchange(true))
+          totals_.accumulator.discard();
+        return totals_.number(names);
+      };
       needs.fields.push_back({Kind::named, "--by", options.by});
     }
     for (const std::string& name : options.values) {
@@ -71,11 +84,15 @@ class Stats final : public Consumer {
   }
 
   void consume(ChunkState& state) override {
+    if (only_counts_) return;
     on_cpu_.add(matcher_->index().view(),
                 reduction_.located(state.slot, state.column_stride, state.coding), state.count);
   }
 
   void finish(const ScanCounts& all) override {
+    counted_ = true;
+    if (only_counts_)
+      Run::restart("starting again, as the categories of --by are within the limit");
     on_cpu_.drain();
     if (output_.choice.format == nullptr)
       return totals_.write_file(matcher_->layer(), all, run_.report.files, *output_.file);
@@ -87,9 +104,27 @@ class Stats final : public Consumer {
   Output& output_;
   Totals totals_;
   stats::CpuReducer on_cpu_;
+  bool& counted_;
+  std::atomic<bool> only_counts_{false};
   Reduction reduction_;
   const PolygonMatcher* matcher_ = nullptr;
 };
+
+void scan_for_totals(const StatsOptions& options, Run& run) {
+  bool counted = false;
+  try {
+    run.execute([&] {
+      Stats consumer(options, run, run.create_output(choose_table(options)), counted);
+      run.scan(consumer);
+    });
+  } catch (const std::bad_alloc&) {
+    if (options.by.empty()) throw;
+    throw Error(
+        "out of memory\n  Each value of --by {} needs some in each polygon. Name a field with "
+        "fewer values, or give fewer --value and --percentile.",
+        options.by);
+  }
+}
 
 void add_up_totals(const StatsOptions& options, Run& run) {
   Output& output = run.create_output(choose_table(options), options.resume);
@@ -135,10 +170,7 @@ void summarise(const StatsOptions& options, Run& run) {
   if (std::ranges::any_of(run.report.files, holds_totals)) {
     add_up_totals(options, run);
   } else {
-    run.execute([&] {
-      Stats consumer(options, run, run.create_output(choose_table(options)));
-      run.scan(consumer);
-    });
+    scan_for_totals(options, run);
   }
   const Counts& counts = run.report.counts;
   run.report.outcome = run.report.share(counts.matched, "matched");

@@ -100,25 +100,25 @@ void read_series(Reader& in, Totals& totals, size_t polygons, size_t values) {
 }  // namespace
 
 Totals::Totals(const StatsOptions& options)
-    : accumulator(static_cast<size_t>(std::ceil(1 / options.percentile_error)) + 1),
+    : accumulator(static_cast<size_t>(std::ceil(1 / options.percentile_error)) + 1,
+                  !options.values.empty()),
       options_(&options) {
   // A GPU numbers the categories of a one-byte field by itself.
-  for (uint32_t byte = 0; byte < 256; ++byte)
-    numbers_[names_.emplace_back(std::to_string(byte))] = byte + 1;
+  for (uint32_t byte = 0; byte < 256; ++byte) names_.number(std::to_string(byte));
 }
 
 std::vector<uint32_t> Totals::number(const std::vector<std::string>& categories) {
   std::vector<uint32_t> numbers{0};
   const std::scoped_lock lock(mutex_);
   for (const std::string& name : categories) {
-    const auto [entry, fresh] = numbers_.try_emplace(name, names_.size());
-    if (fresh) names_.push_back(name);
-    if (names_.size() > stats::kMostCategories)
-      throw Error("--by {} has over {} different values\n  Name a field of categories.",
-                  options_->by, with_commas(stats::kMostCategories));
-    met_.resize(names_.size());
-    met_[numbers.emplace_back(entry->second)] = true;
+    numbers.push_back(names_.number(name) + 1);
+    if (numbers.back() >= stats::kMostCategories)
+      throw OverLimit("--by {} has over {} different values\n  Name a field of categories.",
+                      options_->by, with_commas(stats::kMostCategories));
+    if (numbers.back() >= met_.size()) met_.resize(2 * names_.size());
+    met_[numbers.back()] = true;
   }
+  count_ = names_.size() + 1;
   return numbers;
 }
 
@@ -141,24 +141,28 @@ void Totals::write_file(const PolygonLayer& layer, const Counts& counts,
   // Categories were numbered as threads met them, and the file's bytes must not show that.
   std::vector<std::string> names;
   for (size_t i = 0; i < met_.size(); ++i) {
-    if (met_[i]) names.push_back(names_[i]);
+    if (met_[i]) names.emplace_back(category(i));
   }
   std::ranges::sort(names);
   append_texts(bytes, names);
   auto all = accumulator.close();
-  for (auto& [key, series] : all) {
+  for (auto& [key, points, series] : all) {
     if (stats::category_of(key) == 0) continue;
     const auto place =
-        std::ranges::lower_bound(names, names_[stats::category_of(key)]) - names.begin();
+        std::ranges::lower_bound(names, category(stats::category_of(key))) - names.begin();
     key = stats::series_key(stats::polygon_of(key), place + 1, stats::value_of(key));
   }
-  std::ranges::sort(all, {}, [](const auto& entry) { return entry.first; });
-  for (const auto& [key, series] : all) {
+  std::ranges::sort(all, {}, &stats::Total::key);
+  for (const auto& [key, points, own] : all) {
+    // A job without values stores its counts as missing values.
+    stats::Series missing;
+    if (own == nullptr) missing.add(stats::Term::kMissing, {.count = points});
+    const stats::Series& series = own != nullptr ? *own : missing;
     append(bytes, key);
     append(bytes, uint64_t{series.buckets.size()});
-    for (const auto& [bucket, moments] : series.buckets) {
+    for (const auto& [bucket, sums] : series.buckets) {
       append(bytes, bucket);
-      append(bytes, moments);
+      append(bytes, sums);
     }
     append(bytes, series.histogram.width());
     append(bytes, uint64_t{series.histogram.bars().size()});

@@ -2,6 +2,7 @@
 
 #include "commands/stats/stats.hpp"
 #include "stats/accumulator.hpp"
+#include "support/text_pool.hpp"
 
 namespace pinpoly {
 
@@ -13,8 +14,10 @@ class Totals {
   /// Returns 0, which stands for a missing value of `--by`, and then the number under which each of
   /// these values is totalled. The number of "0" to "255" is the value plus one. Thread-safe.
   std::vector<uint32_t> number(const std::vector<std::string>& categories);
-  /// The values of `--by`, by their numbers.
-  const std::vector<std::string>& categories() const noexcept { return names_; }
+  /// How many numbers have been given, with 0. Thread-safe.
+  size_t categories() const noexcept { return count_; }
+  /// The value of `--by` that has a number other than 0.
+  std::string_view category(size_t number) const noexcept { return names_[number - 1]; }
 
   /// Writes a row for each polygon, or for each of its categories, and returns how many.
   uint64_t write_table(const PolygonLayer& layer, const PolygonSet& shapes, Output& output);
@@ -34,8 +37,8 @@ class Totals {
  private:
   const StatsOptions* options_;
   std::mutex mutex_;
-  std::vector<std::string> names_{""};
-  std::unordered_map<std::string, uint32_t> numbers_;
+  TextPool names_;
+  std::atomic<size_t> count_{257};
   std::vector<bool> met_;  ///< Whether `number` has been given each name.
 };
 

@@ -16,26 +16,30 @@
 namespace pinpoly {
 namespace {
 
-using AllSeries = std::vector<std::pair<uint64_t, stats::Series>>;
+using AllSeries = std::vector<stats::Total>;
 
 constexpr table::Checker kCheck{"the statistics", true};
 
 /// The categories as a column. They are numbers if printing the numbers gives the same texts.
 Column category_column(const Totals& totals, const std::string& name) {
-  const std::vector<std::string>& texts = totals.categories();
-  Column column{name, texts, std::vector<bool>(texts.size())};
+  Column column{name, Column::Texts(), std::vector<bool>(totals.categories())};
   column.nulls[0] = true;
-  const auto as = [&]<class T>(std::vector<T> numbers) {
-    for (size_t i = 1; i < texts.size(); ++i) {
-      std::from_chars(texts[i].data(), texts[i].data() + texts[i].size(), numbers[i]);
-      if (fmt::format("{}", numbers[i]) != texts[i] || !std::isfinite(numbers[i] * 1.0))
-        return false;
+  const auto as = [&]<class T>(std::vector<T> values) {
+    for (size_t i = 1; i < values.size(); ++i) {
+      const std::string_view text = totals.category(i);
+      if constexpr (std::is_arithmetic_v<T>) {
+        std::from_chars(text.begin(), text.end(), values[i]);
+        if (fmt::format("{}", values[i]) != text || !std::isfinite(values[i] * 1.0)) return false;
+      } else {
+        values[i] = text;
+      }
     }
-    column.values = std::move(numbers);
+    column.values = std::move(values);
     return true;
   };
-  if (!totals.text_categories && !as(Column::Integers(texts.size())))
-    as(Column::Reals(texts.size()));
+  const size_t count = totals.categories();
+  if (totals.text_categories || !(as(Column::Integers(count)) || as(Column::Reals(count))))
+    as(Column::Texts(count));
   return column;
 }
 
@@ -53,8 +57,8 @@ void sort_series(AllSeries& all, const Column& categories) {
   std::vector<uint32_t> rank(order.size(), order.size() - 1);
   for (uint32_t i = 1; i < order.size(); ++i) rank[order[i]] = i - 1;
   std::ranges::sort(all, {}, [&](const auto& entry) {
-    return stats::series_key(stats::polygon_of(entry.first), rank[stats::category_of(entry.first)],
-                             stats::value_of(entry.first));
+    return stats::series_key(stats::polygon_of(entry.key), rank[stats::category_of(entry.key)],
+                             stats::value_of(entry.key));
   });
 }
 
@@ -95,11 +99,11 @@ class Rows {
     while (polygon_ < polygons_ && ids.size() < table::kBatchRows) {
       const bool empty = !has_series();
       ids.push_back(static_cast<int32_t>(polygon_));
-      categories.push_back(empty ? 0 : static_cast<int32_t>(stats::category_of(all_[next_].first)));
-      kCheck(counts.Append(empty ? 0 : static_cast<int64_t>(all_[next_].second.summary().points)));
+      categories.push_back(empty ? 0 : static_cast<int32_t>(stats::category_of(all_[next_].key)));
+      kCheck(counts.Append(empty ? 0 : static_cast<int64_t>(all_[next_].points)));
       auto builder = figures.begin();
       for (size_t value = 0; value < options_->values.size(); ++value)
-        add_figures(empty ? none : all_.at(next_ + value).second, builder);
+        add_figures(empty ? none : *all_.at(next_ + value).series, builder);
       next_ += empty ? 0 : std::max<size_t>(options_->values.size(), 1);
       polygon_ += has_series() ? 0 : 1;
     }
@@ -116,7 +120,7 @@ class Rows {
 
  private:
   bool has_series() const noexcept {
-    return next_ < all_.size() && std::cmp_equal(stats::polygon_of(all_[next_].first), polygon_);
+    return next_ < all_.size() && std::cmp_equal(stats::polygon_of(all_[next_].key), polygon_);
   }
 
   void add_figures(const stats::Series& series,

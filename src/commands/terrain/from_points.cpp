@@ -58,7 +58,7 @@ class HeightSums final : public Consumer {
     matcher_ = &matcher;
     name_ = run_.batch ? "the input" : run_.first->info.name;
     const std::optional<Crs>& crs = matcher.mapping().crs();
-    if (!crs) terrain::warn_of_no_crs(name_, run_.warnings);
+    if (!crs) terrain::warn_of_no_crs(name_, run_.first->info.crs_lack, run_.warnings);
     frame_ = {crs, resolution()};
     if (!options_.polygons.path.empty()) limit_ = frame_.cells(matcher.index().bounds());
   }
@@ -114,13 +114,12 @@ class HeightSums final : public Consumer {
     if (layout.cells.empty()) throw Error("{}: no point lies in the polygons' box", name_);
     const std::optional<Crs>& crs = matcher_->mapping().crs();
     const double side = frame_.side;
-    layout.description = {name_,
-                          layout.cells.width(),
-                          layout.cells.height(),
-                          crs ? crs->wkt() : "",
-                          true,
-                          {static_cast<double>(layout.cells.from.x) * side, side, 0,
-                           static_cast<double>(layout.cells.to.y) * side, 0, -side}};
+    layout.description = {.name = name_,
+                          .width = layout.cells.width(),
+                          .height = layout.cells.height(),
+                          .crs = crs ? crs->wkt() : "",
+                          .transform = {static_cast<double>(layout.cells.from.x) * side, side, 0,
+                                        static_cast<double>(layout.cells.to.y) * side, 0, -side}};
     fill_and_write(grid, reach(whole), layout, *matcher_, options_, run_);
   }
 
@@ -179,10 +178,11 @@ class HeightSums final : public Consumer {
     const double cells = static_cast<double>(extent.width()) * static_cast<double>(extent.height());
     const double used = static_cast<double>(whole.blocks) * BlockCache::kSide * BlockCache::kSide;
     if (std::max(extent.width(), extent.height()) < INT32_MAX / 2 &&
-        cells <= std::max(1e9, 200 * used))
+        cells <= std::max(options_.extend ? 1e9 : 5e7, 200 * used))
       return;
     throw Error(
-        "{}: its terrain would be {} by {} cells, nearly all empty\n  Choose a part with --bbox, "
+        "{}: its terrain would be {} by {} cells, nearly all empty\n  Run each plot apart, choose "
+        "one with --bbox, "
         "or raise --resolution.",
         name_, with_commas(extent.width()), with_commas(extent.height()));
   }

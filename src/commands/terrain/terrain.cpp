@@ -46,7 +46,7 @@ void fill_raster(const TerrainOptions& options, Run& run) {
   file.input->require(
       !options.resolution,
       "a raster keeps its own cells\n  Leave out --resolution, or resample it first.");
-  raster::Reader reader(path);
+  raster::Reader reader(path, run.warnings);
   RasterLayout layout{reader.description(),
                       {{0, 0}, {reader.description().width, reader.description().height}}};
   run.protected_files.add(reader.files());
@@ -56,9 +56,14 @@ void fill_raster(const TerrainOptions& options, Run& run) {
     run.report.plan_text = fmt::format("terrain   {} -> {}\n", path, file.output);
     return;
   }
-  const SourceInfo source{.name = path, .crs = layout.description.crs};
+  const SourceInfo source{
+      .name = path, .crs = layout.description.crs, .crs_lack = layout.description.crs_lack};
   const PolygonMatcher matcher(run.read_layer({}), options.match, {&source, 1}, run);
   layout.to_polygons = &matcher.mapping();
+  matcher.mapping().warn_of_missing_grid(
+      layout.description.position_of({static_cast<double>(layout.cells.width()) / 2,
+                                      static_cast<double>(layout.cells.height()) / 2}),
+      run.warnings);
 
   HeightGrid grid(run.memory() / 2);
   grid.extent = layout.cells;
@@ -95,8 +100,8 @@ void fill_and_write(HeightGrid& grid, int64_t reach, const RasterLayout& layout,
     mark_wanted(grid.marks, grid.extent);
   });
   const std::optional<Crs> crs = optional_crs(description.crs, description.name);
-  const double tolerance =
-      kToleranceMetres / (crs ? crs->metres_per_height_unit() : 1) / std::abs(description.scale);
+  const Unit unit = description.height_unit.value_or(crs ? crs->height_unit() : Unit{});
+  const double tolerance = kToleranceMetres / unit.metres / std::abs(description.scale);
   run.note_convergence(
       run.timed("solve",
                 [&] { return fill_holes(grid, tolerance, options.iterations, run.solver_for()); }),

@@ -5,9 +5,12 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "geometry/point.hpp"
+#include "io/crs/units.hpp"
 #include "support/bytes.hpp"
+#include "support/text.hpp"
 
 class OGRSpatialReference;
 
@@ -23,9 +26,6 @@ class Crs {
   // These return nullopt for a CRS that is neither geographic nor projected.
   static std::optional<Crs> from_wkt(const std::string& wkt);
   static std::optional<Crs> from_gdal(const OGRSpatialReference* crs);
-  /// Takes the contents of GeoTIFF's three CRS tags, as LAS stores them. GDAL interprets them, so
-  /// custom projections and compound systems work.
-  static std::optional<Crs> from_geotiff_keys(Bytes keys, Bytes doubles, Bytes text);
 
   /// For example "EPSG:2263 (NAD83 / New York Long Island (ftUS))".
   std::string description() const;
@@ -41,7 +41,14 @@ class Crs {
   bool has_heights() const;
   /// Without a vertical part, heights are taken to be in the unit of X and Y, or in metres if that
   /// is an angle.
-  double metres_per_height_unit() const;
+  Unit height_unit() const;
+  double metres_per_height_unit() const { return height_unit().metres; }
+  /// The name of the vertical datum, or empty if it is not known.
+  std::string height_datum() const;
+  /// This CRS, with heights declared to be in `unit`.
+  Crs with_height_unit(const Unit& unit) const;
+  /// What `info` says of the units.
+  std::string units_text() const;
   /// The ellipsoid's semi-major axis in metres, and its flattening.
   std::pair<double, double> ellipsoid() const;
   /// The geographic CRS that this one is projected from, or this one if it is geographic.
@@ -54,8 +61,28 @@ class Crs {
   std::shared_ptr<OGRSpatialReference> horizontal_;
 };
 
-/// Compares two texts that `Crs::parse` accepts. An empty text equals only another empty one.
+/// What a file says of its CRS. Every reader gives its answer in this form.
+struct DeclaredCrs {
+  std::optional<Crs> crs;
+  /// If there is none that can be used, what the file has. It follows "it has" in a message.
+  std::string lack = "no CRS";
+  std::vector<std::string> faults;  ///< To be warned of.
+
+  static DeclaredCrs from_gdal(const OGRSpatialReference* crs);
+  static DeclaredCrs from_wkt(const std::string& wkt);
+  /// Takes the contents of GeoTIFF's three CRS tags, as LAS stores them. GDAL interprets them, so
+  /// custom projections and compound systems work.
+  static DeclaredCrs from_geotiff_keys(Bytes keys, Bytes doubles, Bytes text);
+  /// Applies the key for the unit of heights, which GDAL passes over, and checks that for X and Y.
+  void apply_unit_keys(ByteView keys);
+};
+
+/// Compares two texts that `Crs::parse` accepts, and their units of height too. An empty
+/// text equals only another empty one.
 bool same_crs(const std::string& one, const std::string& other);
+
+/// Whether both name a vertical datum, and not the same one.
+bool datums_differ(const Crs& one, const Crs& other);
 
 inline std::string describe(const Box& box) {
   if (box.empty()) return "nothing";
@@ -65,6 +92,11 @@ inline std::string describe(const Box& box) {
 
 inline std::string describe(const std::optional<Crs>& crs, const char* absent = "no CRS") {
   return crs ? crs->description() : absent;
+}
+
+/// The line that `info` prints. `lack` is that of DeclaredCrs.
+inline std::string crs_fact(const std::optional<Crs>& crs, const std::string& lack) {
+  return fact("CRS", describe(crs, lack == DeclaredCrs{}.lack ? "none" : lack.c_str()));
 }
 
 /// `Crs::parse`, or nothing for an empty text.

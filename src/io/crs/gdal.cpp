@@ -36,9 +36,13 @@ void start_gdal() {
     // and PROJ takes the grid as installed. As C strings, the paths lose the padding.
     const CPLStringList paths(CSLTokenizeString2(proj_info().searchpath, ":", 0));
     proj_context_set_search_paths(nullptr, paths.size(), paths.List());
+    // No library writes to standard error. A GdalMessages takes what matters.
+    CPLSetErrorHandler(CPLQuietErrorHandler);
+    proj_log_func(nullptr, nullptr, [](void*, int, const char*) {});
     // Tell a shapefile's holes from its shells by nesting, since writers get the winding wrong.
     CPLSetConfigOption("OGR_ORGANIZE_POLYGONS", "DEFAULT");
     CPLSetConfigOption("OGR_GEOJSON_MAX_OBJ_SIZE", "0");
+    CPLSetConfigOption("OGR_CSV_MAX_LINE_SIZE", "-1");
     CPLSetConfigOption("OGR_GEOMETRY_ACCEPT_UNCLOSED_RING", "YES");
     CPLSetConfigOption("GTIFF_REPORT_COMPD_CS", "YES");
     GDALAllRegister();

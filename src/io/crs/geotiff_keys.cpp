@@ -11,6 +11,8 @@
 namespace pinpoly {
 namespace {
 
+constexpr size_t kKeySize = 8;
+
 enum TiffType : uint8_t { kAscii = 2, kShort = 3, kLong = 4, kDouble = 12 };
 
 struct TiffTag {
@@ -46,9 +48,29 @@ Bytes tiff_with(ByteView keys, ByteView doubles, ByteView text) {
 
 }  // namespace
 
-std::optional<Crs> Crs::from_geotiff_keys(Bytes keys, Bytes doubles, Bytes text) {
-  constexpr size_t kKeySize = 8;
-  if (keys.size() < 2 * kKeySize) return std::nullopt;
+void DeclaredCrs::apply_unit_keys(ByteView keys) {
+  constexpr uint16_t kLinearUnit = 3076;
+  constexpr uint16_t kVerticalUnit = 4099;
+  constexpr uint16_t kUserDefined = 32767;
+  for (size_t at = kKeySize; at + kKeySize <= keys.size(); at += kKeySize) {
+    const auto [key, location, count, code] = load<std::array<uint16_t, 4>>(&keys[at]);
+    if ((key != kLinearUnit && key != kVerticalUnit) || location != 0 || code == 0 ||
+        code == kUserDefined)
+      continue;
+    const std::optional<Unit> unit = Unit::coded(code);
+    if (!unit) {
+      faults.push_back(
+          fmt::format("its GeoTIFF unit key {} holds {}, which is no unit of length\n  Check the "
+                      "units that `pinpoly info` shows.",
+                      key, code));
+    } else if (key == kVerticalUnit && crs && !unit->same_as(crs->height_unit())) {
+      crs = crs->with_height_unit(*unit);
+    }
+  }
+}
+
+DeclaredCrs DeclaredCrs::from_geotiff_keys(Bytes keys, Bytes doubles, Bytes text) {
+  if (keys.size() < 2 * kKeySize) return {};
   // LAS writers miscount the keys, pad with empty ones, and end texts with NUL where TIFF has '|'.
   size_t count = std::min<size_t>(load<uint16_t>(&keys[6]), keys.size() / kKeySize - 1);
   while (count > 0 && load<uint16_t>(&keys[count * kKeySize]) == 0) --count;
@@ -63,10 +85,11 @@ std::optional<Crs> Crs::from_geotiff_keys(Bytes keys, Bytes doubles, Bytes text)
   VSIFCloseL(VSIFileFromMemBuffer(name.c_str(), tiff.data(), tiff.size(), FALSE));
   const std::array<const char*, 2> drivers{"GTiff", nullptr};
   GDALDatasetUniquePtr image(GDALDataset::Open(name.c_str(), GDAL_OF_RASTER, drivers.data()));
-  std::optional<Crs> crs = image ? from_gdal(image->GetSpatialRef()) : std::nullopt;
+  DeclaredCrs declared = from_gdal(image ? image->GetSpatialRef() : nullptr);
+  declared.apply_unit_keys(keys);
   image.reset();
   VSIUnlink(name.c_str());
-  return crs;
+  return declared;
 }
 
 }  // namespace pinpoly

@@ -6,10 +6,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 #include <mutex>
 #include <new>
 
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace pinpoly {
 namespace {
@@ -43,94 +45,141 @@ Point apply(PJ* operation, PJ_DIRECTION direction, Point p) {
   return {result.xy.x, result.xy.y};
 }
 
+/// One way from a CRS to another.
+struct Candidate {
+  Box area;  ///< In degrees. Across longitude 180, its west is greater than its east.
+  double accuracy = 0;
+  std::vector<std::string> missing_grids;
+
+  bool covers(Point p) const noexcept {
+    const bool in_x = area.min.x <= area.max.x ? p.x >= area.min.x && p.x <= area.max.x
+                                               : p.x >= area.min.x || p.x <= area.max.x;
+    return in_x && p.y >= area.min.y && p.y <= area.max.y;
+  }
+};
+
+/// Lists the ways whose accuracy is known, or none if no grid is missing.
+std::vector<Candidate> list_candidates(const std::string& from_wkt, const std::string& to_wkt) {
+  const Context own = offline_context();
+  PJ_CONTEXT* context = own.get();
+  // TOWGS84 would be the only way listed, however coarse it is.
+  const auto unbound = [&](const std::string& wkt) {
+    Object crs(proj_create(context, wkt.c_str()));
+    return proj_get_type(crs.get()) == PJ_TYPE_BOUND_CRS
+               ? Object(proj_get_source_crs(context, crs.get()))
+               : std::move(crs);
+  };
+  const std::unique_ptr<PJ_OPERATION_FACTORY_CONTEXT, Call<proj_operation_factory_context_destroy>>
+      search(proj_create_operation_factory_context(context, nullptr));
+  proj_operation_factory_context_set_spatial_criterion(context, search.get(),
+                                                       PROJ_SPATIAL_CRITERION_PARTIAL_INTERSECTION);
+  proj_operation_factory_context_set_grid_availability_use(context, search.get(),
+                                                           PROJ_GRID_AVAILABILITY_IGNORED);
+  const std::unique_ptr<PJ_OBJ_LIST, Call<proj_list_destroy>> found(proj_create_operations(
+      context, unbound(from_wkt).get(), unbound(to_wkt).get(), search.get()));
+  std::vector<Candidate> all;
+  bool any_missing = false;
+  for (int i = 0; found && i < proj_list_get_count(found.get()); ++i) {
+    const Object way(proj_list_get(context, found.get(), i));
+    Candidate one{{{-180, -90}, {180, 90}}, proj_coordoperation_get_accuracy(context, way.get())};
+    if (one.accuracy < 0) continue;
+    proj_get_area_of_use(context, way.get(), &one.area.min.x, &one.area.min.y, &one.area.max.x,
+                         &one.area.max.y, nullptr);
+    for (int g = 0; g < proj_coordoperation_get_grid_used_count(context, way.get()); ++g) {
+      const char* name = nullptr;
+      int installed = 0;
+      proj_coordoperation_get_grid_used(context, way.get(), g, &name, nullptr, nullptr, nullptr,
+                                        nullptr, nullptr, &installed);
+      if (installed == 0 && name != nullptr) one.missing_grids.emplace_back(name);
+    }
+    any_missing |= !one.missing_grids.empty();
+    all.push_back(std::move(one));
+  }
+  return any_missing ? all : std::vector<Candidate>();
+}
+
 }  // namespace
 
 struct Transformation::State {
   struct Copy {
     Context context;
     Object operation;
+    Object to_degrees;
   };
 
-  std::mutex mutex;  ///< Guards `context`, `from`, `to` and `original`.
-  Context context = offline_context();
-  Object from;
-  Object to;
-  Object original;
+  std::mutex mutex;  ///< Guards `original`.
+  Copy original{offline_context()};
   tbb::enumerable_thread_specific<Copy> copies;
+  std::shared_future<std::vector<Candidate>> candidates;
+  std::string route;   ///< For messages.
+  bool bound = false;  ///< A CRS has TOWGS84.
 
-  PJ* own() {
+  Copy& own() {
     Copy& copy = copies.local();
     if (!copy.operation) {
       copy.context = offline_context();
       const std::scoped_lock lock(mutex);
-      copy.operation.reset(proj_clone(copy.context.get(), original.get()));
+      copy.operation.reset(proj_clone(copy.context.get(), original.operation.get()));
+      if (original.to_degrees)
+        copy.to_degrees.reset(proj_clone(copy.context.get(), original.to_degrees.get()));
       if (!copy.operation) throw Error("cannot copy a coordinate transformation");
     }
-    return copy.operation.get();
+    return copy;
   }
 };
 
 Transformation::Transformation(const Crs& from, const Crs& to) : state_(std::make_unique<State>()) {
   State& s = *state_;
-  s.from.reset(proj_create(s.context.get(), from.horizontal_wkt().c_str()));
-  s.to.reset(proj_create(s.context.get(), to.horizontal_wkt().c_str()));
-  if (s.from && s.to) s.original = operation(s.context.get(), s.from.get(), s.to.get());
-  if (!s.original) {
-    throw Error(
-        "no transformation leads from {} to {}\n  Correct one with --points-crs or --polygons-crs.",
-        from.description(), to.description());
+  const std::string from_wkt = from.horizontal_wkt();
+  const std::string to_wkt = to.horizontal_wkt();
+  s.candidates = std::async(std::launch::async, list_candidates, from_wkt, to_wkt);
+  s.route = fmt::format("from {} to {}", from.description(), to.description());
+  s.bound = from_wkt.starts_with("BOUNDCRS") || to_wkt.starts_with("BOUNDCRS");
+  PJ_CONTEXT* context = s.original.context.get();
+  const Object source(proj_create(context, from_wkt.c_str()));
+  const Object target(proj_create(context, to_wkt.c_str()));
+  // A CRS without a datum needs no search for a shift, and areas of use are far coarser than one.
+  const Object degrees(proj_create(context, "+proj=longlat +ellps=GRS80 +type=crs"));
+  if (source && target) {
+    s.original.operation = operation(context, source.get(), target.get());
+    s.original.to_degrees = operation(context, source.get(), degrees.get());
+  }
+  if (!s.original.operation) {
+    throw Error("no transformation leads {}\n  Correct one with --points-crs or --polygons-crs.",
+                s.route);
   }
 }
 
 Transformation::~Transformation() = default;
 
-Point Transformation::forward(Point p) const { return apply(state_->own(), PJ_FWD, p); }
+Point Transformation::forward(Point p) const {
+  return apply(state_->own().operation.get(), PJ_FWD, p);
+}
 
-Point Transformation::inverse(Point p) const { return apply(state_->own(), PJ_INV, p); }
+Point Transformation::inverse(Point p) const {
+  return apply(state_->own().operation.get(), PJ_INV, p);
+}
 
-std::vector<std::string> Transformation::missing_grids(const Box& area) const {
+void Transformation::warn_of_missing_grid(Point p, Warnings& warnings) const {
   State& s = *state_;
-  const std::scoped_lock lock(s.mutex);
-  PJ_CONTEXT* context = s.context.get();
-  const std::unique_ptr<PJ_OPERATION_FACTORY_CONTEXT, Call<proj_operation_factory_context_destroy>>
-      search(proj_create_operation_factory_context(context, nullptr));
-  const Object globe(proj_crs_get_geodetic_crs(context, s.to.get()));
-  const Object to_globe = globe ? operation(context, s.to.get(), globe.get()) : nullptr;
-  if (!search || !to_globe) return {};
-
-  // The middle of the area decides: a whole box would draw in the neighbouring countries' grids.
-  const Point middle = apply(to_globe.get(), PJ_FWD, area.at(0.5, 0.5));
-  if (!(std::abs(middle.x) < 179.99 && std::abs(middle.y) < 89.99)) return {};
-  proj_operation_factory_context_set_area_of_interest(context, search.get(), middle.x - 0.001,
-                                                      middle.y - 0.001, middle.x + 0.001,
-                                                      middle.y + 0.001);
-  proj_operation_factory_context_set_spatial_criterion(context, search.get(),
-                                                       PROJ_SPATIAL_CRITERION_PARTIAL_INTERSECTION);
-  proj_operation_factory_context_set_grid_availability_use(context, search.get(),
-                                                           PROJ_GRID_AVAILABILITY_IGNORED);
-  const std::unique_ptr<PJ_OBJ_LIST, Call<proj_list_destroy>> found(
-      proj_create_operations(context, s.from.get(), s.to.get(), search.get()));
-  if (!found) return {};
-
-  // The list starts with the widest operations, not the most accurate.
-  std::vector<std::string> missing;
-  double best = Box::kFar;
-  for (int i = 0; i < proj_list_get_count(found.get()); ++i) {
-    const Object candidate(proj_list_get(context, found.get(), i));
-    const double accuracy = proj_coordoperation_get_accuracy(context, candidate.get());
-    if (accuracy < 0 || accuracy > best) continue;
-    std::vector<std::string> lacks;
-    for (int g = 0; g < proj_coordoperation_get_grid_used_count(context, candidate.get()); ++g) {
-      const char* name = nullptr;
-      int installed = 0;
-      proj_coordoperation_get_grid_used(context, candidate.get(), g, &name, nullptr, nullptr,
-                                        nullptr, nullptr, nullptr, &installed);
-      if (installed == 0 && name != nullptr) lacks.emplace_back(name);
-    }
-    if (accuracy < best || lacks.empty()) missing = std::move(lacks);
-    best = accuracy;
+  const std::vector<Candidate>& candidates = s.candidates.get();
+  if (candidates.empty() || !s.own().to_degrees) return;
+  const Point place = apply(s.own().to_degrees.get(), PJ_FWD, p);
+  const Candidate* best = nullptr;
+  double usable = Box::kFar;
+  for (const Candidate& one : candidates) {
+    if (!one.covers(place)) continue;
+    if (one.missing_grids.empty()) usable = std::min(usable, one.accuracy);
+    if (best == nullptr || one.accuracy < best->accuracy) best = &one;
   }
-  return missing;
+  if (best == nullptr || best->accuracy >= usable) return;
+  warnings.add(
+      "datum grid {} is not installed, so points may be off by {} {}\n  Fetch it with `projsync "
+      "--file {}`{}.",
+      listed(best->missing_grids),
+      usable < Box::kFar ? fmt::format("about {:g} m", usable) : "100 m or more", s.route,
+      best->missing_grids.front(),
+      s.bound ? ", and name the CRS by its code, since its TOWGS84 overrides any grid" : "");
 }
 
 }  // namespace pinpoly

@@ -1,11 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <string>
-#include <vector>
 
 #include "geometry/point.hpp"
 #include "io/crs/crs.hpp"
+#include "support/warnings.hpp"
 
 namespace pinpoly {
 
@@ -20,9 +19,9 @@ class Transformation {
   Point forward(Point p) const;
   Point inverse(Point p) const;
 
-  /// Lists the datum grids that the most accurate transformation for `area` needs but that are not
-  /// installed. PROJ then silently uses a coarser one. `area` is in the target CRS.
-  std::vector<std::string> missing_grids(const Box& area) const;
+  /// Warns if the most accurate transformation at `p` needs a datum grid that is not installed.
+  /// PROJ then silently uses a coarser one. It costs about as much as `forward`.
+  void warn_of_missing_grid(Point p, Warnings& warnings) const;
 
  private:
   struct State;

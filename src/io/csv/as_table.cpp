@@ -67,7 +67,11 @@ class TextTable final : public table::Table {
       warnings.add("{}: the lines above the table have no place in the output, and are left out",
                    name);
     }
-    description_ = {.name = name, .schema = make_schema(), .coords = coords, .crs = layout_->crs};
+    description_ = {.name = name,
+                    .schema = make_schema(),
+                    .coords = coords,
+                    .crs = layout_->crs,
+                    .valid_text = true};
     for (size_t c = 0; c < types_.size() && coords.content == Content::numbers; ++c) {
       if (lower_case(layout_->columns[c].name) == "z" && types_[c] != Type::text)
         description_.z = static_cast<int>(c);

@@ -28,6 +28,7 @@ FileHead::FileHead(InputStream stream, TextOptions given, const ColumnChoice& ch
 CsvSource::CsvSource(FileHead head, const ColumnChoice& choice, Warnings& warnings)
     : input_(std::move(head.input)),
       layout_(std::move(head.layout)),
+      warnings_(&warnings),
       ragged_(head.options.ragged),
       held_(std::move(head.rows)),
       line_(std::ranges::count(layout_.above + layout_.header, layout_.dialect.line_end) + 1) {
@@ -112,19 +113,50 @@ size_t CsvSource::find_rows(Rows& chunk, bool at_end) {
   chunk.rows.clear();
   size_t used = 0;
   while (used < chunk.text.size() && chunk.rows.size() < most_rows_) {
+    const uint64_t line = line_ + chunk.rows.size() + finder.quoted_line_ends();
+    const size_t line_ends = finder.quoted_line_ends();
     const std::optional<size_t> end = finder.end_of_row(used);
     if (!end && !at_end) break;
     if (finder.within_quotes()) {
       throw Error(
           "{}, line {}: a quote is never closed\n  The file may be cut short. Close the quote, or "
           "remove it.",
-          info_.name, with_commas(line_ + chunk.rows.size() + finder.quoted_line_ends()));
+          info_.name, with_commas(line));
     }
+    if (finder.has_stray_quote() || finder.quoted_line_ends() > line_ends)
+      check_long_value(text_of(chunk.text).substr(used, end.value_or(SIZE_MAX) - used), line,
+                       finder.has_stray_quote());
     used = end.value_or(chunk.text.size());
     chunk.rows.push_back({static_cast<uint32_t>(used), 0});
   }
   line_ += chunk.rows.size() + finder.quoted_line_ends();
   return used;
+}
+
+/// Two quotes that were each left open make one value of all the rows between them.
+void CsvSource::check_long_value(std::string_view row, uint64_t line, bool stray_quote) const {
+  const Dialect dialect = layout_.dialect;
+  const auto is_row = [&](std::string_view text) {
+    std::string plain(row_content(text, dialect.separator));
+    std::erase(plain, '"');
+    const auto [x, y, fields] =
+        FieldFinder(plain, dialect.separator, layout_.coords.x, layout_.coords.y)(plain);
+    return fields >= layout_.columns.size() && usable(layout_.point(x, y));
+  };
+  const std::string_view rest = row.substr(row.find(dialect.line_end) + 1);
+  if (stray_quote) {
+    throw Error(
+        "{}, line {}: a quote is not closed there, and the next quote is followed by text\n  The "
+        "lines between would become one value. Close the quote, or remove it.",
+        info_.name, with_commas(line));
+  }
+  if (is_row(row.substr(0, row.size() - rest.size())) &&
+      is_row(rest.substr(0, rest.find(dialect.line_end)))) {
+    warnings_->add(
+        "{}, line {}: a quoted value spans lines that look like rows, which are then not read as "
+        "points\n  If its quote is a stray one, close it or remove it.",
+        info_.name, with_commas(line));
+  }
 }
 
 /// Throws for a row with too many fields if its coordinates may be in the wrong columns. Trailing
@@ -163,6 +195,11 @@ void CsvSource::decode(Chunk& chunk, void* points) const {
     if (!usable(point)) {
       if (row.find_first_not_of(' ') == std::string_view::npos || comment_mark(row) > 0) continue;
       if (rows.unusable++ == 0) rows.first_unusable_line = rows.line_of(i, dialect);
+      // A few rows are enough to find a cause.
+      if (rows.unusable_cause == nullptr && rows.unusable <= 16)
+        rows.unusable_cause = explain_unusable(x);
+      if (rows.unusable_cause == nullptr && rows.unusable <= 16)
+        rows.unusable_cause = explain_unusable(y);
       point = kNoPoint;
     }
     rows.rows[i].fields = static_cast<uint32_t>(fields);

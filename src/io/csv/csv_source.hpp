@@ -73,10 +73,12 @@ class CsvSource final : public PointSource {
   template <class Visit>
   void for_each_cell(const Chunk& chunk, size_t column, Visit visit) const;
   size_t find_rows(Rows& chunk, bool at_end);
+  void check_long_value(std::string_view row, uint64_t line, bool stray_quote) const;
   void check_long_row(const Rows& rows, size_t i, std::string_view x, std::string_view y) const;
 
   TextInput input_;
   Layout layout_;
+  Warnings* warnings_;
   bool ragged_;
   bool ends_every_row_ = false;
   SourceInfo info_;

@@ -64,7 +64,7 @@ RowFinder::RowFinder(std::string_view text, Dialect dialect) noexcept
     : text_(text), dialect_(dialect), next_quote_(text.find('"')) {}
 
 std::optional<size_t> RowFinder::end_of_row(size_t start) noexcept {
-  within_quotes_ = false;
+  within_quotes_ = stray_quote_ = false;
   size_t line_ends = 0;
   size_t end = text_.find(dialect_.line_end, start);
   while (next_quote_ < end) {
@@ -74,6 +74,12 @@ std::optional<size_t> RowFinder::end_of_row(size_t start) noexcept {
       last = closing_quote(text_, last);
       within_quotes_ = last == kNone;
       if (within_quotes_) return std::nullopt;
+      if (end < last) {
+        const size_t next =
+            dialect_.separator == ' ' ? last + 1 : text_.find_first_not_of(' ', last + 1);
+        stray_quote_ |= next < text_.size() && text_[next] != dialect_.separator &&
+                        std::string_view("\r\n\t").find(text_[next]) == kNone;
+      }
       for (; end < last; ++line_ends) end = text_.find(dialect_.line_end, end + 1);
     }
     next_quote_ = text_.find('"', last + 1);

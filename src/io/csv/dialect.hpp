@@ -32,6 +32,8 @@ class RowFinder {
   std::optional<size_t> end_of_row(size_t start) noexcept;
   /// Whether the last call ran out within a quoted field.
   bool within_quotes() const noexcept { return within_quotes_; }
+  /// Whether the last row has a quoted field that spans lines and has text after its closing quote.
+  bool has_stray_quote() const noexcept { return stray_quote_; }
   /// The line ends within the quoted fields of the rows found so far.
   size_t quoted_line_ends() const noexcept { return quoted_line_ends_; }
 
@@ -41,6 +43,7 @@ class RowFinder {
   size_t next_quote_;
   size_t quoted_line_ends_ = 0;
   bool within_quotes_ = false;
+  bool stray_quote_ = false;
 };
 
 /// The row without its line end, and without trailing blanks if the separator is a space.

@@ -2,6 +2,7 @@
 #include "io/points/format.hpp"
 
 #include "io/csv/csv_sink.hpp"
+#include "io/csv/lookalikes.hpp"
 #include "io/csv/tables.hpp"
 #include "io/table/batch_source.hpp"
 #include "support/text.hpp"
@@ -21,6 +22,8 @@ OpenSource open(ReadRequest& request) {
   const auto source = open_text(std::move(stream), request);
   if (request.output == nullptr || request.output->format->text) {
     if (request.merging) source->end_every_row();
+    if (request.output != nullptr && (request.merging || request.rows != RowSelection::all))
+      refuse_counted_rows(source->info().name, source->layout());
     return {source};
   }
   const auto second_pass = is_file ? open_text(InputStream(request.path), request) : nullptr;

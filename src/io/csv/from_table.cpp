@@ -1,7 +1,7 @@
 #include <arrow/array.h>
 #include <arrow/builder.h>
 #include <arrow/compute/cast.h>
-#include <arrow/extension_type.h>
+
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
 #include <fmt/ranges.h>
@@ -15,6 +15,7 @@
 #include "io/points/parse.hpp"
 #include "io/table/column_values.hpp"
 #include "io/table/geo_metadata.hpp"
+#include "io/table/retyping.hpp"
 #include "support/text.hpp"
 
 namespace pinpoly::csv {
@@ -63,8 +64,7 @@ Json to_json(const arrow::Scalar& value) {
       object[value.type->field(i)->name()] = to_json(*members->value[i]);
     return object;
   }
-  if (const auto* coded = dynamic_cast<const arrow::DictionaryScalar*>(&value))
-    return to_json(*table::reading("a list")(coded->GetEncodedValue()));
+
   if (const auto* bytes = dynamic_cast<const arrow::BaseBinaryScalar*>(&value)) {
     return holds_binary(id) ? hexadecimal(bytes->view()) : std::string(bytes->view());
   }
@@ -83,7 +83,7 @@ class TextSink final : public table::TableSink {
     std::vector<std::string> nested;
     for (const auto& field : schema()->fields()) {
       header += cell(field->name()) + separator;
-      if (field->type()->num_fields() > 0) nested.push_back(field->name());
+      if (table::plain_type(field->type())->num_fields() > 0) nested.push_back(field->name());
     }
     header.back() = '\n';
     if (!nested.empty())
@@ -131,12 +131,10 @@ class TextSink final : public table::TableSink {
   std::shared_ptr<arrow::LargeStringArray> cells(const arrow::Field& field,
                                                  table::Array values) const {
     const table::Checker check = table::writing(out_->name());
-    if (const auto* extended = dynamic_cast<const arrow::ExtensionArray*>(values.get()))
-      values = extended->storage();
-    if (const auto* coded = dynamic_cast<const arrow::DictionaryType*>(values->type().get())) {
-      values = check(arrow::compute::Cast(*values, coded->value_type()));
-    }
-    const bool nested = values->type()->num_fields() > 0;
+    values = table::as_plain(values, check);
+    const bool interval =
+        arrow::is_interval(values->type_id());  // Arrow has no cast of these to text.
+    const bool nested = values->type()->num_fields() > 0 || interval;
     const bool binary = holds_binary(values->type_id());
     const bool text = table::holds_bytes(*values->type());
     if (!nested)
@@ -148,6 +146,7 @@ class TextSink final : public table::TableSink {
 
     const bool geometry = table::is_geometry(field);
     const auto spelled = [&](int64_t i) {
+      if (interval) return check(values->GetScalar(i))->ToString();
       if (nested)
         return to_json(*check(values->GetScalar(i)))
             .dump(-1, ' ', false, Json::error_handler_t::replace);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "io/csv/lookalikes.hpp"
 #include "io/points/parse.hpp"
 #include "support/text.hpp"
 
@@ -183,6 +184,7 @@ Sample find_layout(const std::string& file, std::string_view start, bool complet
   for (size_t line = 0; line < options.skip_lines && skipped < start.size(); ++line) {
     skipped = std::min(start.find(line_end, skipped), start.size() - 1) + 1;
   }
+  refuse_lookalike(file, start.substr(skipped));
   Sample sample =
       take_sample(file, start.substr(skipped), line_end, layout.encoding, options, choice);
   layout.dialect.separator = sample.separator;

@@ -93,6 +93,31 @@ Evidence find_named_header(Sample& sample, const ColumnChoice& choice) {
   return sample.header ? Evidence::names : Evidence::none;
 }
 
+/// Throws if the columns that the header names hold coordinates only in a form that is not read.
+void refuse_known_forms(const std::string& file, const Sample& sample, const ColumnChoice& choice) {
+  const std::vector<std::string>& names = sample.rows[sample.header.value()].fields;
+  const auto data = std::span(sample.rows).subspan(sample.header.value() + 1);
+  const auto has_geometry = [](const SampleRow& row) {
+    return count(row, Content::geometries) > 0;
+  };
+  if (data.empty() || !choice.geometry.empty() ||
+      (choice.empty() && std::ranges::any_of(data, has_geometry)))
+    return;
+  const std::vector<std::string>& row = data.front().fields;
+  // Another column may hold the same points as a pair.
+  const auto is_pair = [](const std::string& field) {
+    return content_of(field) == Content::pairs && explain_unusable(field) == nullptr;
+  };
+  if (choice.empty() && std::ranges::any_of(row, is_pair)) return;
+  for (const CoordColumns& coords : coords_by_name(names, choice)) {
+    for (const size_t column : {coords.x, coords.y}) {
+      if (const char* cause = column < row.size() ? explain_unusable(row[column]) : nullptr)
+        throw Error("{}: the columns '{}' and '{}' hold values such as {}\n  They are {}", file,
+                    names[coords.x], names[coords.y], row[column], cause);
+    }
+  }
+}
+
 /// Without coordinate names, the header is the fullest row of text above the first row of data.
 void find_unnamed_header(Sample& sample) {
   const auto& rows = sample.rows;
@@ -134,11 +159,13 @@ Content content_of(std::string_view field) noexcept {
 Sample take_sample(const std::string& file, std::string_view text, char line_end, Encoding encoding,
                    const TextOptions& options, const ColumnChoice& choice) {
   Sample best;
+  std::optional<Sample> named;
   std::optional<std::tuple<bool, size_t, Evidence, size_t>> best_score;
   Evidence best_evidence = Evidence::none;
   for (const char separator : options.separator ? std::string(1, *options.separator) : ",;\t| ") {
     Sample sample{separator, divide(text, {separator, line_end}, encoding)};
     const Evidence evidence = find_named_header(sample, choice);
+    if (evidence == Evidence::names && !named) named = sample;
     const size_t width = usual_width(sample.rows);
     const size_t readable = readable_text(sample);
     // Any text has spaces, so a space wins only by the numbers that it separates, not by width.
@@ -150,6 +177,9 @@ Sample take_sample(const std::string& file, std::string_view text, char line_end
     best_evidence = evidence;
   }
   if (best.rows.empty()) throw Error("{}: it is empty", file);
+
+  if (named && best_evidence != Evidence::names_and_numbers && options.header != false)
+    refuse_known_forms(file, *named, choice);
 
   if (options.header) {
     best.header = *options.header ? std::optional<size_t>(0) : std::nullopt;

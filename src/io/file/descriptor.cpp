@@ -23,6 +23,10 @@ Descriptor open_for_reading(const std::string& path, struct stat& status) {
   return file;
 }
 
-std::string system_error_text() { return std::generic_category().message(errno); }
+std::string system_error_text() {
+  const int code = errno;
+  return std::generic_category().message(code) +
+         (code == EMFILE ? "\n  Raise the limit with `ulimit -n`." : "");
+}
 
 }  // namespace pinpoly

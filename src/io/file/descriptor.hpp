@@ -34,6 +34,8 @@ Descriptor open_for_reading(const std::string& path, struct stat& status);
 void read_fully(const Descriptor& file, const std::string& name, uint64_t offset,
                 std::span<uint8_t> into);
 
+[[noreturn]] void refuse_shrunk(const std::string& name, uint64_t offset);
+
 /// The message for the current `errno`.
 std::string system_error_text();
 

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <poll.h>
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -23,6 +24,9 @@ constexpr std::string_view kSuffix = ".part";
 /// The paths in use. A fixed array, as a signal handler may neither lock nor allocate. A path that
 /// finds no slot is left to a later `remove_leftovers`.
 std::array<std::atomic<const char*>, 4096> names;
+
+std::atomic<bool> ending{false};
+std::atomic<int> creating{0};
 
 /// Uses raw system calls to be safe in a signal handler: readdir allocates.
 void remove_tree(int parent, const char* name) noexcept {
@@ -58,9 +62,19 @@ HiddenName::~HiddenName() {
   if (place_ < names.size()) names[place_] = nullptr;
 }
 
+Creating::Creating() noexcept {
+  ++creating;
+  if (!ending) return;
+  --creating;
+  while (true) pause();
+}
+
+Creating::~Creating() { --creating; }
+
 void mark_in_use(const Descriptor& file) noexcept { flock(file.get(), LOCK_EX); }
 
 Descriptor create_in_use(const std::string& path, bool folder) {
+  const Creating guard;
   while (true) {
     if (folder && mkdir(path.c_str(), 0700) != 0) return Descriptor();
     const int flags = folder ? O_RDONLY | O_DIRECTORY : O_CREAT | O_EXCL | O_RDWR;
@@ -90,6 +104,9 @@ size_t remove_leftovers(const std::string& folder, bool recursive) {
 }
 
 void remove_unfinished_outputs() noexcept {
+  ending = true;
+  // The wait is bounded, because the thread that handles the signal may itself be creating a file.
+  for (int waited = 0; creating > 0 && waited < 500; ++waited) poll(nullptr, 0, 1);
   for (const auto& name : names) {
     if (const char* path = name.load()) remove_tree(AT_FDCWD, path);
   }

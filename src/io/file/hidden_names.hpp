@@ -23,6 +23,16 @@ class HiddenName {
   size_t place_ = 0;
 };
 
+/// Hold one while creating a file within a hidden name. A signal's clean-up waits for that file.
+/// Once the clean-up has begun, the constructor never returns.
+class Creating {
+ public:
+  Creating() noexcept;
+  Creating(const Creating&) = delete;
+  Creating& operator=(const Creating&) = delete;
+  ~Creating();
+};
+
 /// Locks a file or folder so that `remove_leftovers` spares it. The kernel releases the lock
 /// however the process ends.
 void mark_in_use(const Descriptor& file) noexcept;
@@ -34,7 +44,8 @@ Descriptor create_in_use(const std::string& path, bool folder);
 /// Removes the temporary files and folders that killed runs left, and returns their number.
 size_t remove_leftovers(const std::string& folder, bool recursive);
 
-/// Removes the hidden files and folders of this process. Safe in a signal handler.
+/// Removes the hidden files and folders of this process. Safe in a signal handler. The process
+/// must then end.
 void remove_unfinished_outputs() noexcept;
 
 }  // namespace pinpoly

@@ -57,15 +57,21 @@ void InputFile::read_within(uint64_t offset, std::span<uint8_t> into) const {
   remote_ ? remote_->read(offset, into) : read_fully(file_, path_, offset, into);
 }
 
+void refuse_shrunk(const std::string& name, uint64_t offset) {
+  throw Error(
+      "{}: cannot read at byte {}: the file shrank while it was being read\n  Run the job again "
+      "when no program is writing the file.",
+      name, with_commas(offset));
+}
+
 void read_fully(const Descriptor& file, const std::string& name, uint64_t offset,
                 std::span<uint8_t> into) {
   while (!into.empty()) {
     const ssize_t got = pread(file.get(), into.data(), into.size(), static_cast<off_t>(offset));
     if (got < 0 && errno == EINTR) continue;
-    if (got <= 0) {
-      throw Error("{}: cannot read at byte {}: {}", name, with_commas(offset),
-                  got == 0 ? "the file shrank while it was being read" : system_error_text());
-    }
+    if (got == 0) refuse_shrunk(name, offset);
+    if (got < 0)
+      throw Error("{}: cannot read at byte {}: {}", name, with_commas(offset), system_error_text());
     into = into.subspan(got);
     offset += got;
   }

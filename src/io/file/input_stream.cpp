@@ -31,7 +31,9 @@ InputStream::InputStream(const std::string& path, bool decompresses)
   } else {
     struct stat status{};
     file_ = open_for_reading(path, status);
-    if (S_ISREG(status.st_mode)) size_ = status.st_size;
+    // Standard input may be a file of which a part has been read.
+    if (S_ISREG(status.st_mode))
+      size_ = std::max<off_t>(status.st_size - lseek(file_.get(), 0, SEEK_CUR), 0);
   }
   refill();
   const Compression compression = compression_of(pending_);
@@ -66,6 +68,7 @@ size_t InputStream::read_stored(std::span<uint8_t> into) {
     const ssize_t got = ::read(file_.get(), &into[total], into.size() - total);
     if (got < 0 && errno == EINTR) continue;
     if (got < 0) throw Error("{}: cannot read it: {}", name_, system_error_text());
+    if (got == 0 && position_ + total < size_.value_or(0)) refuse_shrunk(name_, position_ + total);
     if (got == 0) break;
     total += got;
   }

@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "io/file/companions.hpp"
 #include "io/file/output_file.hpp"
 #include "io/file/paths.hpp"
 #include "support/error.hpp"
@@ -46,16 +47,40 @@ LocalCopy::LocalCopy(const std::string& remote) : LocalCopy(remote, nullptr) {
   } else {
     fetch(remote, own);
   }
-  const bool capitals = own.ends_with(".SHP");
-  for (const char* extension : {"shx", "dbf", "prj", "cpg"}) {
-    if (!lower_case(own).ends_with(".shp")) break;
-    std::string sibling = path.substr(0, path.size() - 3);
-    for (const char letter : std::string_view(extension))
-      sibling += capitals ? static_cast<char>(letter - 32) : letter;
-    if (status_of(sibling + remote.substr(query)))
-      fetch(sibling + remote.substr(query), name_of(sibling));
+  for (const Companion& other : companions_of(remote)) {
+    // Without these two, a shapefile would open with no attributes or no CRS.
+    const std::string plain = without_query(other.path);
+    const bool needed =
+        own.ends_with(".shp") && (plain.ends_with(".dbf") || plain.ends_with(".prj"));
+    if (other.changes_data && (needed ? status_of(other.path) : companion_status(other.path)))
+      fetch(other.path, name_of(plain));
   }
   announce(own);
+}
+
+std::unique_ptr<LocalCopy> LocalCopy::for_gdal(const std::string& path) {
+  if (readable_path(path) != path) return nullptr;
+  if (is_remote(path)) return std::make_unique<LocalCopy>(path);
+  const auto status = status_of(path);
+  if (!status || status->kind == FileStatus::Kind::folder) return nullptr;
+  InputStream stream(path);
+  if (stream.size() && !stream.compressed()) return nullptr;
+  std::filesystem::path name = path;
+  if (name.extension() == ".gz" || name.extension() == ".zst") name.replace_extension();
+  const char* shown = extension_by_content(stream.start());
+  const bool is_text = stream.start().find('\0') == std::string_view::npos;
+  if (shown == nullptr) shown = is_text && !stream.start().starts_with('<') ? ".csv" : "";
+  return std::make_unique<LocalCopy>(stream,
+                                     name.has_extension() ? name.extension().native() : shown);
+}
+
+const char* extension_by_content(std::string_view start) {
+  if (start.starts_with("SQLite format 3")) return ".gpkg";
+  if (start.starts_with("fgb\x03")) return ".fgb";
+  if (start.starts_with("PK\x03\x04")) return ".zip";
+  const size_t first = start.find_first_not_of("\xEF\xBB\xBF\x1E \t\r\n");
+  const bool is_json = first != std::string_view::npos && start[first] == '{';
+  return is_json && start.find("\"type\"") != std::string_view::npos ? ".geojson" : nullptr;
 }
 
 LocalCopy::~LocalCopy() {
@@ -66,7 +91,10 @@ LocalCopy::~LocalCopy() {
 
 void LocalCopy::save(InputStream& stream, const std::string& name) const {
   const std::string path = joined(folder_.path(), name);
-  create_folder(folder_of(path));
+  {
+    const Creating guard;
+    create_folder(folder_of(path));
+  }
   OutputFile file(fmt::format("the copy of {} in {}", name_, folder_of(folder_.path())),
                   OutputFile::Staged{path});
   Bytes block(1 << 20);

@@ -17,6 +17,10 @@ class LocalCopy {
   explicit LocalCopy(const std::string& remote);
   ~LocalCopy();
 
+  /// Copies what GDAL cannot open in place: a remote file, a pipe or a compressed file. Returns
+  /// null for any other path, and for one that has a copy.
+  static std::unique_ptr<LocalCopy> for_gdal(const std::string& path);
+
  private:
   LocalCopy(std::string name, std::nullptr_t);
   void save(InputStream& stream, const std::string& name) const;
@@ -26,6 +30,9 @@ class LocalCopy {
   Descriptor lock_;
   HiddenName folder_;
 };
+
+/// The extension of the GDAL format that these first bytes show, or null.
+const char* extension_by_content(std::string_view start);
 
 /// The path of a name's copy, or the name. Thread-safe.
 std::string readable_path(const std::string& name);

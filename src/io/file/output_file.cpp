@@ -99,9 +99,9 @@ void OutputFile::create_in(const std::string& folder) {
 }
 
 OutputFile::OutputFile(std::string name, Staged staged)
-    : name_(std::move(name)),
-      target_(std::move(staged.path)),
-      file_(open(target_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666)) {
+    : name_(std::move(name)), target_(std::move(staged.path)) {
+  const Creating guard;
+  file_ = Descriptor(open(target_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666));
   if (!file_.is_open()) fail_to("create it", name_);
 }
 
@@ -171,6 +171,7 @@ void OutputFile::publish() {
   };
   if (link_as(target_)) return;
   // Only a rename can replace a file.
+  const Creating guard;
   if (errno != EEXIST || !link_as(hidden_->path())) fail_to("name it", name_);
   move_into_place(hidden_->path(), target_, name_, overwrite_);
 }

@@ -73,9 +73,11 @@ class OutputFile {
   uint64_t size_ = 0;
 };
 
-/// A path without the query of an http or https URL.
+/// A path without the query of any http or https URL in it, as in "/vsicurl/https://host/a?key".
 inline std::string without_query(const std::string& path) {
-  return path.starts_with("http") ? path.substr(0, path.find('?')) : path;
+  const bool is_url = path.starts_with("http") ||
+                      (path.starts_with("/vsi") && path.find("/http") != std::string::npos);
+  return is_url ? path.substr(0, path.find('?')) : path;
 }
 
 /// An absolute path, with the links in the part that exists followed.

@@ -8,6 +8,8 @@
 #include <filesystem>
 #include <ranges>
 
+#include <algorithm>
+#include "io/file/companions.hpp"
 #include "io/file/remote.hpp"
 #include "support/error.hpp"
 
@@ -36,10 +38,14 @@ void ProtectedFiles::add(const std::vector<std::string>& paths) {
   }
 }
 
-void ProtectedFiles::refuse(const std::string& path) const {
+bool ProtectedFiles::holds(const std::string& path) const {
   const std::string key = identity(path);
   const std::scoped_lock lock(mutex_);
-  if (!files_.contains(key)) return;
+  return files_.contains(key);
+}
+
+void ProtectedFiles::refuse(const std::string& path) const {
+  if (!holds(path)) return;
   throw Error(
       "{}: this output is also an input\n  pinpoly never changes its inputs. Choose another name.",
       path);
@@ -101,10 +107,32 @@ void OutputSet::adopt(const std::string& staged, const std::string& path) {
   flushed_ = false;
 }
 
-void OutputSet::retire(const std::string& path) {
-  check(path);
-  const std::scoped_lock lock(mutex_);
-  retired_.push_back(path);
+std::set<std::string> OutputSet::paths() const {
+  std::set<std::string> all;
+  for (const auto& entry : adopted_) all.insert(entry.second);
+  for (const auto& file : files_) all.insert(file->name());
+  return all;
+}
+
+void OutputSet::retire_companions(Warnings& warnings) {
+  const std::set<std::string> own = paths();
+  const auto exists = [](const std::string& path) { return companion_status(path).has_value(); };
+  for (const std::string& path : own) {
+    // In an object store each look is a request.
+    if (is_remote(path) && !overwrite_) continue;
+    for (const Companion& other : companions_of(path)) {
+      if (own.contains(other.path) || !exists(other.path)) continue;
+      if (overwrite_ && !inputs_->holds(other.path) &&
+          std::ranges::none_of(other.other_owners, exists)) {
+        retired_.push_back(other.path);
+      } else {
+        warnings.add(
+            "{}: programs will read {} with it, which was made for another file\n  Remove that "
+            "file, or choose another name.",
+            path, other.path);
+      }
+    }
+  }
 }
 
 std::vector<std::pair<std::string, FileStatus>> OutputSet::stamp() {

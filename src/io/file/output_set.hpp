@@ -9,6 +9,7 @@
 
 #include "io/file/output_file.hpp"
 #include "io/file/paths.hpp"
+#include "support/warnings.hpp"
 
 namespace pinpoly {
 
@@ -16,6 +17,7 @@ namespace pinpoly {
 class ProtectedFiles {
  public:
   void add(const std::vector<std::string>& paths);
+  bool holds(const std::string& path) const;
   /// Throws if the path leads to one of the files.
   void refuse(const std::string& path) const;
 
@@ -52,8 +54,13 @@ class OutputSet {
   /// Has `publish` move a complete file from the hidden folder to `path`.
   void adopt(const std::string& staged, const std::string& path);
   void adopt(const OutputFile& staged) { adopt(staged.target(), staged.name()); }
-  /// Has `publish` remove a file that describes an older output.
-  void retire(const std::string& path);
+
+  // Call these when all files are complete.
+
+  /// Has `publish` remove the companions of the files that it replaces. Warns of any other
+  /// companion that it leaves beside an output.
+  void retire_companions(Warnings& warnings);
+  std::set<std::string> paths() const;
 
   /// Sets each file's time to the present, and returns what `status_of` will say of its path.
   std::vector<std::pair<std::string, FileStatus>> stamp();

@@ -50,13 +50,17 @@ bool is_folder(const std::string& path) {
   return status && status->kind == FileStatus::Kind::folder;
 }
 
-std::vector<std::string> list_files(const std::string& folder, size_t depth) {
+std::vector<std::string> list_files(const std::string& folder, size_t depth,
+                                    std::vector<std::string>* unlisted) {
   std::vector<std::string> files;
   if (is_remote(folder)) {
     files = RemoteFiles::installed().list(folder);
     std::erase_if(files, [&](const fs::path& path) {
-      return std::cmp_greater(std::ranges::distance(path), depth) ||
-             std::ranges::any_of(path, is_hidden);
+      if (std::cmp_greater(std::ranges::distance(path), depth) ||
+          std::ranges::any_of(path.parent_path(), is_hidden))
+        return true;
+      if (unlisted != nullptr && is_hidden(path.filename())) unlisted->push_back(path);
+      return is_hidden(path.filename());
     });
     std::ranges::sort(files);
     return files;
@@ -68,7 +72,9 @@ std::vector<std::string> list_files(const std::string& folder, size_t depth) {
       const bool hidden = is_hidden(at->path().filename());
       if (hidden || static_cast<size_t>(at.depth()) + 1 >= depth) at.disable_recursion_pending();
       // A broken link is listed, so that opening it gives an error with its name.
-      if (!hidden && !at->is_directory()) files.push_back(at->path().native().substr(root.size()));
+      std::vector<std::string>* list = hidden ? unlisted : &files;
+      if (list != nullptr && !at->is_directory())
+        list->push_back(at->path().native().substr(root.size()));
     }
   } catch (const fs::filesystem_error& error) {
     throw Error("{}: cannot list it: {}", error.path1().empty() ? folder : error.path1().native(),

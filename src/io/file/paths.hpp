@@ -25,9 +25,14 @@ bool is_remote(std::string_view path) noexcept;
 std::optional<FileStatus> status_of(const std::string& path);
 bool is_folder(const std::string& path);
 
-/// Returns the sorted relative paths of the files in a folder, to `depth` levels. Hidden files and
-/// markers such as _SUCCESS are left out.
-std::vector<std::string> list_files(const std::string& folder, size_t depth = SIZE_MAX);
+/// Returns the sorted relative paths of the files in a folder, to `depth` levels. Names that start
+/// with a dot or an underscore, such as _SUCCESS, are left out. `unlisted` gets such files of the
+/// folders that are listed.
+std::vector<std::string> list_files(const std::string& folder, size_t depth = SIZE_MAX,
+                                    std::vector<std::string>* unlisted = nullptr);
+
+/// Throws if one of a folder's files belongs to a table whose log says which files count.
+void refuse_logged_tables(const std::string& folder, const std::vector<std::string>& names);
 
 /// Joins the two with one slash. Returns `name` if `folder` is empty.
 std::string joined(const std::string& folder, const std::string& name);

@@ -5,8 +5,15 @@
 
 #include "io/file/input_file.hpp"
 #include "io/file/paths.hpp"
+#include "support/error.hpp"
 
 namespace pinpoly {
+
+/// A server has answered 401 or 403.
+class AccessDenied : public Error {
+ public:
+  using Error::Error;
+};
 
 /// Every method is thread-safe, retries after a transient failure, and throws Error.
 class RemoteFiles : public Interface {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "io/file/companions.hpp"
 #include "support/hash.hpp"
 
 namespace pinpoly {
@@ -25,16 +26,13 @@ bool for_each_file(const std::string& name, const std::string& path, Visit visit
     });
   }
   visit(name, path, *status);
-  const Format* named = format_named(path).format;
-  for (const Format* format : all_formats()) {
-    if (format->companions == nullptr || (named != nullptr && named != format)) continue;
-    const auto companions = format->companions(path);
-    if (!companions) return false;
-    for (const std::string& other : *companions) {
-      if (const auto found = status_of(other)) visit("", other, *found);
-    }
+  for (const Companion& other : companions_of(path)) {
+    if (const auto found = other.changes_data ? companion_status(other.path) : std::nullopt)
+      visit("", other.path, *found);
   }
-  return true;
+  return format_named(path) || first_format([&](const Format& one) {
+                                 return one.is_indirect && one.is_indirect(path);
+                               }) == nullptr;
 }
 
 }  // namespace
@@ -112,7 +110,13 @@ OpenSource Input::open(ReadRequest request) {
   const ReadOptions& options = *request.options;
   require(!format().lidar || (options.columns.empty() && !options.columns.pair_order),
           "it is lidar, and --x, --y and --geometry choose a table's columns");
-  require(format().text || options.text == TextOptions{},
+  TextOptions of_text = options.text;
+  if (format().layers) {  // A spreadsheet has a header, and a shapefile an encoding.
+    of_text.header.reset();
+    of_text.encoding.reset();
+    of_text.skip_lines = 0;
+  }
+  require(format().text || of_text == TextOptions{},
           "it is not delimited text, which --delimiter and its like describe");
   require(format().layers || options.layer.empty(),
           "it has no layers for --points-layer to choose from");

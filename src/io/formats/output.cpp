@@ -2,13 +2,19 @@
 
 #include <atomic>
 
+#include <fnmatch.h>
+#include "io/file/companions.hpp"
 #include "io/table/row_store.hpp"
+#include "support/text.hpp"
 
 namespace pinpoly {
 
 Output::Output(OutputChoice own_choice, ProtectedFiles& inputs, bool overwrite, bool dry_run,
                Warnings& warnings)
-    : choice(std::move(own_choice)), files(inputs, overwrite), warnings_(&warnings) {
+    : choice(std::move(own_choice)),
+      files(inputs, overwrite),
+      inputs_(&inputs),
+      warnings_(&warnings) {
   if (!choice.many) files.check(choice.path);
   if (dry_run) return;
   create_folder(choice.folder);
@@ -73,6 +79,37 @@ void Output::finish() {
   writer_.reset();
   store_.reset();
   source_ = {};
+}
+
+void Output::look_beside() {
+  files.retire_companions(*warnings_);
+  if (choice.many)
+    warn_of_earlier_outputs(choice.folder, {choice.pattern}, files.paths(), *inputs_, *warnings_);
+}
+
+void warn_of_earlier_outputs(const std::string& folder, const std::set<std::string>& patterns,
+                             const std::set<std::string>& own, const ProtectedFiles& inputs,
+                             Warnings& warnings) {
+  std::vector<std::string> names;
+  try {
+    // A template without a folder names files in the current one, whose whole tree is not its own.
+    names = folder.empty() ? list_files(".", std::ranges::count(*patterns.begin(), '/') + 1)
+                           : list_files(folder);
+  } catch (const Error&) {
+    return;  // The folder does not exist yet, or may be written and not listed.
+  }
+  std::erase_if(names, [&](const std::string& name) {
+    const auto matches = [&](const std::string& one) {
+      return fnmatch(one.c_str(), name.c_str(), 0) == 0;
+    };
+    return own.contains(joined(folder, name)) || name.ends_with(kLegendSuffix) ||
+           std::ranges::none_of(patterns, matches) || inputs.holds(joined(folder, name));
+  });
+  if (names.empty()) return;
+  warnings.add(
+      "{}: it holds {} that this run does not write: {}\n  Remove any that an earlier run left, or "
+      "they will be read with the new ones.",
+      folder.empty() ? "." : folder, counted(names.size(), "file"), listed(names, 5));
 }
 
 void Output::write_table(table::BatchSource& rows, bool formula_guard) {

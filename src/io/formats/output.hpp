@@ -26,6 +26,8 @@ class Output {
   RowStore& start(OpenSource source, Options options, std::vector<std::string> paths);
   /// Completes the file, and closes the source.
   void finish();
+  /// Call before publishing. Deals with what earlier runs have left beside the output.
+  void look_beside();
   /// Writes a whole table that no input holds.
   void write_table(table::BatchSource& rows, bool formula_guard);
 
@@ -36,6 +38,7 @@ class Output {
  private:
   table::Rows table_rows() const;
 
+  const ProtectedFiles* inputs_;
   Warnings* warnings_;
   OpenSource source_;
   Options options_;
@@ -43,6 +46,12 @@ class Output {
   std::unique_ptr<PointSink> writer_;
   std::unique_ptr<RowStore> store_;
 };
+
+/// Warns of the files below `folder` that match one of `patterns`, and are neither inputs nor among
+/// `own`. A later job would read them with the outputs.
+void warn_of_earlier_outputs(const std::string& folder, const std::set<std::string>& patterns,
+                             const std::set<std::string>& own, const ProtectedFiles& inputs,
+                             Warnings& warnings);
 
 /// Throws Unmergeable unless the rows of `source` can follow those of `first` in one output.
 void merge_into(const OpenSource& source, const OpenSource& first, Warnings& warnings);

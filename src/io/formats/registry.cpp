@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <filesystem>
 
+#include <set>
 #include "format_list.hpp"  // CMake writes it from the `pinpoly_format` lines.
+#include "io/file/companions.hpp"
 #include "io/raster/raster.hpp"
 #include "support/text.hpp"
 
@@ -109,11 +111,27 @@ std::string without_extension(const std::string& path) {
 }
 
 bool is_named_as_points(const std::string& name) {
-  const auto is_legend = [&](const Format* format) {
-    return !format->legend_suffix.empty() && lower_case(name).ends_with(format->legend_suffix);
-  };
   const NamedFormat named = format_named(name);
-  return named && named.extension->in_folders && std::ranges::none_of(all_formats(), is_legend);
+  return named && named.extension->in_folders && !lower_case(name).ends_with(kLegendSuffix);
+}
+
+std::vector<std::string> take_copies(std::vector<std::string>& names) {
+  const auto is_copy = [](const std::string& name) {
+    const NamedFormat named = format_named(name);
+    return named && named.extension->is_copy;
+  };
+  std::set<std::pair<const Format*, std::string>> originals;
+  for (const std::string& name : names) {
+    if (!is_copy(name)) originals.emplace(format_named(name).format, without_extension(name));
+  }
+  std::vector<std::string> copies;
+  std::erase_if(names, [&](const std::string& name) {
+    const bool twin =
+        is_copy(name) && originals.contains({format_named(name).format, without_extension(name)});
+    if (twin) copies.push_back(name);
+    return twin;
+  });
+  return copies;
 }
 
 bool is_raster(const std::string& path) {

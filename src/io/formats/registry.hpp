@@ -33,6 +33,8 @@ bool names_folder(const std::string& output);
 std::string without_extension(const std::string& path);
 /// Whether a file of this name in a folder of inputs is taken for points.
 bool is_named_as_points(const std::string& name);
+/// Removes and returns each name such as a.copc.laz whose original, a.laz or a.las, is there too.
+std::vector<std::string> take_copies(std::vector<std::string>& names);
 /// Whether GDAL finds a raster in a file that is not named as points.
 bool is_raster(const std::string& path);
 /// Those of a folder's files that make up a batch, which are all of one format. Returns none if the

@@ -7,7 +7,9 @@
 #include <arrow/record_batch.h>
 
 #include "io/table/batch_source.hpp"
+#include "io/table/retyping.hpp"
 #include "io/table/table_sink.hpp"
+#include "support/text.hpp"
 
 namespace pinpoly::ipc {
 namespace {
@@ -68,27 +70,37 @@ std::unique_ptr<table::BatchSource> open_file(const std::string& path, const Col
   const auto reader = check(arrow::ipc::RecordBatchFileReader::Open(
       table::open_for_arrow(path, true), {.use_threads = false}));
   table::Description description = table::describe(path, reader->schema(), choice);
-  description.fixed_dictionaries = true;
-  return std::make_unique<table::BatchSource>(
-      description, check(reader->CountRows()), [=, next = 0]() mutable {
-        const table::Checker read = table::reading(path);
-        return next == reader->num_record_batches()
-                   ? nullptr
-                   : validated(read, read(reader->ReadRecordBatch(next++)));
-      });
+  description.fixed_dictionaries = description.valid_text = true;
+  const int64_t rows = check(reader->CountRows());
+  description.row_bytes = InputFile(path).size() / std::max<int64_t>(rows, table::kBatchRows);
+  return std::make_unique<table::BatchSource>(description, rows, [=, next = 0]() mutable {
+    const table::Checker read = table::reading(path);
+    return next == reader->num_record_batches()
+               ? nullptr
+               : validated(read, read(reader->ReadRecordBatch(next++)));
+  });
 }
 
 class IpcSink final : public table::TableSink {
  public:
-  IpcSink(const table::Rows& rows, bool stream, OutputFile& out)
+  IpcSink(const table::Rows& rows, bool stream, OutputFile& out, Warnings& warnings)
       : TableSink(rows), out_(out), check_(table::writing(out.name())) {
     // An IPC file allows one dictionary per column, so columns whose dictionary varies are decoded.
     arrow::FieldVector fields = schema()->fields();
+    std::vector<std::string> decoded;
     for (auto& field : fields) {
-      const auto* coded = dynamic_cast<const arrow::DictionaryType*>(field->type().get());
-      if (coded != nullptr && !stream &&
-          (rows.merged || !rows.table->description().fixed_dictionaries))
-        field = field->WithType(coded->value_type());
+      const table::Type plain = table::without_dictionaries(field->type());
+      if (plain == field->type() || stream ||
+          (!rows.merged && rows.table->description().fixed_dictionaries))
+        continue;
+      field = field->WithType(plain);
+      decoded.push_back(field->name());
+    }
+    if (!decoded.empty()) {
+      warnings.add(
+          "{}: an Arrow file has one dictionary for a column, so these are written as plain "
+          "values: {}\n  Write a stream, .arrows, to keep their dictionaries.",
+          out.name(), listed(decoded));
     }
     written_ = arrow::schema(fields, schema()->metadata());
     auto options = arrow::ipc::IpcWriteOptions::Defaults();
@@ -146,7 +158,7 @@ std::shared_ptr<table::BatchSource> open(ReadRequest& request) {
 
 std::unique_ptr<PointSink> write_table(const table::Rows& rows, const WriteRequest& request) {
   const bool stream = request.output.path == "-" || request.output.typed_name.ends_with(".arrows");
-  return std::make_unique<IpcSink>(rows, stream, *request.file);
+  return std::make_unique<IpcSink>(rows, stream, *request.file, request.warnings);
 }
 
 }  // namespace

@@ -1,7 +1,11 @@
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
 
+#include <set>
+
+#include "io/las/extra_bytes.hpp"
 #include "io/las/las_source.hpp"
+#include "io/las/legend.hpp"
 #include "io/table/arrow_io.hpp"
 #include "io/table/table.hpp"
 #include "support/text.hpp"
@@ -18,8 +22,13 @@ std::shared_ptr<arrow::DataType> type_of(const StoredNumber& number) {
 
 class LidarTable final : public table::Table {
  public:
-  explicit LidarTable(const LasSource& source)
-      : record_size_(source.file().layout.size), dimensions_(dimensions_of(source.file())) {
+  LidarTable(const LasSource& source, Warnings& warnings)
+      : warnings_(&warnings),
+        record_size_(source.file().layout.size),
+        dimensions_(dimensions_of(source.file())) {
+    for (const ExtraField& field : read_extra_fields(source.file())) {
+      if (field.written_by_pinpoly()) own_fields_.insert(field.name());
+    }
     arrow::FieldVector fields;
     for (const Dimension& d : dimensions_)
       fields.push_back(arrow::field(d.name, type_of(d), false));
@@ -41,6 +50,18 @@ class LidarTable final : public table::Table {
   }
 
  private:
+  void warn_of_no_data(const Dimension& dimension, const Records& chunk) const {
+    StoredNumber plain = dimension;
+    plain.no_data.reset();
+    for (size_t i = 0; i < chunk.points; ++i) {
+      const uint8_t* record = &chunk.records[i * record_size_];
+      if (!std::isnan(dimension.in(record)) || std::isnan(plain.in(record))) continue;
+      return warnings_->add(
+          "{}: in the field '{}', {:g} means no data, and a table keeps it as a number",
+          description_.name, dimension.name, plain.in(record));
+    }
+  }
+
   table::Array column(const Dimension& dimension, const Records& chunk) const {
     const table::Checker check = table::reading(description_.name);
     const auto count = static_cast<int64_t>(chunk.points);
@@ -48,6 +69,8 @@ class LidarTable final : public table::Table {
     const std::shared_ptr<arrow::Buffer> values = check(arrow::AllocateBuffer(count * size));
     uint8_t* out = values->mutable_data();
     const uint8_t* first = chunk.records.data() + dimension.offset;
+    if (dimension.no_data && !own_fields_.contains(dimension.name))
+      warn_of_no_data(dimension, chunk);
     StoredNumber number = dimension;
     number.no_data.reset();  // The table keeps the value that stands for no data.
     if (number.scaling) number.read(first, record_size_, count, values->mutable_data_as<double>());
@@ -58,7 +81,10 @@ class LidarTable final : public table::Table {
     return arrow::MakeArray(arrow::ArrayData::Make(type_of(number), count, {nullptr, values}, 0));
   }
 
+  Warnings* warnings_;
   size_t record_size_;
+  std::set<std::string>
+      own_fields_;  ///< Those that pinpoly wrote, whose no-data value is documented.
   std::vector<Dimension> dimensions_;
   table::Description description_;
 };
@@ -73,7 +99,10 @@ std::unique_ptr<table::Table> as_table(const LasSource& source, Warnings& warnin
   if (!lost.empty())
     warnings.add("{}: a table has no place for VLRs, so these are left out: {}", source.info().name,
                  listed(lost, 5));
-  return std::make_unique<LidarTable>(source);
+  if (!legend_rows(source.file()).empty())
+    warnings.add("{}: the table gets its codes, and not the texts in the legend beside it",
+                 source.info().name);
+  return std::make_unique<LidarTable>(source, warnings);
 }
 
 }  // namespace pinpoly::las

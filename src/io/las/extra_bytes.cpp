@@ -16,11 +16,13 @@ constexpr size_t kType = 2;
 constexpr size_t kOptions = 3;  // For a field without a type, its size.
 constexpr size_t kName = 4;
 constexpr size_t kNoData = 40;
+constexpr size_t kMinimum = 64;  // The maximum follows.
 constexpr size_t kScale = 112;
 constexpr size_t kOffset = 136;
 constexpr size_t kDescription = 160;
 constexpr size_t kTextSize = 32;
 constexpr uint8_t kHasNoData = 1;
+constexpr uint8_t kHasRange = 2 | 4;
 constexpr uint8_t kHasScale = 8;
 constexpr uint8_t kHasOffset = 16;
 /// Marks the fields that pinpoly wrote, which a later run may replace.
@@ -41,7 +43,14 @@ constexpr std::array<Type, 10> kTypes{{{"uint8", 1},
                                        {"int64", 8},
                                        {"float", 4},
                                        {"double", 8}}};
-enum TypeNumber : uint8_t { kUntyped = 0, kInt32 = 6, kInt64 = 8, kDouble = 10, kLastType = 30 };
+enum TypeNumber : uint8_t {
+  kUntyped = 0,
+  kInt32 = 6,
+  kInt64 = 8,
+  kFloat = 9,
+  kDouble = 10,
+  kLastType = 30
+};
 
 /// Readers would confuse a field of one of these names with the standard one.
 constexpr std::array kStandardNames{"x",
@@ -212,11 +221,32 @@ std::optional<AxisScale> ExtraField::scaling(size_t element) const noexcept {
 std::optional<double> ExtraField::no_data(size_t element) const noexcept {
   if (descriptor[kType] == kUntyped || (descriptor[kOptions] & kHasNoData) == 0)
     return std::nullopt;
-  // The descriptor stores no-data in 8 bytes. The integer types alternate, unsigned first.
+  // The descriptor has 8 bytes for it, which are narrowed to the field's own type.
   const uint8_t* at = &descriptor[kNoData + 8 * element];
-  if (element_type() > kInt64) return load<double>(at);
-  return element_type() % 2 == 1 ? static_cast<double>(load<uint64_t>(at))
-                                 : static_cast<double>(load<int64_t>(at));
+  if (element_type() == kFloat) return static_cast<float>(load<double>(at));
+  if (element_type() == kDouble) return load<double>(at);
+  const size_t unused = 64 - 8 * element_size();
+  const uint64_t high = load<uint64_t>(at) << unused;
+  const int64_t with_sign = static_cast<int64_t>(high) >> unused;
+  // A value that fits the type neither with nor without a sign stands for no point's value.
+  if (high >> unused != load<uint64_t>(at) && with_sign != load<int64_t>(at)) return std::nullopt;
+  // The integer types alternate, unsigned first.
+  return element_type() % 2 == 1 ? static_cast<double>(high >> unused)
+                                 : static_cast<double>(with_sign);
+}
+
+bool ExtraField::written_by_pinpoly() const {
+  return padded_text(ByteView(descriptor).subspan(kDescription)) == kOwnDescription;
+}
+
+Bytes without_ranges(ByteView descriptors) {
+  Bytes cleared(descriptors.begin(), descriptors.end());
+  for (size_t at = 0; at + kDescriptorSize <= cleared.size(); at += kDescriptorSize) {
+    if (cleared[at + kType] == kUntyped || (cleared[at + kOptions] & kHasRange) == 0) continue;
+    cleared[at + kOptions] &= ~kHasRange;
+    std::fill(&cleared[at + kMinimum], &cleared[at + kScale], 0);
+  }
+  return cleared;
 }
 
 std::vector<ExtraField> read_extra_fields(const LasFile& file) {
@@ -270,7 +300,7 @@ ExtraBytesPlan::ExtraBytesPlan(const LasFile& file, const NewColumns& added_colu
     if (std::ranges::none_of(columns, same_name)) {
       append_bytes(descriptors, field.descriptor);
       for (size_t i = 0; i < field.size; ++i) kept.push_back(static_cast<uint16_t>(start + i));
-    } else if (padded_text(ByteView(field.descriptor).subspan(kDescription)) != kOwnDescription) {
+    } else if (!field.written_by_pinpoly()) {
       throw Error(
           "{}: it already has a field '{}', which pinpoly did not write\n  Give the new fields "
           "other names with --prefix, as in --prefix zone_.",

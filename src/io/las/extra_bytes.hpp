@@ -15,6 +15,7 @@ struct ExtraField {
   size_t size = 0;
 
   std::string name() const;
+  bool written_by_pinpoly() const;
   /// For example "int32", or "3 x uint16".
   std::string type_name() const;
   /// The type of each element, from 1 for uint8 to 10 for double. Untyped bytes count as uint8.
@@ -29,6 +30,9 @@ struct ExtraField {
 /// Returns fields that cover all of the file's extra bytes, in record order. Bytes that no VLR
 /// describes get fields without a type. Throws if the descriptions cannot fit the records.
 std::vector<ExtraField> read_extra_fields(const LasFile& file);
+
+/// Clears the minimum and maximum in each descriptor, for an output that has other points.
+Bytes without_ranges(ByteView descriptors);
 
 /// The extra bytes of an output: the input's, less any that pinpoly wrote under the same names,
 /// and then one field for each column.

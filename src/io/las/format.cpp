@@ -1,11 +1,11 @@
 // LAS, LAZ and COPC.
 #include "io/points/format.hpp"
 
-#include <filesystem>
-
 #include "io/crs/crs.hpp"
-#include "io/csv/dialect.hpp"
+
+#include "io/file/companions.hpp"
 #include "io/las/las_sink.hpp"
+#include "io/las/legend.hpp"
 #include "io/las/subset_sinks.hpp"
 #include "io/table/table.hpp"
 #include "support/text.hpp"
@@ -14,18 +14,10 @@ namespace pinpoly::las {
 namespace {
 
 constexpr std::string_view kCopcSuffix = ".copc.laz";
-constexpr std::string_view kLegendSuffix = ".legend.csv";
 
 Container container_of(const OutputChoice& output) {
   if (output.typed_name.ends_with(".las")) return Container::las;
   return output.typed_name.ends_with(kCopcSuffix) ? Container::copc : Container::laz;
-}
-
-/// The name of a file that belongs beside a point file.
-std::string beside(const std::string& path, std::string_view suffix) {
-  std::filesystem::path stem = std::filesystem::path(path).replace_extension();
-  if (lower_case(path).ends_with(kCopcSuffix)) stem.replace_extension();
-  return stem.concat(suffix);
 }
 
 OpenSource open(ReadRequest& request) {
@@ -54,7 +46,9 @@ std::string describe_header(ReadRequest& request) {
   text += fact("points", with_commas(file.points));
   if (file.scheme)
     text += fact("chunks", file.chunks_known ? with_commas(file.chunks.size()) : "no table");
-  text += fact("CRS", describe(Crs::from_wkt(source.info().crs), "none"));
+  const std::optional<Crs> crs = Crs::from_wkt(source.info().crs);
+  text += crs_fact(crs, source.info().crs_lack);
+  if (crs) text += fact("units", crs->units_text());
   text += fact("extent", describe(file.header.claimed_bounds()) + " (by the header)");
   text += fact("scale", fmt::format("{}, {}", scaling.x.scale, scaling.y.scale));
   text += fact("offset", fmt::format("{}, {}", scaling.x.offset, scaling.y.offset));
@@ -96,31 +90,17 @@ void copy_waveforms(const LasFile& file, const std::string& path, const WriteReq
       file.name(), beside(file.name(), ".wdp"), beside(request.output.path, ".wdp"));
 }
 
-/// LAS stores a text as an integer code, so a table beside the output explains the codes.
-void write_legend(const std::vector<ExtraBytesPlan::Code>& legend, const WriteRequest& request) {
-  if (legend.empty()) return;
-  if (request.output.path == "-") {
-    throw UsageError(
-        "text in LAS needs a legend beside the file, which a pipe cannot carry\n  Name a file "
-        "with -o, or copy fields that are numbers.");
-  }
-  const auto cell = [&](const std::string& text) {
-    return csv::quoted(request.options.formula_guard ? csv::guarded(text) : text, ',');
-  };
-  std::string table = "field,code,value\n";
-  for (const auto& row : legend)
-    table += fmt::format("{},{},{}\n", cell(row.field), row.code, cell(row.text));
-  request.files.create(beside(request.output.path, kLegendSuffix)).append(bytes_of(table));
-}
-
 std::unique_ptr<PointSink> write_records(const OpenSource& from, const WriteRequest& request) {
   auto& source = static_cast<LasSource&>(*from.source);
   const Container container = container_of(request.output);
   copy_waveforms(source.file(), request.output.path, request);
-  if (request.options.rows == RowSelection::subset)
+  const std::string legend = legend_rows(source.file(), request.options.columns.all());
+  if (request.options.rows == RowSelection::subset) {
+    write_legend(legend, {}, request.output.path, request);
     return make_subset_sink(source, container, std::nullopt, *request.file);
+  }
   RecordEditor editor(source.file(), request.options);
-  write_legend(editor.extra().addition->legend, request);
+  write_legend(legend, editor.extra().addition->legend, request.output.path, request);
   if (from.merging) return make_subset_sink(source, container, std::move(editor), *request.file);
   return std::make_unique<LasSink>(source, container, std::move(editor), *request.file);
 }
@@ -130,18 +110,22 @@ std::unique_ptr<RowStore> store_records(const OpenSource& from, const WriteReque
                                         RowStore::Create create) {
   const auto* source = static_cast<const LasSource*>(from.source.get());
   return make_row_store(*source, container_of(request.output),
-                        [=, create = std::move(create)](size_t output, const auto& fill) {
+                        [=, create = std::move(create), legend = legend_rows(source->file())](
+                            size_t output, const auto& fill) {
                           create(output, fill);
                           copy_waveforms(source->file(), paths[output], request);
+                          write_legend(legend, {}, paths[output], request);
                         });
 }
 
 }  // namespace
 
 extern const Format kFormat{
-    .extensions = {{".las", "las"}, {".laz", "laz"}, {kCopcSuffix, "copc"}},
+    .extensions = {{".las", "las"},
+                   {".laz", "laz"},
+                   {.suffix = kCopcSuffix, .flag = "copc", .is_copy = true}},
     .usual_extension = ".laz",
-    .legend_suffix = kLegendSuffix,
+
     .access = Format::Access::seeking,
     .lidar = true,
     .has_signature = [](std::string_view start) { return has_las_signature(bytes_of(start)); },

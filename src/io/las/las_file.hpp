@@ -58,7 +58,12 @@ void map_chunks(LasFile& file, const laz::Scheme& scheme, uint64_t limit, Warnin
 
 bool has_las_signature(ByteView start) noexcept;
 
-/// The file's CRS as WKT, from its WKT record or its GeoTIFF keys. Empty if it has no usable one.
-std::string read_crs(const LasFile& file);
+/// What a file's WKT record or its GeoTIFF keys say.
+struct CrsRecords {
+  std::string wkt;   ///< Empty if there is no usable CRS.
+  std::string lack;  ///< These two are as in DeclaredCrs.
+  std::vector<std::string> faults;
+};
+const CrsRecords& read_crs(const LasFile& file);
 
 }  // namespace pinpoly::las

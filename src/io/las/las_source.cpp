@@ -57,7 +57,8 @@ void Records::read_stored(Bytes& into) const {
 LasSource::LasSource(const std::string& path, Warnings& warnings)
     : file_(LasFile::open(std::make_unique<InputFile>(path), warnings)),
       info_{.name = path,
-            .crs = read_crs(file_),
+            .crs = read_crs(file_).wkt,
+            .crs_lack = read_crs(file_).lack,
             .coding = file_.header.scaling(),
             .points = file_.points,
             .bytes_per_record = 3 * file_.layout.size,
@@ -66,6 +67,7 @@ LasSource::LasSource(const std::string& path, Warnings& warnings)
       keeps_chunks_(chunks_fit_slots(file_)),
       usual_coding_(keeps_chunks_ && file_.scheme &&
                     file_.scheme->items == laz::Scheme::usual(file_.layout).items) {
+  for (const std::string& fault : read_crs(file_).faults) warnings.add("{}: {}", path, fault);
   add_column(0, sizeof(IntPoint));
   if (!file_.scheme) return;
   const bool own = keeps_chunks_ && laz::own_codec_covers(*file_.scheme, file_.layout);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "io/las/dimensions.hpp"
+#include "io/las/legend.hpp"
 
 namespace pinpoly::las {
 namespace {
@@ -43,6 +44,7 @@ Shift merging_shift(const LasFile& file, const LasFile& base, Warnings& warnings
   require(std::equal(own.begin() + 3, own.end(), base_fields.begin() + 3, base_fields.end(),
                      same_meaning),
           "its extra bytes are other fields");
+  require(legend_rows(file) == legend_rows(base), "its legend gives its codes other meanings");
   const auto time_basis = [](const Header& header) {
     constexpr uint16_t kTimeBits = 0x41;
     return std::pair(header.get(field::kGlobalEncoding) & kTimeBits,

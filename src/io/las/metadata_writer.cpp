@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "io/las/extra_bytes.hpp"
+
 namespace pinpoly::las {
 namespace {
 
@@ -87,7 +89,7 @@ void MetadataWriter::raise_version() {
   needs_return_counts_ = true;
   const uint16_t encoding = header_.get(field::kGlobalEncoding);
   if ((encoding & Header::kWktCrs) == 0 || file_->find(kind::kWkt) == nullptr) {
-    new_wkt_ = read_crs(*file_);
+    new_wkt_ = read_crs(*file_).wkt;
   }
   header_.set(field::kGlobalEncoding, encoding | Header::kWktCrs);
 }
@@ -105,6 +107,9 @@ bool MetadataWriter::drops(const Vlr& vlr) const {
 }
 
 void MetadataWriter::write_vlr(Bytes header, ByteView payload) {
+  Bytes descriptors;
+  if (changes_.recounts && Vlr{header}.is(kind::kExtraBytes))
+    payload = descriptors = without_ranges(payload);
   if (payload.size() > UINT16_MAX) {
     throw Error("{}: record '{}' would take {} bytes, and LAS allows {}", out_->name(),
                 Vlr{header}.user(), payload.size(), UINT16_MAX);
@@ -166,6 +171,10 @@ void MetadataWriter::write_tail() {
     }
   }
   out_->append(*file_->input, from, file_->tail_end - from);
+  for (const Vlr& vlr : file_->vlrs) {
+    if (changes_.recounts && vlr.extended() && vlr.is(kind::kExtraBytes) && !drops(vlr))
+      out_->write_at(moved(vlr.payload_offset()), without_ranges(file_->payload(vlr)));
+  }
 
   const auto in_tail = [&](uint64_t at) {
     return at >= file_->tail_offset && at <= file_->tail_end;

@@ -83,9 +83,9 @@ Scheme Scheme::parse(ByteView payload, const RecordLayout& layout) {
     if (item.version < least || item.version > 2 * least)
       throw Damage("item version {} is unknown", item.version);
   }
-  if (scheme.chunk_size == 0 && scheme.compressor != Compressor::pointwise) {
-    throw Damage("its chunk size is zero");
-  }
+  // Some COPC writers put 0 for chunks of variable size.
+  if (scheme.chunk_size == 0 && scheme.compressor != Compressor::pointwise)
+    scheme.chunk_size = kVariableChunks;
   return scheme;
 }
 

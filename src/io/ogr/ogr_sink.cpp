@@ -7,9 +7,12 @@
 #include <filesystem>
 
 #include "io/crs/crs.hpp"
-#include "io/crs/dataset.hpp"
+#include "io/gdal/checked_folder.hpp"
+#include "io/gdal/vector_layer.hpp"
+#include "io/ogr/lost_digits.hpp"
 #include "io/ogr/ogr.hpp"
 #include "io/table/geo_metadata.hpp"
+#include "io/table/retyping.hpp"
 #include "support/text.hpp"
 
 namespace pinpoly::ogr {
@@ -31,12 +34,23 @@ struct Exported : T {
 };
 
 /// The closest type that GDAL can write without loss: no dictionaries, views or uint64.
-std::shared_ptr<arrow::DataType> plain_type(const std::shared_ptr<arrow::DataType>& type) {
-  if (const auto* coded = dynamic_cast<const arrow::DictionaryType*>(type.get()))
-    return plain_type(coded->value_type());
-  if (type->id() == arrow::Type::STRING_VIEW || type->id() == arrow::Type::NA) return arrow::utf8();
-  if (type->id() == arrow::Type::UINT64) return arrow::int64();  // GDAL would round it to a double.
-  return type->id() == arrow::Type::BINARY_VIEW ? arrow::binary() : type;
+table::Type type_for_gdal(const table::Type& type) {
+  return table::mapped(table::plain_type(type), [](const table::Type& one) {
+    if (one->id() == arrow::Type::NA) return arrow::utf8();
+    return one->id() == arrow::Type::UINT64 ? arrow::int64()
+                                            : one;  // GDAL would round it to a double.
+  });
+}
+
+/// SQLite and GeoPackage keep some names for themselves, and GDAL refuses one that starts with a
+/// sign.
+std::string table_name(const std::string& name) {
+  const std::string lower = lower_case(name);
+  const bool reserved = lower.starts_with("gpkg") || lower.starts_with("sqlite_") ||
+                        lower == "geometry_columns" || lower == "spatial_ref_sys" ||
+                        lower == "ogr_empty_table";
+  return reserved || name.find_first_of(R"(`~!@#$%^&*()+-={}|[]\:";'<>?,./)") == 0 ? "layer_" + name
+                                                                                   : name;
 }
 
 class OgrSink final : public table::TableSink {
@@ -45,16 +59,16 @@ class OgrSink final : public table::TableSink {
       : TableSink(rows),
         path_(request.output.path),
         driver_(driver_for(request.output.typed_name)),
-        outputs_(&request.files),
+
         warnings_(&request.warnings),
-        folder_(outputs_->stage(path_)) {
-    fs::create_directory(folder_);
+        folder_(request.files, path_) {
     const GdalMessages messages;
     GDALDriver* writer = GetGDALDriverManager()->GetDriverByName(driver_.c_str());
-    const fs::path staged = folder_ / staged_name(*writer);
+    main_file_ = staged_name(*writer);
+    const std::string staged = folder_.path_for_gdal(main_file_);
     dataset_.reset(writer->Create(staged.c_str(), 0, 0, 0, GDT_Unknown, nullptr));
-    if (!dataset_) table::writing(path_).fail(messages.failure);
-    if (fs::is_directory(staged)) {
+    if (!dataset_) folder_.check(false, messages);
+    if (VSIStatBufL status{}; VSIStatL(staged.c_str(), &status) == 0 && VSI_ISDIR(status.st_mode)) {
       throw UsageError("{}: {} is a folder, which pinpoly does not write\n  Write GeoPackage.",
                        path_, driver_);
     }
@@ -75,12 +89,20 @@ class OgrSink final : public table::TableSink {
   void place(Chunk& chunk) override {
     if (encoded(chunk)->num_rows() == 0) return;
     const table::Checker check = table::writing(path_);
+    for (int i = 0; i < written_->num_fields(); ++i) {
+      if (const char* loss =
+              lossy_[i] ? nullptr : lost_digits(encoded(chunk)->column(i), driver_ == kShapefile)) {
+        warnings_->add("{}: {} {} in the column '{}'\n  Write Parquet or Arrow to keep them.",
+                       path_, driver_, loss, written_->field(i)->name());
+        lossy_[i] = true;
+      }
+    }
     Exported<ArrowArray> array;
     check(arrow::ExportRecordBatch(*table::cast_to(written_, encoded(chunk)->columns(), check),
                                    &array));
     const GdalMessages messages;
     const bool written = layer_->WriteArrowBatch(&exported_, &array, write_options_.List());
-    if (!written || !messages.failure.empty()) check.fail(messages.failure);
+    folder_.check(written, messages);
     // GDAL only warns when it cuts a value short.
     for (const std::string& text : messages.warnings) {
       throw Error("{}: {} cannot hold a value: {}\n  Write GeoPackage or Parquet.", path_, driver_,
@@ -91,26 +113,10 @@ class OgrSink final : public table::TableSink {
   void finish() override {
     const GdalMessages messages;
     const bool committed = !in_transaction_ || dataset_->CommitTransaction() == OGRERR_NONE;
-    if (!committed || dataset_->Close() != CE_None || !messages.failure.empty())
-      table::writing(path_).fail(messages.failure);
+    const bool closed = dataset_->Close() == CE_None;
     dataset_.reset();
-    const fs::path target(path_);
-    std::vector<fs::path> files(fs::directory_iterator(folder_), {});
-    if (files.size() == 1) return outputs_->adopt(files.front(), path_);
-    if (path_ == "-")
-      throw UsageError(
-          "{} takes several files, which a pipe cannot carry\n  Use --format gpkg, fgb or geojson.",
-          driver_);
-    // The main file is published last, after its sidecar files.
-    std::ranges::sort(files, {},
-                      [&](const fs::path& file) { return file.extension() == target.extension(); });
-    for (const fs::path& file : files)
-      outputs_->adopt(file, fs::path(target).replace_extension(file.extension()));
-    for (const char* extension : {".prj", ".qix", ".sbn", ".sbx"}) {
-      const bool stale = std::ranges::find(files, extension, &fs::path::extension) == files.end();
-      if (driver_ == kShapefile && stale)
-        outputs_->retire(fs::path(target).replace_extension(extension));
-    }
+    folder_.check(committed && closed, messages);
+    folder_.adopt(main_file_);
   }
 
  private:
@@ -119,7 +125,8 @@ class OgrSink final : public table::TableSink {
   /// Drivers go by the extension, which `--format` may have overruled.
   fs::path staged_name(GDALDriver& writer) const {
     fs::path name = file_name();
-    if (driver_for(path_) == driver_) return name;
+    // The shapefile driver writes its extension in lower case.
+    if (driver_for(path_) == driver_ && !lower_case(path_).ends_with(".shp")) return name;
     const CPLStringList extensions(CSLTokenizeString(writer.GetMetadataItem(GDAL_DMD_EXTENSIONS)));
     return name.replace_extension(extensions[0]);
   }
@@ -159,9 +166,11 @@ class OgrSink final : public table::TableSink {
           path_);
     }
     const std::string name = file_name();
-    layer_ = dataset_->CreateLayer(name.substr(0, name.find('.', 1)).c_str(),
-                                   rows.crs.empty() ? nullptr : &crs, type, options.List());
-    if (layer_ == nullptr) table::writing(path_).fail(messages.failure);
+    const std::string stem = name.substr(0, name.find('.', 1));
+    layer_ = dataset_->CreateLayer(
+        (driver_ == "GPKG" || driver_ == "SQLite" ? table_name(stem) : stem).c_str(),
+        rows.crs.empty() ? nullptr : &crs, type, options.List());
+    if (layer_ == nullptr) folder_.check(false, messages);
     if (layer_->GetLayerDefn()->GetGeomFieldCount() == 0) {
       throw UsageError("{}: {} holds no geometry\n  Write CSV or GeoPackage.", path_, driver_);
     }
@@ -172,16 +181,18 @@ class OgrSink final : public table::TableSink {
     arrow::FieldVector fields = schema()->fields();
     for (auto& field : fields) {
       const bool other_geometry = table::is_geometry(*field) && field != fields[geometry_column()];
-      field =
-          (other_geometry ? field->RemoveMetadata() : field)->WithType(plain_type(field->type()));
+      field = (other_geometry ? field->RemoveMetadata() : field)
+                  ->WithType(type_for_gdal(field->type()));
     }
     written_ = arrow::schema(fields);
+    lossy_.resize(fields.size());
     table::writing(path_)(arrow::ExportSchema(*written_, &exported_));
     std::vector<std::string> changes;
     for (int i = 0; i < written_->num_fields(); ++i) {
       const GdalMessages messages;
       if (i != geometry_column() && i != fid_ &&
           !layer_->CreateFieldFromArrowSchema(exported_.children[i])) {
+        folder_.check(true, GdalMessages());
         throw Error("{}: {} cannot hold column '{}', of type {}: {}\n  Write Parquet or Arrow.",
                     path_, driver_, fields[i]->name(), fields[i]->type()->ToString(),
                     messages.failure);
@@ -193,14 +204,16 @@ class OgrSink final : public table::TableSink {
 
   std::string path_;
   std::string driver_;
-  OutputSet* outputs_;
+
   Warnings* warnings_;
-  fs::path folder_;
+  CheckedFolder folder_;
+  std::string main_file_;
   GDALDatasetUniquePtr dataset_;
   OGRLayer* layer_ = nullptr;
   int fid_ = -1;
   bool in_transaction_ = false;
   table::Schema written_;
+  std::vector<bool> lossy_;  ///< The columns that have had their warning.
   Exported<ArrowSchema> exported_;
   CPLStringList write_options_;
 };

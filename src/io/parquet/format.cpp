@@ -19,14 +19,15 @@ OpenSource open(ReadRequest& request) {
     return {.source = std::make_shared<PointsSource>(dataset, request.options->columns),
             .files = dataset.files};
   }
-  return table::as_source(open_rows(dataset, request.options->columns), dataset.files);
+  return table::as_source(open_rows(dataset, request.options->columns, *request.warnings),
+                          dataset.files);
 }
 
 std::string describe(ReadRequest& request) {
   const Dataset dataset = Dataset::find(request.path, *request.warnings);
   return table_facts(
       dataset.is_folder ? "Parquet, " + counted(dataset.files.size(), "file") : "Parquet",
-      *open_rows(dataset, request.options->columns));
+      *open_rows(dataset, request.options->columns, *request.warnings));
 }
 
 }  // namespace

@@ -1,8 +1,10 @@
 #include "io/parquet/parquet_file.hpp"
 
+#include <arrow/util/byte_size.h>
 #include <arrow/util/key_value_metadata.h>
 #include <arrow/util/uri.h>
 #include <parquet/arrow/schema.h>
+#include <parquet/column_reader.h>
 #include <parquet/geospatial/statistics.h>
 #include <parquet/statistics.h>
 
@@ -13,6 +15,7 @@
 
 #include "io/file/input_file.hpp"
 #include "io/file/paths.hpp"
+#include "io/parquet/logical_types.hpp"
 #include "io/points/parse.hpp"
 #include "io/table/batch_source.hpp"
 #include "io/table/geo_metadata.hpp"
@@ -82,11 +85,15 @@ table::Batch GroupReader::next() {
   }
 }
 
-File::File(const std::string& path, const ColumnChoice& choice) : description_{.name = path} {
+File::File(const std::string& path, const ColumnChoice& choice, arrow::TimeUnit::type int96)
+    : description_{.name = path}, int96_(int96) {
   input_ = table::open_for_arrow(path, false);
   const auto reader = open_reader();
   metadata_ = reader->parquet_reader()->metadata();
   description_ = table::describe(path, marked_schema(*reader), choice);
+  const auto& keys = metadata_->key_value_metadata();
+  description_.origin =
+      Origin{metadata_->schema()->schema_root(), keys && keys->Contains("ARROW:schema")};
   const CoordColumns& coords = description_.coords;
   for (const auto& field : reader->manifest().schema_fields)
     add_leaves(field, leaves_.emplace_back());
@@ -105,7 +112,7 @@ std::unique_ptr<::parquet::arrow::FileReader> File::open_reader() const {
   pages.set_page_checksum_verification(true);
   ::parquet::ArrowReaderProperties batches(/*use_threads=*/false);
   batches.set_pre_buffer(false);
-  batches.set_batch_size(table::kBatchRows);
+  batches.set_coerce_int96_timestamp_unit(int96_);
   const table::Checker check = table::reading(description_.name);
   ::parquet::arrow::FileReaderBuilder builder;
   check(builder.Open(input_, pages, metadata_));
@@ -119,9 +126,14 @@ table::Schema File::marked_schema(::parquet::arrow::FileReader& reader) const {
   for (size_t i = 0; i < fields.size(); ++i) {
     const auto& field = reader.manifest().schema_fields[i];
     if (!field.is_leaf()) continue;
-    const auto crs =
-        crs_of(*metadata_->schema()->Column(field.column_index)->logical_type(), *metadata_);
-    if (crs) fields[i] = table::marked(*fields[i], "wkb", *crs);
+    const auto& type = *metadata_->schema()->Column(field.column_index)->logical_type();
+    if (const auto crs = crs_of(type, *metadata_))
+      fields[i] = table::marked(*fields[i], "wkb", *crs);
+    if ((type.is_UUID() || type.is_JSON()) && fields[i]->type()->id() != arrow::Type::EXTENSION) {
+      fields[i] = fields[i]->WithMergedMetadata(
+          arrow::key_value_metadata({table::kExtensionName, "ARROW:extension:metadata"},
+                                    {type.is_UUID() ? "arrow.uuid" : "arrow.json", ""}));
+    }
   }
   // Use the footer's keys: the stored Arrow schema lacks any that were added later.
   std::shared_ptr<arrow::KeyValueMetadata> keys;
@@ -131,8 +143,9 @@ table::Schema File::marked_schema(::parquet::arrow::FileReader& reader) const {
   return arrow::schema(fields, keys);
 }
 
-GroupReader File::read(int group, const std::vector<int>& leaves) const {
+GroupReader File::read(int group, const std::vector<int>& leaves, int64_t batch_rows) const {
   GroupReader reader{description_.name, open_reader()};
+  reader.file->set_batch_size(batch_rows);
   reader.batches = table::reading(reader.name)(reader.file->GetRecordBatchReader({group}, leaves));
   return reader;
 }
@@ -144,13 +157,61 @@ GroupReader File::read_points(int group, const std::vector<int>& others) const {
       if (std::ranges::find(leaves, leaf) == leaves.end()) leaves.push_back(leaf);
     }
   }
-  return read(group, leaves);
+  return read(group, leaves, table::kBatchRows);
 }
 
-GroupReader File::read_all(int group) const {
+GroupReader File::read_all(int group, int64_t batch_rows) const {
   std::vector<int> leaves(metadata_->num_columns());
   std::iota(leaves.begin(), leaves.end(), 0);
-  return read(group, leaves);
+  return read(group, leaves, batch_rows);
+}
+
+size_t File::row_bytes() const {
+  uint64_t most = 0;
+  bool repeats = false;
+  for (int group = 0; group < groups(); ++group) {
+    // A few rows say little, since every page has a header.
+    most = std::max(most, metadata_->RowGroup(group)->total_byte_size() /
+                              std::max<uint64_t>(rows(group), table::kProbeRows));
+  }
+  // With a dictionary, a text or a list takes far more in memory than in the file.
+  for (int leaf = 0; leaf < metadata_->num_columns(); ++leaf) {
+    const auto& column = *metadata_->schema()->Column(leaf);
+    repeats |=
+        column.physical_type() == ::parquet::Type::BYTE_ARRAY || column.max_repetition_level() > 0;
+  }
+  const table::Batch first = repeats && groups() > 0 && rows(0) > 16 * table::kProbeRows
+                                 ? read_all(0, table::kProbeRows).next()
+                                 : nullptr;
+  return std::max<uint64_t>(most,
+                            first ? arrow::util::TotalBufferSize(*first) / table::kProbeRows : 0);
+}
+
+void File::examine_int96(Int96Needs& needs) const {
+  constexpr uint32_t kFirstDay = 2'333'837;  // Julian days.
+  constexpr uint32_t kLastDay = 2'547'338;
+  for (int leaf = 0; leaf < metadata_->num_columns(); ++leaf) {
+    if (metadata_->schema()->Column(leaf)->physical_type() != ::parquet::Type::INT96) continue;
+    const auto reader = open_reader();
+    std::vector<::parquet::Int96> times(4096);
+    std::vector<int16_t> levels(2 * times.size());
+    try {
+      for (int group = 0; group < groups(); ++group) {
+        const auto column = std::static_pointer_cast<::parquet::Int96Reader>(
+            reader->parquet_reader()->RowGroup(group)->Column(leaf));
+        for (int64_t count = 0;
+             column->ReadBatch(std::ssize(times), levels.data(), &levels[times.size()],
+                               times.data(), &count) > 0;) {
+          for (const ::parquet::Int96& time : std::span(times).first(count)) {
+            needs.nanoseconds |= (uint64_t{time.value[1]} << 32 | time.value[0]) % 1000 != 0;
+            needs.wide_range |= time.value[2] < kFirstDay || time.value[2] > kLastDay;
+          }
+        }
+      }
+    } catch (const ::parquet::ParquetException& error) {
+      table::reading(description_.name).fail(error.what());
+    }
+  }
 }
 
 std::optional<Box> File::skippable(int group, const ChunkPlan& plan) const {
@@ -183,7 +244,9 @@ Dataset Dataset::find(const std::string& path, Warnings& warnings) {
   if (!pinpoly::is_folder(path)) return {path, false, {path}};
   Dataset dataset{path, true};
   std::vector<std::string> others;
-  for (const std::string& name : list_files(path)) {
+  const std::vector<std::string> names = list_files(path);
+  refuse_logged_tables(path, names);
+  for (const std::string& name : names) {
     const std::string file = joined(path, name);
     (name.ends_with(".parquet") || starts_as_parquet(file) ? dataset.files : others)
         .push_back(file);

@@ -25,7 +25,9 @@ struct GroupReader {
 /// An open Parquet file, with its coordinate columns identified. Thread-safe.
 class File {
  public:
-  File(const std::string& path, const ColumnChoice& choice);
+  /// `int96` is the unit in which the times of that type are read.
+  File(const std::string& path, const ColumnChoice& choice,
+       arrow::TimeUnit::type int96 = arrow::TimeUnit::MICRO);
 
   const table::Description& description() const noexcept { return description_; }
   const ::parquet::FileMetaData& metadata() const noexcept { return *metadata_; }
@@ -38,14 +40,25 @@ class File {
   std::optional<Box> skippable(int group, const ChunkPlan& plan) const;
   /// Reads the coordinate columns, followed by any of `others` that is not among them.
   GroupReader read_points(int group, const std::vector<int>& others) const;
-  GroupReader read_all(int group) const;
+  GroupReader read_all(int group, int64_t batch_rows) const;
+  /// The size of a row in memory: the mean in the widest row group, or else in the first rows.
+  size_t row_bytes() const;
+
+  struct Int96Needs {
+    bool nanoseconds = false;  ///< A time has digits below a microsecond.
+    bool wide_range =
+        false;  ///< A time lies outside the years 1678 to 2261, which nanoseconds span.
+  };
+  /// Reads all INT96 times, as Spark, Hive and Impala write them.
+  void examine_int96(Int96Needs& needs) const;
 
  private:
   std::unique_ptr<::parquet::arrow::FileReader> open_reader() const;
-  GroupReader read(int group, const std::vector<int>& leaves) const;
+  GroupReader read(int group, const std::vector<int>& leaves, int64_t batch_rows) const;
   table::Schema marked_schema(::parquet::arrow::FileReader& reader) const;
 
   table::Description description_;
+  arrow::TimeUnit::type int96_;
   std::shared_ptr<arrow::io::RandomAccessFile> input_;
   std::shared_ptr<::parquet::FileMetaData> metadata_;
   std::vector<std::vector<int>> leaves_;  ///< The leaf columns under each top-level field.

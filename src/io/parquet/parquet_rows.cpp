@@ -43,14 +43,19 @@ arrow::FieldVector partition_fields(const Dataset& dataset, const arrow::Schema&
 
 class RowReader {
  public:
-  RowReader(Dataset dataset, ColumnChoice choice, table::Schema schema)
-      : dataset_(std::move(dataset)), choice_(std::move(choice)), schema_(std::move(schema)) {}
+  RowReader(Dataset dataset, ColumnChoice choice, const table::Description& table,
+            arrow::TimeUnit::type int96)
+      : dataset_(std::move(dataset)),
+        choice_(std::move(choice)),
+        schema_(table.schema),
+        batch_rows_(table::batch_rows(table.row_bytes)),
+        int96_(int96) {}
 
   table::Batch next() {
     while (reader_ || find_group()) {
       if (!reader_) {
         left_ = file_->rows(group_);
-        reader_ = file_->read_all(group_++);
+        reader_ = file_->read_all(group_++, batch_rows_);
       }
       if (const table::Batch batch = reader_->next()) {
         left_ -= batch->num_rows();
@@ -72,7 +77,7 @@ class RowReader {
   /// Moves on to a file that has a row group left. Returns false if none has.
   bool find_group() {
     for (; file_number_ < dataset_.files.size(); ++file_number_, file_.reset(), group_ = 0) {
-      if (!file_) file_ = std::make_unique<File>(dataset_.files[file_number_], choice_);
+      if (!file_) file_ = std::make_unique<File>(dataset_.files[file_number_], choice_, int96_);
       if (group_ < file_->groups()) return true;
     }
     return false;
@@ -97,6 +102,8 @@ class RowReader {
   Dataset dataset_;
   ColumnChoice choice_;
   table::Schema schema_;
+  int64_t batch_rows_;
+  arrow::TimeUnit::type int96_;
   size_t file_number_ = 0;
   std::unique_ptr<File> file_;
   int group_ = 0;
@@ -104,13 +111,30 @@ class RowReader {
   uint64_t left_ = 0;  ///< Unread rows of the current row group.
 };
 
+/// Microseconds hold every date and are what Spark reads, so they serve unless they lose digits.
+arrow::TimeUnit::type int96_unit(const Dataset& dataset, const ColumnChoice& choice,
+                                 Warnings& warnings) {
+  File::Int96Needs needs;
+  for (const std::string& path : dataset.files) File(path, choice).examine_int96(needs);
+  if (needs.nanoseconds && needs.wide_range)
+    warnings.add(
+        "{}: no 64-bit time holds both the years and the nanoseconds of its INT96 times, so they "
+        "are cut to microseconds",
+        dataset.path);
+  return needs.nanoseconds && !needs.wide_range ? arrow::TimeUnit::NANO : arrow::TimeUnit::MICRO;
+}
+
 }  // namespace
 
-std::unique_ptr<table::BatchSource> open_rows(const Dataset& dataset, const ColumnChoice& choice) {
+std::unique_ptr<table::BatchSource> open_rows(const Dataset& dataset, const ColumnChoice& choice,
+                                              Warnings& warnings) {
+  // `info` reads no rows.
+  const auto int96 =
+      choice.optional ? arrow::TimeUnit::MICRO : int96_unit(dataset, choice, warnings);
   table::Description merged;
   uint64_t rows = 0;
   for (const std::string& path : dataset.files) {
-    const File file(path, choice);
+    const File file(path, choice, int96);
     if (!merged.schema) merged = file.description();
     require_same_crs(merged, file.description());
     if (!merged.schema->Equals(*file.description().schema)) {
@@ -119,13 +143,14 @@ std::unique_ptr<table::BatchSource> open_rows(const Dataset& dataset, const Colu
           path, merged.name);
     }
     rows += file.metadata().num_rows();
+    if (!choice.optional) merged.row_bytes = std::max(merged.row_bytes, file.row_bytes());
   }
   arrow::FieldVector fields = merged.schema->fields();
   std::ranges::move(partition_fields(dataset, *merged.schema), std::back_inserter(fields));
   merged.schema = arrow::schema(fields, merged.schema->metadata());
   if (dataset.files.size() > 1) merged.schema = table::without_geo_extent(merged.schema);
   merged.name = dataset.path;
-  const auto reader = std::make_shared<RowReader>(dataset, choice, merged.schema);
+  const auto reader = std::make_shared<RowReader>(dataset, choice, merged, int96);
   return std::make_unique<table::BatchSource>(
       merged, rows, [reader] { return reader->next(); },
       [reader](const ChunkPlan& plan) { return reader->skip(plan); });

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "io/crs/crs.hpp"
+#include "io/points/parse.hpp"
 #include "io/table/column_values.hpp"
 
 namespace pinpoly::parquet {
@@ -143,6 +144,9 @@ void PointsSource::decode(Chunk& chunk, void* points) const {
     if (count + batch.num_rows() > range.points) refuse_row_count(*range.file, range.group);
     table::read_positions(table, batch.column(0),
                           batch.column(table.coords.x == table.coords.y ? 0 : 1), out + count);
+    if (table::holds_bytes(*batch.column(0)->type()) && chunk.unusable_cause == nullptr &&
+        !std::all_of(out + count, out + count + batch.num_rows(), usable))
+      chunk.unusable_cause = table::why_unusable(table, batch.column(0));
     count += batch.num_rows();
   };
   for (const table::Batch& batch : range.batches) add(*batch);

@@ -72,6 +72,7 @@ class PointsSource final : public PointSource {
 void require_same_crs(const table::Description& first, const table::Description& other);
 
 /// Reads whole rows, of all files as one table, with a column for each partition key.
-std::unique_ptr<table::BatchSource> open_rows(const Dataset& dataset, const ColumnChoice& choice);
+std::unique_ptr<table::BatchSource> open_rows(const Dataset& dataset, const ColumnChoice& choice,
+                                              Warnings& warnings);
 
 }  // namespace pinpoly::parquet

@@ -33,14 +33,14 @@ void add_geometry_heights(std::vector<Field>& fields) {
 void Categories::clear() {
   names.clear();
   codes.clear();
-  by_text_.clear();
+  by_text_ = {};
   by_number_.clear();
 }
 
 uint32_t Categories::code(std::string_view text) {
-  const auto [entry, fresh] = by_text_.try_emplace(std::string(text), names.size() + 1);
-  if (fresh) names.emplace_back(text);
-  return entry->second;
+  const uint32_t own = by_text_.number(text) + 1;
+  if (own > names.size()) names.emplace_back(text);
+  return own;
 }
 
 uint32_t Categories::code(double number) {

@@ -8,6 +8,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "support/text_pool.hpp"
+
 namespace pinpoly {
 
 struct Field {
@@ -39,7 +41,7 @@ class Categories {
   std::vector<uint32_t> codes;  ///< One for each point.
 
  private:
-  std::unordered_map<std::string, uint32_t> by_text_;
+  TextPool by_text_;
   std::unordered_map<double, uint32_t> by_number_;
 };
 

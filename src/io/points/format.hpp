@@ -28,6 +28,7 @@ struct OutputChoice {
   bool by_library = false;  ///< A library creates the file, so there is no OutputFile.
   bool many = false;        ///< `path` is a folder of files, or the template of their names.
   std::string folder;       ///< Created first, unless it is empty.
+  std::string pattern;  ///< With `many`: what the paths below `folder` look like, as for fnmatch.
 };
 
 /// Which of an input's rows an output gets.
@@ -89,6 +90,7 @@ struct Format {
     const char* flag = nullptr;  ///< Its name for `--format`, if it has one.
     bool in_folders = true;      ///< Such a file in a folder of inputs is taken for points.
     bool has_shapes = false;     ///< For OutputChoice.
+    bool is_copy = false;        ///< Viewers write such a copy beside a file of the same stem.
   };
   enum class Access : uint8_t {
     in_order,  ///< Read from a stream.
@@ -99,7 +101,7 @@ struct Format {
 
   std::vector<Extension> extensions;
   std::string_view usual_extension;  ///< For an output whose input has no name.
-  std::string_view legend_suffix;    ///< Of a table that it writes beside an output.
+
   Access access = Access::in_order;
   Geometry geometry = Geometry::optional;
   bool lidar = false;        ///< Its records have LAS's fields, and its header is written last.
@@ -114,8 +116,8 @@ struct Format {
   const char* (*recognises)(const std::string& path, const InputStream* stream) = nullptr;
   /// Whether a folder that holds `own_files` of the format's files is one data set.
   bool (*is_data_set)(const std::string& folder, size_t own_files) = nullptr;
-  /// The other files that may belong to a path's data. Nothing if they cannot be known.
-  std::optional<std::vector<std::string>> (*companions)(const std::string& path) = nullptr;
+  /// Whether the file only refers to data elsewhere, so that changes to the data cannot be seen.
+  bool (*is_indirect)(const std::string& path) = nullptr;
   /// Whether it writes files of this name too, though `extensions` does not list it.
   bool (*writes)(const std::string& name) = nullptr;
 

@@ -5,12 +5,29 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <regex>
 
 namespace pinpoly {
 namespace {
 
 constexpr uint32_t kHasHeight = 0x80000000;
 constexpr uint32_t kHasSrid = 0x20000000;
+
+constexpr const char* kMultipoints =
+    "multipoints of several points. Take them apart first, as `ogr2ogr -explodecollections` does.";
+constexpr const char* kOtherShapes =
+    "lines or polygons, not points. Replace each by a point first, such as its centroid.";
+
+/// The text with each run of digits as "9", or as "3" if it has three.
+std::string outline_of(std::string_view text) {
+  std::string outline;
+  for (size_t i = 0; i < text.size();) {
+    const size_t digits = std::min(text.find_first_not_of("0123456789", i), text.size()) - i;
+    outline += digits == 0 ? text[i] : digits == 3 ? '3' : '9';
+    i += std::max<size_t>(digits, 1);
+  }
+  return outline;
+}
 
 std::string_view unquoted(std::string_view text) noexcept {
   text = trimmed(text);
@@ -149,6 +166,41 @@ int srid_in(std::string_view text) noexcept {
   WkbReader reader(from_hex(text, buffer));
   reader.type();
   return reader.srid;
+}
+
+const char* explain_wkb(ByteView bytes) noexcept {
+  WkbReader reader(bytes);
+  const uint32_t type = reader.type();
+  if (type == 4) return reader.next<uint32_t>() > 1 ? kMultipoints : nullptr;
+  return type > 1 ? kOtherShapes : nullptr;
+}
+
+const char* explain_unusable(std::string_view text) {
+  text = unquoted(text);
+  if (text.empty() || !std::isnan(parse_number(text, false)) ||
+      !std::isnan(parse_number(text, true)) || usable(parse_geometry_text(text)))
+    return nullptr;
+  std::array<uint8_t, 64> buffer{};
+  if (const char* cause = explain_wkb(from_hex(text.substr(0, 2 * buffer.size()), buffer)))
+    return cause;
+  std::string_view shape = text.substr(text.find(';') + 1);
+  if (skip(shape, "multipoint"))
+    return shape.find(',') != std::string_view::npos ? kMultipoints : nullptr;
+  skip(shape, "multi");
+  if (skip(shape, "linestring") || skip(shape, "polygon")) return kOtherShapes;
+  // A thousands separator is a comma, a point, an apostrophe or some kind of space.
+  static const std::regex kGrouped(
+      R"([-+]?[39](([,.' ]|\xA0|\xC2\xA0|\xE2\x80[\x89\x99\xAF])3)+([.,][39])?)");
+  // Up to three numbers with signs between them, and perhaps the letter of a hemisphere.
+  static const std::regex kAngle(
+      R"([-+NSEWO]? ?([39]([.,][39])?([^39A-Za-z,;]|[dms])*){1,3}[NSEWO]?)");
+  const std::string outline = outline_of(text.substr(0, 40));
+  if (std::regex_match(outline, kGrouped))
+    return "numbers with thousands separators. Save them without grouping.";
+  if (!std::regex_match(outline, kAngle) || outline.find_first_of("/-", 1) != std::string::npos)
+    return nullptr;
+  return "in degrees, minutes and seconds, or have a degree sign or a hemisphere's letter. Convert "
+         "them to signed decimal degrees: degrees + minutes / 60 + seconds / 3600.";
 }
 
 Point parse_pair(std::string_view text) noexcept {

@@ -31,6 +31,11 @@ Point parse_geometry_text(std::string_view text, double* height = nullptr) noexc
 /// The SRID of EWKT or hexadecimal EWKB, or 0.
 int srid_in(std::string_view text) noexcept;
 
+/// Says what a value is that is no usable coordinate, and the way out, to follow "they are". Null
+/// if the value is usable, or the cause is not known.
+const char* explain_unusable(std::string_view text);
+const char* explain_wkb(ByteView bytes) noexcept;
+
 /// "52.1, 4.3", in brackets or not. The first number comes back as x.
 Point parse_pair(std::string_view text) noexcept;
 

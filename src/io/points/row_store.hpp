@@ -23,6 +23,8 @@ class RowStore : public Interface {
   /// Adds picked rows to the held rows, which are numbered from 0. Returns their size in bytes.
   virtual size_t hold(std::any picked) = 0;
   /// Call between `hold` and `gather`.
+  /// The most rows to give `gather` at once.
+  virtual size_t piece_rows() const noexcept { return 1 << 15; }
   virtual void seal() {}
   /// Turns some held rows into bytes that can wait on a disk. Thread-safe.
   virtual void gather(std::span<const uint32_t> rows, Bytes& piece) const = 0;

@@ -33,6 +33,7 @@ struct Chunk : Interface {
   /// Rows without usable coordinates, and the first one's line or number, counted from 1.
   size_t unusable = 0;
   uint64_t first_unusable_line = 0;
+  const char* unusable_cause = nullptr;  ///< With a way out, if it is known for one of them.
   /// The fraction of the input that ends with this chunk, if known.
   std::optional<double> progress;
 
@@ -49,6 +50,7 @@ struct SourceInfo {
   std::string name;
   /// Anything that `Crs::parse` takes, or empty if the file does not say.
   std::string crs;
+  std::string crs_lack = "no CRS";  ///< As DeclaredCrs::lack.
   PointCoding coding;
   /// Exact for LAS, an estimate for text, and absent for a pipe.
   std::optional<uint64_t> points;

@@ -5,12 +5,15 @@
 #include <filesystem>
 #include <regex>
 
-#include "io/crs/dataset.hpp"
 #include "io/crs/longitude.hpp"
+#include "io/crs/metric.hpp"
 #include "io/file/local_copy.hpp"
 #include "io/file/paths.hpp"
+#include "io/gdal/vector_layer.hpp"
 #include "io/points/parse.hpp"
+#include "io/polygons/attributes.hpp"
 #include "io/polygons/ogc_geometry.hpp"
+#include "io/polygons/shape_column.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"
 
@@ -21,7 +24,6 @@ constexpr double kCurveToleranceMetres = 0.001;
 /// A layer with fewer features loads so fast that a spatial filter saves nothing.
 constexpr int64_t kLargeLayer = 20'000;
 constexpr size_t kSample = 100;
-constexpr int kFidField = -1;
 
 std::optional<Box> extent_of(OGRLayer& layer, bool may_scan) {
   OGREnvelope box;
@@ -46,8 +48,7 @@ GDALDatasetUniquePtr from_wkt(const std::string& text, const std::string& name,
   OGRSpatialReference crs;
   if (srid != 0 && crs.importFromEPSG(srid) != OGRERR_NONE)
     throw UsageError("{}: SRID {} is no EPSG code: {}", name, srid, messages.failure);
-  GDALDatasetUniquePtr dataset(
-      GetGDALDriverManager()->GetDriverByName("MEM")->Create("", 0, 0, 0, GDT_Unknown, nullptr));
+  GDALDatasetUniquePtr dataset = memory_dataset();
   OGRLayer* layer = dataset->CreateLayer("WKT", srid != 0 ? &crs : nullptr);
   OGRFeature feature(layer->GetLayerDefn());
   feature.SetGeometryDirectly(geometry.release());
@@ -72,100 +73,40 @@ GDALDatasetUniquePtr open_polygon_text(const std::string& text, const std::strin
   return dataset;
 }
 
-bool may_hold_polygons(OGRLayer& layer) {
+/// A layer of lines may hold closed ones, and a plain table a column of shapes.
+int rank_for_polygons(OGRLayer& layer) {
   const OGRwkbGeometryType type = wkbFlatten(layer.GetGeomType());
-  return type == wkbUnknown || type == wkbGeometryCollection || OGR_GT_IsSurface(type) != 0 ||
-         OGR_GT_IsSubClassOf(type, wkbMultiSurface) != 0;
+  if (type == wkbUnknown || type == wkbGeometryCollection || OGR_GT_IsSurface(type) != 0 ||
+      OGR_GT_IsSubClassOf(type, wkbMultiSurface) != 0)
+    return 3;
+  if (OGR_GT_IsCurve(type) != 0 || OGR_GT_IsSubClassOf(type, wkbMultiCurve) != 0) return 2;
+  return type == wkbNone ? 1 : 0;
 }
 
-Column::Kind kind_of(const OGRFieldDefn& field) {
-  using enum Column::Kind;
-  const OGRFieldSubType narrow = field.GetSubType();
-  switch (field.GetType()) {
-    case OFTInteger:
-      if (narrow == OFSTBoolean) return boolean;
-      return narrow == OFSTInt16 ? int16 : int32;
-    case OFTReal:
-      return narrow == OFSTFloat32 ? float32 : plain;
-    case OFTDate:
-      return date;
-    case OFTTime:
-      return time;
-    case OFTDateTime:
-      return date_time;
-    default:
-      return plain;
+/// The greatest distance between the middle of an edge and that of the geodesic between its ends.
+double greatest_bow(const PolygonSet& polygons, const Metric& metric) {
+  double most = 0;
+  for (size_t r = 0; r < polygons.part_starts.back(); ++r) {
+    const auto ring = polygons.ring(r);
+    for (size_t i = 1; i < ring.size(); ++i) {
+      const Point way = metric.to_local(ring[i - 1], ring[i]);
+      most = std::max(most, metric.distance(metric.from_local(ring[i - 1], {way.x / 2, way.y / 2}),
+                                            Box{ring[i - 1], ring[i]}.at(0.5, 0.5)));
+    }
   }
+  return most;
 }
 
-std::string text_of_field(const OGRFeature& feature, int field) {
-  const OGRFieldType type = feature.GetFieldDefnRef(field)->GetType();
-  if (type == OFTDateTime) return feature.GetFieldAsISO8601DateTime(field, nullptr);
-  if (char* list = feature.GetFieldAsSerializedJSon(field)) return take_text(list);
-  std::string text = feature.GetFieldAsString(field);
-  if (type == OFTDate) std::ranges::replace(text, '/', '-');
-  // A shapefile that names no encoding is read as Latin-1, as its oldest writers meant it.
-  if (CPLIsUTF8(text.c_str(), -1) != 0) return text;
-  return take_text(CPLRecode(text.c_str(), CPL_ENC_ISO8859_1, CPL_ENC_UTF8));
-}
-
-/// Fills one column from one field.
-class FieldReader {
- public:
-  FieldReader(OGRLayer& layer, const std::string& name, const std::string& path)
-      : field_(layer.GetLayerDefn()->GetFieldIndex(name.c_str())) {
-    column.name = name;
-    if (field_ != kFidField) {
-      const OGRFieldDefn& field = *layer.GetLayerDefn()->GetFieldDefn(field_);
-      column.name = field.GetNameRef();
-      column.kind = kind_of(field);
-      if (field.GetType() == OFTReal) {
-        column.values = Column::Reals();
-      } else if (field.GetType() != OFTInteger && field.GetType() != OFTInteger64) {
-        column.values = Column::Texts();
-      }
-    } else if (name.empty() ||
-               (!EQUAL(name.c_str(), "fid") && !EQUAL(name.c_str(), layer.GetFIDColumn()))) {
-      std::vector<std::string> names{"fid"};
-      for (const OGRFieldDefn* field : layer.GetLayerDefn()->GetFields())
-        names.emplace_back(field->GetNameRef());
-      throw Error("{}: it has no field '{}'\n  The fields are {}.", path, name, listed(names));
-    }
-  }
-
-  int field() const noexcept { return field_; }
-
-  void read(const OGRFeature& feature) {
-    const bool null = field_ != kFidField && !feature.IsFieldSetAndNotNull(field_);
-    column.nulls.push_back(null);
-    if (auto* integers = std::get_if<Column::Integers>(&column.values)) {
-      integers->push_back(field_ == kFidField ? feature.GetFID()
-                                              : feature.GetFieldAsInteger64(field_));
-    } else if (auto* reals = std::get_if<Column::Reals>(&column.values)) {
-      // The text of a float is the number that its author meant: 0.1, not 0.10000000149.
-      reals->push_back(column.kind == Column::Kind::float32
-                           ? CPLAtof(feature.GetFieldAsString(field_))
-                           : feature.GetFieldAsDouble(field_));
-    } else {
-      std::get<Column::Texts>(column.values).push_back(null ? "" : text_of_field(feature, field_));
-    }
-  }
-
-  Column column;
-
- private:
-  int field_;
-};
-
-/// Spares the driver from decoding attributes that nothing uses.
-void ignore_other_fields(OGRLayer& layer, const std::vector<FieldReader>& readers) {
-  CPLStringList ignored;
-  for (int i = 0; i < layer.GetLayerDefn()->GetFieldCount(); ++i) {
-    if (std::ranges::find(readers, i, &FieldReader::field) == readers.end()) {
-      ignored.AddString(layer.GetLayerDefn()->GetFieldDefn(i)->GetNameRef());
-    }
-  }
-  layer.SetIgnoredFields(ignored.List());
+void warn_of_curved_edges(OGRLayer& layer, const PolygonLayer& read, Warnings& warnings) {
+  const char* edges = layer.GetMetadataItem("EDGES");
+  if (edges == nullptr || EQUAL(edges, "planar") || !read.crs || !read.crs->geographic()) return;
+  const double metres = greatest_bow(read.polygons, Metric(read.crs));
+  if (metres <= kCurveToleranceMetres) return;
+  warnings.add(
+      "{}: its edges are {}, and are taken as straight in degrees, which is off by up to {} m\n  "
+      "Add vertices along the edges first, as PostGIS's ST_Segmentize does for a geography.",
+      read.path, lower_case(edges),
+      metres < 10 ? fmt::format("{:.2g}", metres) : with_commas(std::llround(metres)));
 }
 
 /// A coarse grid that marks the cells under some boxes, to test other boxes against all at once.
@@ -213,13 +154,12 @@ class CoverageGrid {
 };
 
 /// Returns false if the feature holds no polygon.
-bool add_feature(const OGRFeature& feature, double tolerance,
+bool add_feature(const OGRFeature& feature, const OGRGeometry* geometry, Flattening flattening,
                  const std::optional<CoverageGrid>& needed, PolygonLayer& out) {
-  const OGRGeometry* geometry = feature.GetGeometryRef();
   if (geometry == nullptr) return false;
   PolygonSet& polygons = out.polygons;
   const size_t first = polygons.vertices.size();
-  add_parts(*geometry, tolerance, polygons);
+  add_parts(*geometry, flattening, polygons);
   for (const Point p : std::span(polygons.vertices).subspan(first)) {
     if (std::abs(p.x) <= PolygonSet::kMaxCoordinate && std::abs(p.y) <= PolygonSet::kMaxCoordinate)
       continue;
@@ -258,36 +198,59 @@ PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
   GdalMessages messages;
   const std::string& path = query.name.empty() ? query.path : query.name;
   // Copy first: GDAL takes a failed request for a missing file, and would go on without the .prj.
-  const auto copy = is_remote(query.path) ? std::make_unique<LocalCopy>(query.path) : nullptr;
+  const auto copy = LocalCopy::for_gdal(query.path);
+  if (is_folder(query.path)) refuse_logged_tables(query.path, list_files(query.path));
+  if (!query.encoding.empty() && CPLCanRecode("a", query.encoding.c_str(), CPL_ENC_UTF8) == 0)
+    throw UsageError(
+        "--polygons-encoding: '{}' is no known encoding\n  Give a name such as CP1252, CP1251 or "
+        "UTF-8.",
+        query.encoding);
+  // Some drivers flatten arcs themselves. A chord of this angle and length strays by under 1 mm.
+  const CPLConfigOptionSetter step("OGR_ARC_STEPSIZE", "0.25", true);
+  const CPLConfigOptionSetter chord("OGR_ARC_MAX_GAP", "1.8", true);
+  std::vector<std::string> options;
+  if (!query.encoding.empty()) options.push_back("ENCODING=" + query.encoding);
   bool has_crs = true;
-  const GDALDatasetUniquePtr dataset = is_polygon_text(query.path)
-                                           ? open_polygon_text(query.path, path, has_crs, messages)
-                                           : open_dataset(readable_path(query.path), messages);
-  OGRLayer& layer =
-      choose_layer(*dataset, path, {query.layer, "--layer", "polygons", may_hold_polygons});
+  const VectorLayer source(is_polygon_text(query.path)
+                               ? open_polygon_text(query.path, path, has_crs, messages)
+                               : open_dataset(query.path, messages, options),
+                           path, {query.layer, "--layer", "polygons", rank_for_polygons});
+  source.warn_of_dropped_features(path, warnings);
+  OGRLayer& layer = *source.layer;
+  const ShapeColumn shapes(layer, query.geometry, path);
+  const DeclaredCrs declared = DeclaredCrs::from_gdal(has_crs ? shapes.crs() : nullptr);
   PolygonLayer out{.path = path};
-  out.crs = query.crs.empty() ? Crs::from_gdal(has_crs ? layer.GetSpatialRef() : nullptr)
-                              : Crs::parse(query.crs, "--polygons-crs");
-  for (const char* file : CPLStringList(dataset->GetFileList())) out.files.emplace_back(file);
+  out.crs = query.crs.empty() ? declared.crs : Crs::parse(query.crs, "--polygons-crs");
+  out.crs_lack = declared.lack;
+  for (const char* file : CPLStringList(source.dataset->GetFileList()))
+    out.files.emplace_back(file);
 
   std::vector<FieldReader> readers;
   readers.reserve(query.fields.size());
-  for (const std::string& name : query.fields) readers.emplace_back(layer, name, path);
+  std::vector<int> used{shapes.field()};
+  for (const std::string& name : query.fields)
+    used.push_back(readers.emplace_back(layer, name, path, query.encoding).field());
   const auto where_error = [&] {
     return Error("{}: --where \"{}\" fails: {}", path, query.where, messages.failure);
   };
+  // These drivers number the rows that pass a filter, or find none, so their features are tested
+  // here.
+  const bool filters = source.driver() != "Parquet" && source.driver() != "Arrow";
+  OGRFeatureQuery condition;
   if (query.where.empty()) {
-    ignore_other_fields(layer, readers);
-  } else if (layer.SetAttributeFilter(query.where.c_str()) != OGRERR_NONE) {
+    ignore_other_fields(layer, used);
+  } else if ((filters ? layer.SetAttributeFilter(query.where.c_str())
+                      : condition.Compile(&layer, query.where.c_str())) != OGRERR_NONE) {
     throw where_error();
   }
 
-  const double tolerance = kCurveToleranceMetres / (out.crs ? out.crs->metres_per_unit() : 1);
+  Flattening flattening{kCurveToleranceMetres / (out.crs ? out.crs->metres_per_unit() : 1)};
   const bool large =
       query.near && !query.sample_only && layer.GetFeatureCount(FALSE) >= kLargeLayer;
   std::optional<CoverageGrid> needed;
   if (const auto boxes = large ? query.near(out.crs) : std::nullopt) needed.emplace(*boxes);
-  const bool filtered = needed && !query.far_features_matter && !needed->bounds().empty();
+  const bool filtered = needed && filters && query.geometry.empty() && !query.far_features_matter &&
+                        !needed->bounds().empty();
   const int64_t count = filtered || query.sample_only ? layer.GetFeatureCount() : 0;
   if (filtered) {
     const Box& box = needed->bounds();
@@ -295,14 +258,22 @@ PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
     layer.SetSpatialFilterRect(box.min.x, box.min.y, box.max.x, box.max.y);
   }
   std::vector<std::string> skipped;
-  for (const auto& feature : layer) {
-    if (!messages.failure.empty() || (query.sample_only && out.fids.size() == kSample)) break;
-    if (add_feature(*feature, tolerance, needed, out)) {
-      for (FieldReader& reader : readers) reader.read(*feature);
-    } else {
-      skipped.push_back(std::to_string(feature->GetFID()));
+  const auto read_features = [&] {
+    skipped.clear();
+    for (const auto& feature : layer) {
+      if (!messages.failure.empty() || (query.sample_only && out.fids.size() == kSample)) break;
+      if (!filters && !query.where.empty() && condition.Evaluate(feature.get()) == 0) continue;
+      if (add_feature(*feature, shapes.take(*feature).get(), flattening, needed, out)) {
+        for (FieldReader& reader : readers) reader.read(*feature);
+      } else {
+        skipped.push_back(std::to_string(feature->GetFID()));
+      }
     }
-  }
+  };
+  read_features();
+  // Drawings and GPS tracks have outlines in place of polygons.
+  flattening.closed_lines = out.fids.empty() && !skipped.empty();
+  if (flattening.closed_lines && messages.failure.empty()) read_features();
   const size_t read = out.fids.size() + skipped.size();
   if (!messages.failure.empty()) {
     if (read == 0 && !query.where.empty()) throw where_error();
@@ -314,10 +285,17 @@ PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
   out.features = std::max<int64_t>(std::ssize(out.fids), count - std::ssize(skipped));
   out.left_out += out.features - out.fids.size();
   if (out.fids.empty() && !(filtered && count > 0)) {
-    throw Error("{}: layer '{}' has no polygons{}", path, layer.GetName(),
+    throw Error("{}: layer '{}' has no polygons{}, and no closed lines", path, layer.GetName(),
                 query.where.empty() ? "" : " that --where selects");
   }
-  for (const std::string& text : messages.warnings) warnings.add("{}: GDAL: {}", path, text);
+  forward_warnings(messages, path, warnings);
+  warn_of_curved_edges(layer, out, warnings);
+  if (std::ranges::any_of(readers, &FieldReader::guessed_encoding)) {
+    warnings.add(
+        "{}: its text is not UTF-8 and names no encoding, so it is taken as Latin-1\n  Name it "
+        "with --polygons-encoding, as in CP1251.",
+        path);
+  }
   if (!skipped.empty()) {
     warnings.add("{}: skipped {} with no polygon: FID {}", path, counted(skipped.size(), "feature"),
                  listed(skipped, 5));
@@ -337,7 +315,7 @@ std::vector<LayerSummary> summarise_layers(const std::string& path) {
                                             .driver = dataset->GetDriverName(),
                                             .geometry = OGRGeometryTypeToName(layer->GetGeomType()),
                                             .features = layer->GetFeatureCount(),
-                                            .crs = Crs::from_gdal(layer->GetSpatialRef())});
+                                            .crs = DeclaredCrs::from_gdal(layer->GetSpatialRef())});
     if (layer->GetGeomType() != wkbNone) summary.bounds = extent_of(*layer, true).value_or(Box{});
     for (const OGRFieldDefn* field : layer->GetLayerDefn()->GetFields()) {
       summary.fields.push_back(fmt::format("{} ({})", field->GetNameRef(),

@@ -15,10 +15,12 @@
 namespace pinpoly {
 
 struct LayerQuery {
-  std::string path;   ///< A dataset's path, or inline WKT or GeoJSON.
-  std::string layer;  ///< Empty for the only layer of polygons.
-  std::string where;  ///< An SQL condition on the attributes.
-  std::string crs;    ///< Overrides the layer's own.
+  std::string path;      ///< A dataset's path, or inline WKT or GeoJSON.
+  std::string layer;     ///< Empty for the only layer of polygons.
+  std::string where;     ///< An SQL condition on the attributes.
+  std::string crs;       ///< Overrides the layer's own.
+  std::string geometry;  ///< A column of WKT or WKB, or empty for the layer's geometry.
+  std::string encoding;  ///< Of the attributes, or empty if the file says.
   /// The attributes to read. "fid" is the FID, unless the layer has a field of that name.
   std::vector<std::string> fields;
   std::string name;  ///< The name to use in messages, or empty for `path`.
@@ -43,7 +45,8 @@ struct PolygonLayer {
   Box extent;               ///< The whole layer's extent, as far as it is known.
   uint64_t shape_hash = 0;  ///< A hash of the bounds and vertex counts of the features read.
   std::optional<Crs> crs;
-  std::vector<std::string> files;  ///< Every file of the dataset, with sidecars.
+  std::string crs_lack = "no CRS";  ///< As DeclaredCrs::lack.
+  std::vector<std::string> files;   ///< Every file of the dataset, with sidecars.
 };
 
 /// Whether the text is WKT or GeoJSON, and not the name of an existing file.
@@ -61,7 +64,7 @@ struct LayerSummary {
   std::string geometry;
   int64_t features = 0;
   Box bounds;
-  std::optional<Crs> crs;
+  DeclaredCrs crs;
   std::vector<std::string> fields;  ///< For example "zone (String)".
 };
 

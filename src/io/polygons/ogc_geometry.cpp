@@ -54,22 +54,37 @@ void add_curve(const OGRCurve& curve, double tolerance, PolygonSet& out) {
 
 }  // namespace
 
-void add_parts(const OGRGeometry& geometry, double tolerance, PolygonSet& out) {
+void add_parts(const OGRGeometry& geometry, Flattening how, PolygonSet& out) {
   const auto is_a = [type = wkbFlatten(geometry.getGeometryType())](OGRwkbGeometryType base) {
     return OGR_GT_IsSubClassOf(type, base) != 0;
   };
-  if (is_a(wkbCurvePolygon) || is_a(wkbPolygon)) {
+  const auto add_if_closed = [&](const OGRCurve& line) {
+    OGRPoint start;
+    OGRPoint end;
+    if (line.IsEmpty()) return;
+    line.StartPoint(&start);
+    line.EndPoint(&end);
+    if (start.getX() != end.getX() || start.getY() != end.getY()) return;
+    add_curve(line, how.tolerance, out);
+    out.end_ring();
+  };
+  if (how.closed_lines && OGR_GT_IsCurve(geometry.getGeometryType()) != 0) {
+    add_if_closed(*geometry.toCurve());
+    out.end_part();
+  } else if (how.closed_lines && (is_a(wkbMultiCurve) || is_a(wkbMultiLineString))) {
+    // The lines make one part, so one within another is a hole.
+    for (const OGRCurve* line : *geometry.toMultiCurve()) add_if_closed(*line);
+    out.end_part();
+  } else if (is_a(wkbCurvePolygon) || is_a(wkbPolygon)) {
     for (const OGRCurve* ring : *geometry.toCurvePolygon()) {
-      add_curve(*ring, tolerance, out);
+      add_curve(*ring, how.tolerance, out);
       out.end_ring();
     }
     out.end_part();
   } else if (is_a(wkbGeometryCollection)) {
-    for (const OGRGeometry* part : *geometry.toGeometryCollection())
-      add_parts(*part, tolerance, out);
+    for (const OGRGeometry* part : *geometry.toGeometryCollection()) add_parts(*part, how, out);
   } else if (is_a(wkbPolyhedralSurface)) {
-    for (const OGRGeometry* face : *geometry.toPolyhedralSurface())
-      add_parts(*face, tolerance, out);
+    for (const OGRGeometry* face : *geometry.toPolyhedralSurface()) add_parts(*face, how, out);
   }
 }
 

@@ -47,6 +47,7 @@ void check_validity(const PolygonLayer& layer, Warnings& warnings) {
   if (faults.empty()) return;
   std::ranges::sort(faults);
   std::vector<std::string> names;
+  names.reserve(faults.size());
   for (const auto& [fid, fault] : faults) names.push_back(fmt::format("{} ({})", fid, fault));
   warnings.add(
       "{}: {}: FID {}\n  Invalid polygons are used as they are, by the even-odd rule. `ogr2ogr "

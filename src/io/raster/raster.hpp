@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "geometry/point.hpp"
+#include "io/crs/units.hpp"
 #include "io/file/output_set.hpp"
 
 namespace pinpoly::raster {
@@ -26,6 +27,9 @@ struct Description {
   int64_t width = 0;
   int64_t height = 0;
   std::string crs;  ///< WKT, or empty.
+  std::string crs_lack = "no CRS";
+  /// What the band, or else the CRS, says that the values are in.
+  std::optional<Unit> height_unit;
   bool placed = true;
   std::array<double, 6> transform{0, 1, 0, 0, 0, 1};  ///< GDAL's geotransform.
   bool doubles = false;                               ///< The values need float64.
@@ -55,7 +59,8 @@ bool recognises(const std::string& path);
 /// Reads heights from any raster of one band that GDAL opens. One thread uses it at a time.
 class Reader {
  public:
-  explicit Reader(const std::string& path);
+  /// `warnings` must outlive this.
+  Reader(const std::string& path, Warnings& warnings);
   ~Reader();
 
   const Description& description() const noexcept { return description_; }
@@ -67,6 +72,7 @@ class Reader {
   struct State;
   std::unique_ptr<State> state_;
   Description description_;
+  Warnings* warnings_;
 };
 
 /// Returns a window's values row by row, with NaN for no data.

@@ -1,10 +1,11 @@
 #include <gdal_priv.h>
 
 #include <cmath>
-#include <filesystem>
+
 #include <map>
 
 #include "io/crs/gdal.hpp"
+#include "io/gdal/checked_folder.hpp"
 #include "io/raster/raster.hpp"
 #include "support/error.hpp"
 
@@ -98,25 +99,22 @@ uint64_t write_cog(const Description& description, const Cells& cells, const std
   const Band& band = *own_band;
   Dataset source(description, std::move(own_band));
 
-  const std::string staged = outputs.stage(path);
+  CheckedFolder folder(outputs, path);
+  const auto goes_on = [](double, const char*, void* own) {
+    return static_cast<CheckedFolder*>(own)->failed() ? 0 : 1;
+  };
   CPLStringList options;
   for (const char* option :
        {"COMPRESS=DEFLATE", "PREDICTOR=YES", "OVERVIEW_RESAMPLING=AVERAGE", "BIGTIFF=IF_SAFER"})
     options.AddString(option);
   options.SetNameValue("NUM_THREADS", std::to_string(threads).c_str());
   GDALDatasetUniquePtr made(GetGDALDriverManager()->GetDriverByName("COG")->CreateCopy(
-      staged.c_str(), &source, FALSE, options.List(), nullptr, nullptr));
-  const bool whole = made && made->Close() == CE_None && messages.failure.empty();
+      folder.path_for_gdal("raster.tif").c_str(), &source, FALSE, options.List(), goes_on,
+      &folder));
+  const bool whole = made && made->Close() == CE_None;
   if (band.failure) std::rethrow_exception(band.failure);
-  if (!whole) throw Error("{}: cannot write it: {}", path, messages.failure);
-
-  outputs.adopt(staged, path);
-  if (path != "-") {
-    // The .aux.xml sidecar holds a CRS that GeoTIFF cannot express, or a reader's stale statistics.
-    std::filesystem::exists(staged + ".aux.xml")
-        ? outputs.adopt(staged + ".aux.xml", path + ".aux.xml")
-        : outputs.retire(path + ".aux.xml");
-  }
+  folder.check(whole, messages);
+  folder.adopt("raster.tif");
   uint64_t count = 0;
   for (const auto& entry : band.cells_with_data) count += entry.second;
   return count;

@@ -60,7 +60,8 @@ class GdalFiles final : public RemoteFiles {
       names.clear();
       const std::unique_ptr<VSIDIR> listing(
           VSIOpenDir(virtual_path(joined(folder, "")).c_str(), -1, nullptr));
-      if (!listing) return false;
+      if (!listing)
+        return remote::all_succeeded() && CPLGetLastErrorType() == CE_None;  // It is empty.
       bool failed = false;
       while (const VSIDIREntry* entry = next_entry(*listing, failed)) {
         if (!VSI_ISDIR(entry->nMode)) names.emplace_back(entry->pszName);

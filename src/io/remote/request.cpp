@@ -14,7 +14,7 @@
 #include <thread>
 
 #include "io/crs/gdal.hpp"
-#include "support/error.hpp"
+#include "io/file/remote.hpp"
 
 namespace pinpoly::remote {
 namespace {
@@ -44,6 +44,8 @@ extern "C" CURLMcode curl_multi_remove_handle(CURLM* multi, CURL* transfer) {
   return reinterpret_cast<decltype(&curl_multi_remove_handle)>(kOriginal)(multi, transfer);
 }
 
+bool all_succeeded() { return statuses[200] && statuses.count() == 1; }
+
 std::string virtual_path(const std::string& url) {
   if (url.starts_with("http")) return "/vsicurl/" + url;
   return fmt::format("/vsi{}/{}", url.substr(0, 2), url.substr(5));
@@ -55,6 +57,8 @@ Reply request(const std::string& url, const char* action, const std::function<bo
   double pause = CPLAtof(CPLGetConfigOption("GDAL_HTTP_RETRY_DELAY", "0.1"));
   const CPLConfigOptionSetter no_gdal_retries("GDAL_HTTP_MAX_RETRY", "0", false);
   const CPLConfigOptionSetter no_listing("GDAL_DISABLE_READDIR_ON_OPEN", "YES", false);
+  // GDAL would leave archived objects out of a listing.
+  const CPLConfigOptionSetter archived("CPL_VSIL_CURL_IGNORE_GLACIER_STORAGE", "NO", false);
   // A connection that has gone silent counts as dropped.
   const CPLConfigOptionSetter connecting("GDAL_HTTP_CONNECTTIMEOUT", "30", true);
   const CPLConfigOptionSetter silence("GDAL_HTTP_LOW_SPEED_TIME", "60", true);
@@ -74,13 +78,16 @@ Reply request(const std::string& url, const char* action, const std::function<bo
     if (cause.empty() && !messages.warnings.empty()) cause = messages.warnings.back();
     const bool refused = bad_setup || (!transient && (statuses[401] || statuses[403]));
     if (cause.empty()) cause = refused ? "access is denied" : "no answer";
-    if (refused || tries >= most) {
-      throw Error("{}: cannot {}: {}\n  {}", url, action, cause.substr(0, cause.find('\n')),
-                  refused
-                      ? "Check the path and the credentials, which are those that GDAL reads."
-                      : fmt::format("It was tried {} times. Check the network and the endpoint.",
-                                    tries + 1));
-    }
+    const std::string fault =
+        fmt::format("{}: cannot {}: {}", url, action, cause.substr(0, cause.find('\n')));
+    if (refused)
+      throw AccessDenied(
+          "{}\n  Check the path and the credentials, which are those that GDAL reads. An archived "
+          "object must be restored first.",
+          fault);
+    if (tries >= most)
+      throw Error("{}\n  It was tried {} times. Check the network and the endpoint.", fault,
+                  tries + 1);
     thread_local std::minstd_rand random(std::random_device{}());
     std::this_thread::sleep_for(
         std::chrono::duration<double>(pause * std::uniform_real_distribution(0.5, 1.0)(random)));

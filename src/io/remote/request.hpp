@@ -16,4 +16,7 @@ enum class Reply : uint8_t { done, not_found };
 /// or 403, or after GDAL_HTTP_MAX_RETRY retries. `attempt` must not call `request`.
 Reply request(const std::string& url, const char* action, const std::function<bool()>& attempt);
 
+/// Within an attempt: whether it has made transfers, and each has had the status 200.
+bool all_succeeded();
+
 }  // namespace pinpoly::remote

@@ -29,6 +29,11 @@ struct Checker {
   }
   void operator()(const arrow::Status& status) const {
     if (status.IsOutOfMemory()) throw std::bad_alloc();
+    if (status.IsNotImplemented())
+      throw Error(
+          "{}: Arrow cannot handle one of its columns here: {}\n  Leave that column out, or choose "
+          "another output format.",
+          file, status.message());
     if (!status.ok()) fail(status.message());
   }
   template <class T>

@@ -21,14 +21,16 @@ BatchSource::BatchSource(Description description, std::optional<uint64_t> rows, 
     : description_(std::move(description)),
       info_{.name = description_.name,
             .crs = description_.crs,
+            .crs_lack = description_.crs_lack,
             .points = rows,
-            .bytes_per_record = size_t{32} * (description_.schema->num_fields() + 2)},
+            .bytes_per_record =
+                size_t{32} * (description_.schema->num_fields() + 2) + 3 * description_.row_bytes},
       next_(std::move(next)),
       skip_(std::move(skip)) {}
 
 size_t BatchSource::plan(ChunkPlan plan) {
   plan_ = std::move(plan);
-  return kBatchRows;
+  return batch_rows(description_.row_bytes);
 }
 
 std::unique_ptr<Chunk> BatchSource::make_chunk() const { return std::make_unique<Slice>(); }
@@ -48,7 +50,7 @@ bool BatchSource::claim(Chunk& chunk) {
     }
   }
   if (!slice.skipped) {
-    slice.rows = rest_->Slice(0, kBatchRows);
+    slice.rows = rest_->Slice(0, batch_rows(description_.row_bytes));
     rest_ = rest_->Slice(slice.rows->num_rows());
     slice.points = slice.rows->num_rows();
   }
@@ -64,6 +66,9 @@ void BatchSource::decode(Chunk& chunk, void* points) const {
   if (slice.skipped) return;
   positions(chunk, slice.rows, static_cast<Point*>(points));
   count_unusable({static_cast<Point*>(points), slice.points}, slice.first_row, chunk);
+  if (chunk.unusable > 0)
+    chunk.unusable_cause =
+        why_unusable(description_, slice.rows->column(static_cast<int>(description_.coords.x)));
 }
 
 std::vector<Field> BatchSource::fields() const { return fields_of(description_); }
@@ -87,7 +92,8 @@ std::string points_facts(const CoordColumns* coords, const std::vector<std::stri
     return fact("coordinates", "not certain: name them with --x and --y, or --geometry");
   return fact("coordinates",
               names[coords->x] + (coords->x == coords->y ? "" : ", " + names[coords->y])) +
-         fact("CRS", describe(optional_crs(crs, "the points"), "none"));
+         fact("CRS", describe(optional_crs(crs, "the points"), "none")) +
+         (crs.empty() ? "" : fact("units", Crs::parse(crs, "the points").units_text()));
 }
 
 std::string table_facts(std::string_view format, const BatchSource& source) {

@@ -7,9 +7,6 @@
 
 namespace pinpoly::table {
 
-/// The most rows in a chunk of any table.
-constexpr int64_t kBatchRows = 65'536;
-
 /// A source of points for any format that can be read as record batches, one after the other.
 class BatchSource final : public PointSource, public Table {
  public:

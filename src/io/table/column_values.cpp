@@ -9,6 +9,7 @@
 
 #include "io/points/parse.hpp"
 #include "io/table/arrow_io.hpp"
+#include "io/table/retyping.hpp"
 
 namespace pinpoly::table {
 namespace {
@@ -22,8 +23,8 @@ arrow::Type::type value_id(const arrow::DataType& type) {
 template <class Target>
 std::shared_ptr<Target> cast(Checker check, const Array& array) {
   const auto type = arrow::TypeTraits<typename Target::TypeClass>::type_singleton();
-  return std::static_pointer_cast<Target>(
-      check(arrow::compute::Cast(*array, type, arrow::compute::CastOptions::Unsafe())));
+  return std::static_pointer_cast<Target>(check(
+      arrow::compute::Cast(*as_plain(array, check), type, arrow::compute::CastOptions::Unsafe())));
 }
 
 void read_axis(Checker check, const Array& column, double Point::* axis, Point* out) {
@@ -140,6 +141,18 @@ void count_unusable(std::span<const Point> points, uint64_t first_row, Chunk& ch
     if (std::isnan(points[i].x) && chunk.unusable++ == 0)
       chunk.first_unusable_line = first_row + i + 1;
   }
+}
+
+const char* why_unusable(const Description& table, const Array& x) {
+  if (!holds_bytes(*x->type())) return nullptr;
+  const bool text = holds_text(*x->type());
+  const auto values = cast<arrow::BinaryArray>(reading(table.name), x);
+  for (int64_t i = 0; i < values->length(); ++i) {
+    if (const char* cause =
+            text ? explain_unusable(values->GetView(i)) : explain_wkb(bytes_of(values->GetView(i))))
+      return cause;
+  }
+  return nullptr;
 }
 
 Array native_heights(const Array& points) {

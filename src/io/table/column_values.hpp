@@ -21,6 +21,9 @@ void read_positions(const Description& table, const Array& x, const Array& y, Po
 /// Sets the chunk's count of unusable rows. `first_row` counts from 0.
 void count_unusable(std::span<const Point> points, uint64_t first_row, Chunk& chunk);
 
+/// As `explain_unusable`, for the first value in the column of X that it has a cause for.
+const char* why_unusable(const Description& table, const Array& x);
+
 /// The heights of native points, or null if they have none.
 Array native_heights(const Array& points);
 

@@ -9,6 +9,7 @@
 #include <arrow/ipc/writer.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/byte_size.h>
+#include "io/table/retyping.hpp"
 
 namespace pinpoly::table {
 namespace {
@@ -27,18 +28,22 @@ class UnifiedDictionary {
   explicit UnifiedDictionary(const std::shared_ptr<arrow::DataType>& type, Checker check)
       : check_(check),
         type_(std::static_pointer_cast<arrow::DictionaryType>(type)),
-        unifier_(check(arrow::DictionaryUnifier::Make(type_->value_type()))) {}
+        plain_(without_views(type_->value_type())),
+        unifier_(check(arrow::DictionaryUnifier::Make(plain_))) {}
 
   Array indices(const Array& column) {
     const auto& coded = static_cast<const arrow::DictionaryArray&>(*column);
     std::shared_ptr<arrow::Buffer> moves;
-    check_(unifier_->Unify(*coded.dictionary(), &moves));
+    check_(unifier_->Unify(*retyped(coded.dictionary(), plain_, check_), &moves));
     const Array moved =
         check_(coded.Transpose(arrow::dictionary(arrow::int32(), type_->value_type()),
                                coded.dictionary(), moves->data_as<int32_t>()));
     return static_cast<const arrow::DictionaryArray&>(*moved).indices();
   }
-  void seal() { check_(unifier_->GetResultWithIndexType(arrow::int32(), &values_)); }
+  void seal() {
+    check_(unifier_->GetResultWithIndexType(arrow::int32(), &values_));
+    values_ = retyped(values_, type_->value_type(), check_);
+  }
   Array column(const Array& indices) const {
     return std::make_shared<arrow::DictionaryArray>(
         type_, check_(arrow::compute::Cast(*indices, type_->index_type())), values_);
@@ -47,6 +52,7 @@ class UnifiedDictionary {
  private:
   Checker check_;
   std::shared_ptr<arrow::DictionaryType> type_;
+  Type plain_;
   std::unique_ptr<arrow::DictionaryUnifier> unifier_;
   Array values_;
 };
@@ -62,15 +68,16 @@ class BatchStore final : public RowStore {
       dictionaries_.emplace_back(i, UnifiedDictionary(type, check()));
       fields[i] = fields[i]->WithType(arrow::int32());
     }
-    for (auto& field : fields) {  // A slice of a view array would keep the buffers of all rows.
-      if (field->type()->id() == arrow::Type::STRING_VIEW) field = field->WithType(arrow::utf8());
-      if (field->type()->id() == arrow::Type::BINARY_VIEW) field = field->WithType(arrow::binary());
-      field = field->RemoveMetadata();
-    }
+    // A slice of a view array would keep the buffers of all rows.
+    for (auto& field : fields)
+      field = field->WithType(without_views(field->type()))->RemoveMetadata();
     held_schema_ = arrow::schema(fields);
-    description_.fixed_dictionaries = true;
+    description_.fixed_dictionaries = std::ranges::all_of(fields, [](const auto& field) {
+      return without_dictionaries(field->type()) == field->type();
+    });
   }
 
+  size_t piece_rows() const noexcept override { return batch_rows(description_.row_bytes) / 2 + 1; }
   std::optional<size_t> chunk_size() const noexcept override { return picker_.chunk_size(); }
 
   std::any pick(Chunk& chunk, std::span<const uint32_t> points) const override {
@@ -110,7 +117,8 @@ class BatchStore final : public RowStore {
     Batch rest;
     BatchSource source(description_, std::nullopt, [&]() -> Batch {
       std::vector<Batch> parts;
-      for (int64_t missing = kBatchRows; missing > 0; missing -= parts.back()->num_rows()) {
+      for (int64_t missing = batch_rows(description_.row_bytes); missing > 0;
+           missing -= parts.back()->num_rows()) {
         if (!rest || rest->num_rows() == 0) rest = read_piece(pieces);
         if (!rest) break;
         parts.push_back(rest->Slice(0, missing));

@@ -42,6 +42,25 @@ Content content_of(const arrow::Field& field, const ColumnChoice& choice) {
   return holds_numbers(*field.type()) ? Content::numbers : Content::other;
 }
 
+/// Throws if the coordinates that are wanted or usual lie within a struct.
+void refuse_nested_coordinates(const std::string& name, const arrow::Schema& schema,
+                               const ColumnChoice& choice) {
+  for (const auto& field : schema.fields()) {
+    if (field->type()->id() != arrow::Type::STRUCT) continue;
+    const std::string& own = field->name();
+    const bool named = choice.geometry == own || choice.x.starts_with(own + '.') ||
+                       choice.y.starts_with(own + '.');
+    if (!named &&
+        (is_geometry(*field) ||
+         coords_by_name(arrow::Schema(field->type()->fields()).field_names(), choice).empty()))
+      continue;
+    throw Error(
+        "{}: the coordinates seem to lie within the struct '{}', whose fields cannot be named\n  "
+        "Flatten the table first, as pyarrow's Table.flatten() or DuckDB's unnest() does.",
+        name, own);
+  }
+}
+
 void check_types(const Description& table) {
   for (const size_t column : {table.coords.x, table.coords.y}) {
     const arrow::Field& field = *table.schema->field(static_cast<int>(column));
@@ -75,6 +94,7 @@ Description describe(const std::string& name, const Schema& schema, const Column
         choice.empty() && !declared.empty() ? declared : possible_coords(name, columns, choice));
     check_types(table);
   } catch (const Error&) {
+    if (!choice.optional) refuse_nested_coordinates(name, *schema, choice);
     if (!choice.optional || columns.empty()) throw;
     table.coords = {Content::other};
   }

@@ -20,6 +20,20 @@ using Schema = std::shared_ptr<arrow::Schema>;
 constexpr int kMaxColumns = 20'000;
 constexpr int kMaxNesting = 32;
 
+/// The most rows in a chunk of any table.
+constexpr int64_t kBatchRows = 65'536;
+/// The rows that are read to learn a row's size.
+constexpr size_t kProbeRows = 64;
+
+/// The rows of this size in a chunk. An output's bytes depend on it, so no flag changes it.
+inline int64_t batch_rows(size_t row_bytes) {
+  constexpr int64_t kWide = 512;
+  constexpr int64_t kWideBatchBytes = 4 << 20;
+  return row_bytes <= kWide
+             ? kBatchRows
+             : std::max<int64_t>(kWideBatchBytes / static_cast<int64_t>(row_bytes), 1);
+}
+
 struct Description {
   std::string name;
   /// Geometry columns carry GeoArrow metadata.
@@ -27,12 +41,17 @@ struct Description {
   CoordColumns coords;
   /// Anything that `Crs::parse` takes, or empty.
   std::string crs;
-  int z = -1;    ///< The column of heights that goes with x and y, if any.
-  int fid = -1;  ///< The column of a GDAL layer's own ids, if any.
+  std::string crs_lack = "no CRS";  ///< As DeclaredCrs::lack.
+  int z = -1;                       ///< The column of heights that goes with x and y, if any.
+  int fid = -1;                     ///< The column of a GDAL layer's own ids, if any.
   /// The OGRwkbGeometryType of the geometry column, or 0 for any.
   unsigned geometry_type = 0;
   /// Every batch has the same dictionaries.
   bool fixed_dictionaries = false;
+  bool valid_text = false;  ///< The source has checked that its text is UTF-8.
+  size_t row_bytes = 0;     ///< The usual size of a row, if it may be large.
+  /// What the source's format says of the columns beyond `schema`, for a writer of that format.
+  std::any origin;
 };
 
 /// Finds the coordinate columns and their CRS: by GeoParquet's `geo` key, by GeoArrow metadata, or

@@ -1,15 +1,16 @@
 #include "io/table/table_sink.hpp"
 
 #include <arrow/array.h>
-#include <arrow/compute/api_vector.h>
-#include <arrow/compute/cast.h>
+
 #include <arrow/record_batch.h>
+#include <arrow/scalar.h>
 
 #include <algorithm>
 
 #include "io/table/batch_source.hpp"
 #include "io/table/column_values.hpp"
 #include "io/table/geo_metadata.hpp"
+#include "io/table/retyping.hpp"
 
 namespace pinpoly::table {
 namespace {
@@ -40,24 +41,24 @@ size_t longest_value(const arrow::ArrayData& data) {
   return 8 + longest * std::max<size_t>(children, 1);
 }
 
-/// Arrow's Take lacks view types, which Polars writes, so those are cast to plain arrays and back.
-Array picked(Checker check, const Array& values, const arrow::Array& indices) {
-  if (!arrow::is_binary_view_like(values->type_id()))
-    return check(arrow::compute::Take(*values, indices));
-  const auto plain =
-      values->type_id() == arrow::Type::STRING_VIEW ? arrow::utf8() : arrow::binary();
-  return check(arrow::compute::Cast(
-      *picked(check, check(arrow::compute::Cast(*values, plain)), indices), values->type()));
+/// Parquet's reader and GDAL both put any bytes into a column of text.
+void require_utf8(const Description& table, const arrow::Field& field,
+                  const arrow::ArrayData& data) {
+  const arrow::Type::type id = data.type->id();
+  for (const auto& child : data.child_data) require_utf8(table, field, *child);
+  if (data.dictionary) require_utf8(table, field, *data.dictionary);
+  if (!arrow::is_string(id) || arrow::MakeArray(data.Copy())->ValidateFull().ok()) return;
+  throw Error(
+      "{}: the text in its column '{}' is not UTF-8\n  For a shapefile, use --encoding "
+      "windows-1252, or name its code page in a .cpg file. Save any other file again as UTF-8.",
+      table.name, field.name());
 }
 
 }  // namespace
 
 Batch cast_to(const Schema& schema, arrow::ArrayVector columns, Checker check) {
-  for (int i = 0; i < schema->num_fields(); ++i) {
-    const auto& type = schema->field(i)->type();
-    if (columns[i]->type_id() != type->id())
-      columns[i] = check(arrow::compute::Cast(*columns[i], type));
-  }
+  for (int i = 0; i < schema->num_fields(); ++i)
+    columns[i] = retyped(columns[i], schema->field(i)->type(), check);
   const int64_t rows = columns.front()->length();
   return arrow::RecordBatch::Make(schema, rows, std::move(columns));
 }
@@ -67,6 +68,13 @@ TableSink::TableSink(const Rows& rows)
   const Description& table = table_->description();
   require_new_names(table.name, table.schema->field_names(), rows.columns->all());
   arrow::FieldVector fields = table.schema->fields();
+  for (const auto& field : fields) {
+    if (!arrow::StringScalar(field->name()).ValidateFull().ok())
+      throw Error(
+          "{}: a column's name is not UTF-8\n  For a shapefile, use --encoding windows-1252, or "
+          "name its code page in a .cpg file.",
+          table.name);
+  }
   geometry_ = static_cast<int>(table.coords.x);
   const std::shared_ptr<arrow::Field> points = fields[geometry_];
   const bool one_column = has_geometry_column(table);
@@ -99,6 +107,7 @@ Description TableSink::output(const Rows& rows) const {
   Description table = table_->description();
   table.schema = schema_;
   table.crs = rows.crs;
+  table.valid_text = true;
   if (rows.merged) table.fid = -1;
   if (!makes_wkb_) return table;
   const auto column = static_cast<size_t>(geometry_);
@@ -121,6 +130,8 @@ const arrow::ArrayVector& TableSink::input(Chunk& chunk) const {
   const Description& table = own.description();
   const Batch rows = own.batch(chunk);
   arrow::ArrayVector columns = rows->columns();
+  for (int i = 0; !table.valid_text && i < rows->num_columns(); ++i)
+    require_utf8(table, *table.schema->field(i), *columns[i]->data());
   if (makes_wkb_) {
     std::vector<Point> points(rows->num_rows());
     own.positions(chunk, rows, points.data());
@@ -152,7 +163,7 @@ void TableSink::encode(Chunk& chunk, const Matches& matches) const {
         std::ssize(matches.points),
         arrow::Buffer::Wrap(matches.points.data(), std::ssize(matches.points)));
     for (Array& column : columns)
-      column = picked(writing(table_->description().name), column, indices);
+      column = take(column, indices, writing(table_->description().name));
   }
   std::ranges::move(results_->take(matches), std::back_inserter(columns));
   std::any_cast<Encoded&>(chunk.encoded).output =

@@ -50,7 +50,7 @@ class TableSink : public PointSink {
   bool makes_wkb_ = false;
 };
 
-/// Makes a batch of `schema` from at least one column, casting each whose type id differs.
+/// Makes a batch of `schema` from at least one column, each `retyped` as the schema has it.
 Batch cast_to(const Schema& schema, arrow::ArrayVector columns, Checker check);
 
 }  // namespace pinpoly::table
