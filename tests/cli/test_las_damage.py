@@ -28,6 +28,15 @@ def test_a_wrong_count(pinpoly, point_format, name, count):
     pinpoly.refuses(name, two_polygons(), "out.laz", saying=[name, "point count"])
 
 
+def test_a_count_that_one_stream_cannot_hold(pinpoly):
+    """Times the record's size, this count is 0 in 64 bits."""
+    name = written(random_cloud(1, version="1.4"), "in.laz")
+    patch(name, field(Path(name).read_bytes(), 96, "I"), "Q", 0)
+    patch(name, 107, "I", 0)
+    patch(name, 247, "Q", 2**62)
+    pinpoly.refuses(name, two_polygons(), "out.laz", saying=[name, "wrong point count"])
+
+
 def test_two_counts_that_disagree(pinpoly):
     patch(written(random_cloud(1, version="1.4"), "in.las"), 107, "I", 17)
     assert warned(pinpoly.classify("in.las", two_polygons(), "out.las"), "two point counts")

@@ -106,6 +106,28 @@ def test_a_feature_that_gdal_drops(pinpoly, kind):
     assert warned(report, "leaves out 1 of its 3 features; feature 3")
 
 
+@pytest.mark.parametrize(
+    ("save", "saying"),
+    [
+        (lambda text: "\ufeff" + text, None),
+        (lambda text: text.replace("\n", "\r\n"), None),
+        (lambda text: json.dumps(json.loads(text), indent="\t", sort_keys=True), None),
+        (lambda text: text.replace("4.0", "4e0") + "\n\n", None),
+        (lambda text: "// exported today\n" + text, "no comments"),
+        (lambda text: f"```json\n{text}```\n", "code fences"),
+        (lambda text: text.replace("4.0", '"4.0"'), "without quotes"),
+        (lambda text: text.replace("4.0", "NaN"), "no position"),
+        (lambda text: "", "empty"),
+    ],
+)
+def test_geojson_as_people_save_it(pinpoly, save, saying):
+    Path("saved.geojson").write_text(save(Path("zones.geojson").read_text()), newline="")
+    if saying:
+        pinpoly.refuses("points.csv", "saved.geojson", "out.csv", saying=saying)
+    else:
+        assert names(pinpoly, "saved.geojson") == ["west", "east", ""]
+
+
 PTX = (
     "2\n2\n0 0 0\n1 0 0\n0 1 0\n0 0 1\n1 0 0 0\n0 1 0 0\n0 0 1 0\n9 9 9 1\n" + "1.5 1.5 1 0.5\n" * 4
 )

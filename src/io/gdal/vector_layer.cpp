@@ -20,7 +20,14 @@ namespace {
         "name beside it. Copy them too.",
         name);
   }
-  const bool is_json = is_file && InputStream(path).start().starts_with('{');
+  const std::string start(is_file ? InputStream(path).start() : "");
+  const bool is_json = start.starts_with('{');
+  if (!is_json && start.find("\"Feature") != std::string::npos) {
+    throw Error(
+        "{}: it holds GeoJSON, but other text comes before the first '{{'\n  JSON has no comments "
+        "or code fences. Remove the lines around it.",
+        name);
+  }
   throw Error(
       "{}: GDAL cannot open it as a vector layer: {}{}", name, messages.failure,
       is_json

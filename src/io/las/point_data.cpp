@@ -96,6 +96,8 @@ void count_points(LasFile& file, const Scheme& scheme, bool counted, Warnings& w
 void map_one_stream(LasFile& file, uint64_t first, uint64_t end, Warnings& warnings) {
   take_count(file, std::nullopt, warnings);
   if (file.points == 0 && end - first >= file.layout.size) refuse_count(file, "compressed points");
+  // No model is so sure of a symbol that a byte could hold a million points.
+  if (file.points >> 20 > end - first) refuse_count(file, "far fewer");
   if (file.points > 0) file.chunks = {{first, end - first, file.points}};
   file.chunks_known = false;
 }

@@ -277,10 +277,12 @@ PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
   const size_t read = out.fids.size() + skipped.size();
   if (!messages.failure.empty()) {
     if (read == 0 && !query.where.empty()) throw where_error();
-    throw Error(
-        "{}: reading fails after {}: {}\n  The file is damaged or cut short. Copy it again, with "
-        "all the files that belong to it.",
-        path, counted(read, "feature"), messages.failure);
+    throw Error("{}: reading fails after {}: {}\n  {}", path, counted(read, "feature"),
+                messages.failure,
+                source.driver().starts_with("GeoJSON")
+                    ? "Check the next feature. Each coordinate must be a number, without quotes."
+                    : "The file is damaged or cut short. Copy it again, with all the files that "
+                      "belong to it.");
   }
   out.features = std::max<int64_t>(std::ssize(out.fids), count - std::ssize(skipped));
   out.left_out += out.features - out.fids.size();
