@@ -2,6 +2,7 @@
 #include <toml++/toml.h>
 #include <algorithm>
 
+#include "cli/named_layers.hpp"
 #include "cli/point_command.hpp"
 #include "io/file/input_stream.hpp"
 
@@ -78,7 +79,26 @@ class Config {
     refuse(key, "takes text or a number");
   }
 
+  /// The tables `[with.NAME]`. A file or a flag that is given already stays as it is.
+  void set_layers(const toml::table& layers) const {
+    for (const auto& [name, layer] : layers) {
+      if (!layer.is_table())
+        refuse(name, "must be a table, as in [with.roofs], with the key `file`");
+      for (const auto& [key, value] : *layer.as_table()) {
+        std::string start = key == "file" ? "" : fmt::format(".{}", key.str());
+        std::ranges::replace(start, '_', '-');
+        start = fmt::format("{}{}=", name.str(), start);
+        CLI::Option& option = *command_->get_option(key == "file" ? "--with" : kLayerFlag);
+        if (std::ranges::none_of(option.results(), [&](const std::string& given) {
+              return given.starts_with(start);
+            }))
+          option.add_result(start + word(key, value));
+      }
+    }
+  }
+
   void set(CLI::Option& option, const toml::key& key, const toml::node& value) const {
+    if (key == "with" && value.is_table()) return set_layers(*value.as_table());
     const auto overruled = [&](const CLI::Option* other) { return overruled_.contains(other); };
     if (overruled(&option) || std::ranges::any_of(option.get_excludes(), overruled)) return;
     if (option.get_expected_max() == 0) {

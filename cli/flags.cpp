@@ -65,6 +65,12 @@ CLI::Option* add_parsed(CLI::App& command, const char* flag, const TakeText& tak
   return command.add_option_function<std::string>(flag, take, help)->option_text(shown);
 }
 
+CLI::Option* add_repeated(CLI::App& command, const char* flag, std::vector<std::string>& values,
+                          const char* shown, const char* help) {
+  const auto take_all = [&values](const CLI::results_t& words) { return values = words, true; };
+  return command.add_option(flag, CLI::callback_t(take_all), help)->take_all()->option_text(shown);
+}
+
 CLI::Option* add_list(CLI::App& command, const char* flag, const TakeText& take, const char* shown,
                       const char* help) {
   const auto take_all = [take](const CLI::results_t& words) {

@@ -36,6 +36,9 @@ CLI::Option* add_text(CLI::App& command, const char* flag, Value& value, const c
 }
 CLI::Option* add_parsed(CLI::App& command, const char* flag, const TakeText& take,
                         const char* shown, const char* help);
+/// A flag that may be repeated, with one value each time.
+CLI::Option* add_repeated(CLI::App& command, const char* flag, std::vector<std::string>& values,
+                          const char* shown, const char* help);
 /// A flag that may be repeated, and whose values may be joined with commas.
 CLI::Option* add_list(CLI::App& command, const char* flag, const TakeText& take, const char* shown,
                       const char* help);

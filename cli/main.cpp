@@ -6,6 +6,7 @@
 #include <new>
 
 #include "cli/flags.hpp"
+#include "cli/named_layers.hpp"
 #include "cuda/open_gpu.hpp"
 #include "io/file/hidden_names.hpp"
 #include "io/remote/gdal_files.hpp"
@@ -63,7 +64,9 @@ int parse_and_run(int argc, char** argv, Console& console) {
 #include "cli/commands.def"
 #undef COMMAND
   try {
-    app.parse(argc, argv);
+    std::vector<std::string> words = with_layer_flags({argv + 1, argv + argc});
+    std::ranges::reverse(words);
+    app.parse(words);
   } catch (const CLI::RuntimeError& error) {
     return error.get_exit_code();
   } catch (const CLI::ParseError& error) {

@@ -1,4 +1,5 @@
 #include "cli/point_command.hpp"
+#include "cli/named_layers.hpp"
 
 namespace pinpoly::cli {
 namespace {
@@ -9,11 +10,18 @@ std::string identity(const CLI::App& command) {
   for (const CLI::Option* option : command.get_options()) {
     const std::string name = option->get_name();
     const bool names_files = option->get_positional() || name == "--polygons" ||
-                             name == "--output" || name == "--format";
+                             name == "--output" || name == "--format" ||
+                             option->get_group().empty();
     if (option->count() > 0 && !names_files && option->get_group() != kRunGroup &&
         option->get_group() != kSpeedGroup)
       given[name] = option->results();
   }
+  // The files of the layers are no part of it, nor is the order of their flags.
+  for (std::string& layer : given["--with"]) layer.erase(std::min(layer.find('='), layer.size()));
+  if (const CLI::Option* flags = command.get_option_no_throw(kLayerFlag))
+    given[""] = flags->results();
+
+  std::ranges::sort(given[""]);
   std::string text = command.get_name();
   for (const auto& [name, words] : given) {
     for (const std::string& word : words) text += fmt::format(" {} {}:{}", name, word.size(), word);
@@ -49,6 +57,9 @@ void add_point_command(CLI::App& app, Console& console, const About& about, RunO
 
   command.callback([run, &options, &command, &console] {
     options.identity = identity(command);
+    options.others = named_layers(command);
+    for (LayerOptions& other : options.others)
+      other.match.wrap_longitude = options.polygons.match.wrap_longitude;
     const Report report = run();
     if (options.files.report != "-") console.print(report.plan_text);
     console.summary(report.summary(), report.counts);

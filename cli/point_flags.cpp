@@ -1,3 +1,4 @@
+#include "cli/named_layers.hpp"
 #include "cli/point_command.hpp"
 #include "io/csv/dialect.hpp"
 
@@ -59,14 +60,14 @@ void add_column_flags(CLI::App& command, ColumnOptions& columns, bool copies_fie
 void add_overlap_flag(CLI::App& command, RunOptions& options, bool allows_all, const char* help) {
   std::vector<std::string> rules{"first", "last", "smallest", "all"};
   if (!allows_all) rules.pop_back();
-  add_enum(command, "--overlap", rules, options.match.overlap,
+  add_enum(command, "--overlap", rules, options.polygons.match.overlap,
            fmt::format("Which polygon a point gets where several hold it {}", help));
 }
 
 void add_polygon_flags(CLI::App& command, RunOptions& options) {
   command.option_defaults()->group("Polygons");
-  LayerQuery& layer = options.polygons;
-  MatchOptions& match = options.match;
+  LayerQuery& layer = options.polygons.query;
+  MatchOptions& match = options.polygons.match;
   auto* file = add_text(command, "-p,--polygons", layer.path, "FILE",
                         "Any format that GDAL reads, or WKT or GeoJSON text");
   const auto take_box = [&layer](const std::string& text) {
@@ -75,7 +76,7 @@ void add_polygon_flags(CLI::App& command, RunOptions& options) {
   };
   add_parsed(command, "--bbox", take_box, "XMIN,YMIN,XMAX,YMAX", "Use a box as the only polygon")
       ->excludes(file);
-  add_layer_flags(command, layer);
+
   add_text(command, "--polygons-crs", layer.crs, "CRS", "Supply or override the polygons' CRS");
   add_text(command, "--polygons-geometry", layer.geometry, "COLUMN",
            "The column of WKT or WKB that holds the polygons");
@@ -83,17 +84,15 @@ void add_polygon_flags(CLI::App& command, RunOptions& options) {
            "The code page of the polygons' text, as in CP1251");
   command.add_flag("--wrap-longitude", match.wrap_longitude,
                    "Let polygons cross longitude 180, and longitudes run to 360");
-  add_enum(command, "--boundary", {"inside", "outside", "unique"}, match.boundary,
-           "How a point exactly on an edge counts (default: inside)");
-  add_real(command, "--buffer", match.buffer, "METRES", -1e6, 1e6,
-           "Grow the polygons by this distance, or shrink them if it is negative");
-  add_real(command, "--nearest", match.nearest, "METRES", 0, 1e150,
-           "Give an unmatched point the closest polygon within this distance");
+  add_shape_flags(command, options.polygons);
+  add_named_layer_flags(command);
 }
 
 void add_filter_flags(CLI::App& command, RunOptions& options) {
   command.option_defaults()->group("Choosing points (the others count as unmatched)");
-  expr::FilterOptions& filter = options.filter;
+  FilterOptions& filter = options.filter;
+  add_repeated(command, "--filter", filter.conditions, "COND",
+               "Choose only points that meet this condition; repeatable");
   const auto add_classes = [&](const char* flag, std::vector<int>& classes, const char* help) {
     const auto take = [flag, &classes](const std::string& word) {
       classes.push_back(parse_integer(flag, word, UINT8_MAX));
@@ -108,9 +107,9 @@ void add_filter_flags(CLI::App& command, RunOptions& options) {
            "The lowest height, in the file's unit");
   add_real(command, "--z-max", filter.z_max, "Z", -Box::kFar, Box::kFar,
            "The highest height, in the file's unit");
-  add_text(command, "--z-min-from", options.match.z_min_from, "FIELD",
+  add_text(command, "--z-min-from", filter.z_min_from, "FIELD",
            "The attribute with each polygon's lowest height");
-  add_text(command, "--z-max-from", options.match.z_max_from, "FIELD",
+  add_text(command, "--z-max-from", filter.z_max_from, "FIELD",
            "The attribute with each polygon's highest height");
   add_text(command, "--terrain", filter.terrain, "FILE.tif",
            "Measure heights from this raster, which gives the field hag (height above ground)");
@@ -123,6 +122,8 @@ void add_batch_flags(CLI::App& command, RunOptions& options) {
   command.add_flag("--resume", options.resume,
                    "Redo only the outputs that are missing or out of date");
   command.add_flag("--fail-fast", options.fail_fast, "Stop at the first file that fails");
+  add_real(command, "--min-matched", options.min_matched, "SHARE", 0, 1,
+           "Fail if a smaller share of the points matches, as in 0.9");
   command.add_flag("--dry-run", options.dry_run,
                    "Check the headers and flags, print the plan, and write nothing");
   add_parsed(

@@ -2,18 +2,13 @@
 
 namespace pinpoly::cuda {
 
-DeviceIndex::DeviceIndex(const PolygonIndex& index) : host_(&index), view_(index.view()) {
+DeviceIndex::DeviceIndex(const PolygonIndex& index) : host_(&index) {
   const Stream stream;
-  auto* array = arrays_.begin();
-  const auto upload = [&]<class T>(const T*& pointer, size_t count) {
-    *array = DeviceBuffer(count * sizeof(T), "the polygon index");
-    stream.copy(array->as<T>(), pointer, count * sizeof(T), cudaMemcpyHostToDevice);
-    pointer = (array++)->as<T>();
-  };
-  upload(view_.entries, index.entry_count());
-  upload(view_.words, index.word_count());
-  upload(view_.word_edges, index.word_count());
-  upload(view_.vertices, index.vertex_count());
+  view_ = index.uploaded({[&](const void* array, size_t bytes) {
+    void* copy = arrays_.emplace_back(bytes, "the polygon index").as<void>();
+    stream.copy(copy, array, bytes, cudaMemcpyHostToDevice);
+    return copy;
+  }});
   stream.wait();
 }
 

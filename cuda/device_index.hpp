@@ -1,6 +1,6 @@
 #pragma once
 
-#include <array>
+#include <vector>
 
 #include "backend/gpu.hpp"
 #include "cuda/kernels.hpp"
@@ -21,8 +21,8 @@ class DeviceIndex {
 
  private:
   const PolygonIndex* host_;
-  std::array<DeviceBuffer, 4> arrays_;
-  IndexView view_;
+  std::vector<DeviceBuffer> arrays_;
+  IndexView view_{};
 };
 
 }  // namespace pinpoly::cuda

@@ -31,14 +31,8 @@ stats::TableView<Entry> make_table(DeviceBuffer& memory, uint32_t size, const St
 
 DeviceTotals::DeviceTotals(const Reduction& reduction)
     : reduction_(reduction), staging_(kStagingBytes) {
-  if (reduction.rules.ranges != nullptr) {
-    const size_t bytes = reduction.polygons * sizeof(HeightRange);
-    ranges_ = DeviceBuffer(bytes, "the polygons' heights");
-    stream_.copy(ranges_.as<void>(), reduction.rules.ranges, bytes, cudaMemcpyHostToDevice);
-    reduction_.rules.ranges = ranges_.as<HeightRange>();
-  }
   tables_.cells = make_table<stats::Cell>(cells_, cell_count(reduction), stream_);
-  if (reduction.aggregation.percentiles)
+  if (reduction.aggregation.binned.any())
     tables_.bins = make_table<stats::Bin>(bins_, kBins, stream_);
   stream_.wait();
 }

@@ -21,7 +21,7 @@ class DeviceTotals {
   void drain(stats::TableView<Entry> table) const;
 
   Reduction reduction_;
-  DeviceBuffer ranges_;
+
   DeviceBuffer cells_;
   DeviceBuffer bins_;
   Tables tables_;

@@ -2,10 +2,9 @@
 
 namespace pinpoly::cuda {
 
-CudaLazDevice::CudaLazDevice(const GpuInfo& gpu, const PolygonIndex& index,
-                             const Reduction* reduction, const GpuOptions& options,
-                             Timeline& timeline)
-    : index_(index), shared_{gpu.number, options.transfer} {
+CudaLazDevice::CudaLazDevice(const GpuInfo& gpu, const Reduction* reduction,
+                             const GpuOptions& options, Timeline& timeline)
+    : shared_{gpu.number, options.transfer} {
   int blocks = 0;
   check(cudaDeviceGetAttribute(&blocks, cudaDevAttrMaxBlocksPerMultiprocessor, gpu.number),
         "read the GPU's properties");
@@ -25,21 +24,13 @@ size_t CudaLazDevice::spare_bytes() const {
   return free / 4 * 3;
 }
 
-void CudaLazDevice::prepare(const gpu_laz::JobParams& job, size_t polygons) {
+const void* CudaLazDevice::upload(const void* array, size_t bytes) {
   select_device(shared_.device);
   const Stream stream;
-  const auto upload = [&]<class T>(const T*& table, size_t count) {
-    if (table == nullptr) return;
-    T* copy = tables_.emplace_back(count * sizeof(T), "the polygons' values").as<T>();
-    stream.copy(copy, table, count * sizeof(T), cudaMemcpyHostToDevice);
-    table = copy;
-  };
-  shared_.job = job;
-  shared_.job.index = index_.view();
-  upload(shared_.job.rules.ranges, polygons);
-  upload(shared_.job.editor.classes, polygons + 1);
-  upload(shared_.job.extra_bytes, (polygons + 1) * job.added);
+  void* copy = tables_.emplace_back(bytes, "the layers and the terrain").as<void>();
+  stream.copy(copy, array, bytes, cudaMemcpyHostToDevice);
   stream.wait();
+  return copy;
 }
 
 void CudaLazDevice::drain() {

@@ -35,7 +35,7 @@ __global__ void __launch_bounds__(Warp::kLanes, kResidentWarps)
     return;
   }
   ValueAdder adder{tables};
-  task.counts.matched = Warp::sum(gpu_laz::reduce_share<Warp>(job, memory, task, adder));
+  gpu_laz::reduce_share<Warp>(job, memory, task, adder);
 }
 
 }  // namespace

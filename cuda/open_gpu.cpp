@@ -84,13 +84,12 @@ class CudaGpu final : public Gpu {
     return std::make_unique<CudaReducer>(info_, index, ring, *reduction, options, timeline);
   }
 
-  std::unique_ptr<LazDevice> make_laz_device(const PolygonIndex& index, const Reduction* reduction,
-                                             const GpuOptions& options,
+  std::unique_ptr<LazDevice> make_laz_device(const Reduction* reduction, const GpuOptions& options,
                                              Timeline& timeline) override {
     select_device(info_.number);
     for (const auto load : {load_decode_kernels, load_match_kernels, load_encode_kernels})
       check(load(), "load the LAZ kernels");
-    return std::make_unique<CudaLazDevice>(info_, index, reduction, options, timeline);
+    return std::make_unique<CudaLazDevice>(info_, reduction, options, timeline);
   }
 
   std::unique_ptr<terrain::Solver> make_solver(bool fused, Timeline& timeline) override {

@@ -1,7 +1,7 @@
 #include "commands/classify.hpp"
 
 #include "cli/point_command.hpp"
-#include "expr/editor.hpp"
+
 #include "io/csv/dialect.hpp"
 #include "io/laz/point_format.hpp"
 
@@ -16,6 +16,9 @@ constexpr const char* kClassifyExamples = R"(Examples:
         --class-map 'building=6,water=9' --backend cuda -o out.laz
   Add polygon_id and the zone's name to each row of a table:
     pinpoly classify trips.csv --x lon --y lat -p zones.shp --field zone -o out.csv
+  Apply rules over several layers, in one pass:
+    pinpoly classify tiles/ -o out/ --terrain dtm.tif --with roofs=buildings.shp \
+        --set 'class = 6 where hag > 2 and inside(roofs)' --set 'class = 5 where class = 1 and hag > 5'
   Give a row for every polygon that holds the point, as a GeoPackage:
     pinpoly classify fixes.parquet -p areas.gpkg --overlap all -o out.gpkg)";
 
@@ -37,6 +40,9 @@ void add_classify_flags(CLI::App& command, ClassifyOptions& options) {
   add_format_flags(command, options);
   add_column_flags(command, options.columns, true);
   add_overlap_flag(command, options, true, "(default: first); all repeats its row");
+  add_repeated(command, "--set", options.rules, "'NAME = EXPR [where COND]'",
+               "Set a lidar field, or a new field or column; repeatable, and applied in order");
+
   command.option_defaults()->group(
       "Lidar (a class or flag replaces polygon_id, unless --id is given)");
   auto* one_class = add_integer(command, "--class", options.class_value, UINT8_MAX,
@@ -51,11 +57,9 @@ void add_classify_flags(CLI::App& command, ClassifyOptions& options) {
       ->needs(from);
   add_integer(command, "--class-outside", options.class_outside, UINT8_MAX,
               "The class for unmatched points");
-  using enum expr::PointFlag;
-  static constexpr std::array kFlags{withheld, synthetic, keypoint, overlap};
+  const std::vector<std::string> flags{"withheld", "synthetic", "keypoint", "overlap"};
   add_choice(
-      command, "--set-flag", {"withheld", "synthetic", "keypoint", "overlap"},
-      [&options](size_t i) { options.flags |= static_cast<uint8_t>(kFlags[i]); },
+      command, "--set-flag", flags, [&options, flags](size_t i) { options.flags.insert(flags[i]); },
       "Set this flag on matched points; repeatable")
       ->take_all();
   add_integer(command, "--point-format", options.point_format, laz::PointFormat::kLast,

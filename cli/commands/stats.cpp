@@ -11,7 +11,10 @@ constexpr const char* kStatsExamples = R"(Examples:
   Roof heights, ready for a map:
     pinpoly stats tiles/ -p buildings.gpkg --only-class 6 --value z --percentile 50,95 -o roofs.gpkg
   Break the counts down by class:
-    pinpoly stats tile.laz -p parcels.gpkg --by classification -o -)";
+    pinpoly stats tile.laz -p parcels.gpkg --by classification -o -
+  Canopy cover within each plot's radius:
+    pinpoly stats tiles/ -p plots.csv --buffer-from radius --terrain dtm.tif -o plots.gpkg \
+        --measure 'cover = avg(hag > 2) where return_number = 1')";
 
 void add_stats_flags(CLI::App& command, StatsOptions& options) {
   add_format_flags(command, options);
@@ -27,8 +30,15 @@ void add_stats_flags(CLI::App& command, StatsOptions& options) {
       ->needs(values);
   add_real(command, "--percentile-error", options.percentile_error, "SHARE", 1e-7, 0.5,
            "A percentile's greatest error, as a share of the range (default 0.001)");
-  add_text(command, "--by", options.by, "FIELD",
-           "Write a row for each value of this field in each polygon");
+  add_repeated(command, "--measure", options.measures, "'NAME = AGG(EXPR) [where COND]'",
+               "Add a column of count, sum, avg, min, max, std, percentile(EXPR, P) or "
+               "count(distinct EXPR); repeatable");
+  add_repeated(command, "--by", options.by, "FIELD|'NAME = EXPR'",
+               "Write a row for each value of this in each polygon; repeatable");
+  add_text(command, "--group", options.group, "FIELD",
+           "Write one row for all polygons that share this attribute");
+  command.add_flag("--area", options.area,
+                   "Add the area in square metres, and the points in each square metre");
   command.add_flag_callback(
       "--keep-withheld", [&options] { options.filter.drops_withheld = false; },
       "Count withheld points too");

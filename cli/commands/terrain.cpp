@@ -31,7 +31,7 @@ void add_terrain(CLI::App& app, Console& console) {
                      kTerrainExamples,
                      true,
                      {"--terrain", "--z-min-from", "--z-max-from", "--transfer", "--zero-copy",
-                      "--streams", "--nearest", "--shard"}},
+                      "--streams", "--nearest", "--match", "--shard"}},
                     add_terrain_flags);
 }
 

@@ -67,8 +67,7 @@ class Gpu : public Interface {
   virtual std::unique_ptr<Backend> make_backend(const PolygonIndex& index, const Ring& ring,
                                                 const GpuOptions& options, Timeline& timeline,
                                                 const Reduction* reduction) = 0;
-  virtual std::unique_ptr<LazDevice> make_laz_device(const PolygonIndex& index,
-                                                     const Reduction* reduction,
+  virtual std::unique_ptr<LazDevice> make_laz_device(const Reduction* reduction,
                                                      const GpuOptions& options,
                                                      Timeline& timeline) = 0;
   /// With `fused`, a launch of the cloth takes several steps.

@@ -9,13 +9,13 @@ namespace pinpoly {
 /// What `stats` wants totalled, and where. The pointers must outlive any backend that gets it.
 struct Reduction {
   stats::Aggregation aggregation;
-  MatchRules rules;
+
   size_t polygons = 0;
   stats::Accumulator* accumulator = nullptr;
 
   stats::LocatedPoints located(Slot slot, size_t stride, const PointCoding& coding) const noexcept {
-    return {aggregation, rules,        slot.points, coding.has_value(), coding.value_or(Scaling{}),
-            slot.ids,    slot.columns, stride};
+    return {aggregation,  slot.points, coding.has_value(), coding.value_or(Scaling{}), slot.ids,
+            slot.columns, stride};
   }
 };
 

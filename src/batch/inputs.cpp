@@ -103,15 +103,17 @@ class Finder {
     if (files_.size() == before) throw Error("{}: the list names no file", stream.name());
   }
 
-  /// Whether a file is the polygons, or an earlier run's output within the inputs' folder.
+  /// Whether a file is a layer, or an earlier run's output within the inputs' folder.
   bool is_own(const std::string& path, const std::string& folder) const {
     const std::string whole = absolute(path);
     const bool many = options_->outputs == RunOptions::Outputs::many;
     const std::string output = absolute(many ? options_->output_folder : options_->output);
-    const std::string& polygons = options_->polygons.path;
+    const auto is_layer = [&](const LayerOptions& layer) {
+      return !layer.query.path.empty() && whole == absolute(layer.query.path);
+    };
     const bool within = whole.starts_with(joined(output, "")) &&
                         !joined(absolute(folder), "").starts_with(joined(output, ""));
-    return within || whole == output || (!polygons.empty() && whole == absolute(polygons));
+    return within || whole == output || std::ranges::any_of(job_->selection.layers, is_layer);
   }
 
   void add_pattern(const std::string& word, const std::string& folder) {

@@ -29,6 +29,12 @@ Json codec_name(const Report& report) {
   return report.chunks.chunks_on_gpu > 0 ? "cuda" : "cpu";
 }
 
+Json tallies_json(const std::vector<Report::Tally>& tallies, const char* name, const char* points) {
+  Json all = Json::array();
+  for (const Report::Tally& one : tallies) all.push_back({{name, one.name}, {points, one.points}});
+  return all;
+}
+
 Json files_json(const Report& report) {
   constexpr std::array kStatuses{"pending", "done", "skipped", "failed"};
   Json files = Json::array();
@@ -69,7 +75,13 @@ std::string Report::summary() const {
   if (count(done) == 0) return about;
   std::string engine = transfer ? device : counted(threads, "CPU thread");
   if (transfer && !converged) engine += fmt::format(" ({})", name(*transfer));
-  return fmt::format("{}{} in {:.2f} s on {}", batch ? about + ": " : "", outcome, seconds, engine);
+  std::string text =
+      fmt::format("{}{} in {:.2f} s on {}", batch ? about + ": " : "", outcome, seconds, engine);
+  size_t width = 0;
+  for (const Tally& rule : rules) width = std::max(width, with_commas(rule.points).size());
+  for (const Tally& rule : rules)
+    text += fmt::format("\n  {:>{}} changed by {}", with_commas(rule.points), width, rule.name);
+  return text;
 }
 
 std::string Report::json(const Timeline& timeline) const {
@@ -85,6 +97,8 @@ std::string Report::json(const Timeline& timeline) const {
       {"rows", counts.rows},
       {"polygons", polygons},
       {"polygons_indexed", polygons_indexed},
+      {"layers", tallies_json(layers, "name", "matched")},
+      {"rules", tallies_json(rules, "rule", "changed")},
       {"chunks", chunks.chunks},
       {"chunks_skipped", chunks.chunks_skipped},
       {"chunks_on_gpu", chunks.chunks_on_gpu},

@@ -9,6 +9,12 @@ namespace pinpoly {
 constexpr int kReportVersion = 1;
 
 struct Report {
+  /// A layer and the points that it gave a shape, or a rule and the points that it changed.
+  struct Tally {
+    std::string name;
+    uint64_t points;
+  };
+
   std::string command;
   std::string output;
   bool batch = false;
@@ -18,6 +24,8 @@ struct Report {
   ScanCounts chunks;  ///< Summed over all attempts. Only its counts of chunks are used.
   uint64_t polygons = 0;
   uint64_t polygons_indexed = 0;
+  std::vector<Tally> layers;
+  std::vector<Tally> rules;
   LazCodec codec = LazCodec::none;
   uint64_t outputs = 0;
   std::optional<Transfer> transfer;  ///< Absent if the CPU did all the work.
@@ -32,7 +40,7 @@ struct Report {
   size_t count(JobFile::Status status) const noexcept;
   /// As "3 of 4 points matched (75.0%)", where `some` is 3 and `verb` is "matched".
   std::string share(uint64_t some, std::string_view verb) const;
-  /// The run's last line.
+  /// The run's last line, and then one for each rule.
   std::string summary() const;
   std::string json(const Timeline& timeline) const;
 };

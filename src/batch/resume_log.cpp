@@ -40,16 +40,27 @@ ResumeLog::ResumeLog(std::string folder, const RunOptions& options, Job& job)
     : folder_(std::move(folder)), explain_(job.explain) {
   std::random_device random;
   name_ = fmt::format("{:08x}{:08x}", random(), random());
-  const std::string& polygons = options.polygons.path;
-  const bool in_file = !polygons.empty() && !options.match.in_points_crs;
+  const std::string& polygons = options.polygons.query.path;
+  const bool in_file = !polygons.empty() && !options.polygons.match.in_points_crs;
   job_ = fmt::format("{} {} {}", options.identity, options.format, in_file ? "" : polygons);
   bool known = !in_file || add_fingerprint(polygons, job_);
-  for (const std::string& crs : {options.read.crs, options.polygons.crs})
+  for (const std::string& crs : {options.read.crs, options.polygons.query.crs})
     known = known && (!status_of(crs) || add_fingerprint(crs, job_));
   known = known && (!job.terrain || add_fingerprint(options.filter.terrain, job_));
+  std::vector<std::string> files;
+  if (in_file) files.push_back(polygons);
+  for (const LayerOptions& other : options.others) {
+    const bool is_text = other.match.in_points_crs;
+    job_ += fmt::format("\n{} {}", other.name, is_text ? other.query.path : "");
+    known = known && (is_text || add_fingerprint(files.emplace_back(other.query.path), job_));
+    known = known && (!status_of(other.query.crs) || add_fingerprint(other.query.crs, job_));
+  }
   if (!known) job_.clear();
-  polygons_ = std::async(std::launch::async, [=, hashes = known && in_file] {
-    return hashes ? fmt::format("{:016x}", content_hash(polygons)) : "";
+  polygons_ = std::async(std::launch::async, [=] {
+    std::string hashes;
+    for (size_t i = 0; known && i < files.size(); ++i)
+      hashes += fmt::format("{:016x}", content_hash(files[i]));
+    return hashes;
   });
   if (!job.per_input && options.shard.count > 1)
     shard_ = fmt::format("{}/{}", options.shard.number, options.shard.count);

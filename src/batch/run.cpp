@@ -16,20 +16,38 @@ struct Restart {
   const char* reason;
 };
 
+/// Names a layer that is given as text, for messages.
+void name_text(LayerOptions& layer, const std::string& flag) {
+  if (layer.query.name.empty() && is_polygon_text(layer.query.path))
+    layer.query.name = "the text of " + flag;
+  layer.match.in_points_crs = !layer.query.name.empty();
+}
+
 }  // namespace
 
 void RunOptions::validate(bool needs_polygons) {
-  filter.polygons_have_heights = match.has_height_ranges();
-  require_usage(!polygons.path.empty() || !(needs_polygons || match.nearest || match.buffer != 0 ||
-                                            match.has_height_ranges()),
-                "--polygons is required\n  Name a file or give WKT with -p, or a box with --bbox.");
+  const MatchOptions& match = polygons.match;
+  require_usage(
+      !polygons.query.path.empty() || !(needs_polygons || match.nearest || match.has_buffer() ||
+                                        filter.has_height_ranges() || !polygons.test.empty()),
+      "--polygons is required\n  Name a file or give WKT with -p, or a box with --bbox.");
   require_usage(filter.z_min.value_or(-Box::kFar) <= filter.z_max.value_or(Box::kFar),
                 "--z-min is above --z-max");
   require_usage(
       !is_remote(output) || !output.starts_with("http"),
       "a web server cannot take an output\n  Name an s3://, gs:// or az:// path, or a local one.");
-  if (polygons.name.empty() && is_polygon_text(polygons.path)) polygons.name = "the text of -p";
-  match.in_points_crs = !polygons.name.empty();
+  name_text(polygons, "-p");
+  for (LayerOptions& other : others) {
+    name_text(other, "--with " + other.name);
+    // With no other use for the points' own coordinates, they are those of the first layer.
+    const bool uses_own =
+        !polygons.query.path.empty() ||
+        std::ranges::any_of(others, [](const auto& one) { return one.columns.empty(); });
+    if (uses_own || !read.columns.empty()) continue;
+    std::tie(read.columns.x, read.columns.y, read.columns.geometry) =
+        std::tie(other.columns.x, other.columns.y, other.columns.geometry);
+    other.columns = {};
+  }
   engine.validate();
 }
 
@@ -47,7 +65,7 @@ Run::Run(const RunOptions& own_options, const Callbacks& callbacks)
       options(own_options),
       report{.command = options.command, .output = options.output, .dry_run = options.dry_run},
       run_files_(protected_files, options.files.overwrite || options.resume) {
-  protected_files.add({options.polygons.path});
+  for (const LayerOptions& layer : selection.layers) protected_files.add({layer.query.path});
   for (JobFile& file : find_inputs(options, *this)) {
     const bool own = stable_hash(file.relative) % options.shard.count == options.shard.number;
     (own ? report.files : other_shards).push_back(std::move(file));
@@ -106,7 +124,7 @@ void Run::execute(const std::function<void()>& attempt) {
           log_ && !per_input ? log_->current(report.output, origin_) : std::nullopt) {
     report.counts = *counts;
     for (JobFile& file : report.files) file.status = Status::skipped;
-    return;
+    return require_matches();
   }
   while (true) {
     try {
@@ -122,11 +140,27 @@ void Run::execute(const std::function<void()>& attempt) {
     first.reset();
     surveyed_ = false;
   }
+  if (per_input || options.dry_run) {
+    report.counts = {};
+    for (const JobFile& file : report.files) report.counts += file.counts;
+    report.outputs = report.count(Status::done);
+  }
+  if (!options.dry_run && (per_input || output_)) require_matches();
   commit_output();
-  if (!per_input && !options.dry_run) return;
-  report.counts = {};
-  for (const JobFile& file : report.files) report.counts += file.counts;
-  report.outputs = report.count(Status::done);
+}
+
+void Run::require_matches() const {
+  const Counts& counts = report.counts;
+  if (!options.min_matched ||
+      static_cast<double>(counts.matched) / static_cast<double>(counts.points) >=
+          *options.min_matched ||
+      *options.min_matched == 0 || report.files.empty())
+    return;
+  throw Error(
+      "only {}, and --min-matched asks for {:g}%\n  {}Check the layers and their CRS, as `pinpoly "
+      "preview` shows them.",
+      report.share(counts.matched, "matched"), 100 * *options.min_matched,
+      per_input ? "Each file's output has been written. " : "");
 }
 
 bool Run::writes_to_pipe() const {
@@ -198,7 +232,8 @@ void Run::report_wrong_usage() {
   }
 }
 
-bool Run::survey(const Needs& needs) {
+bool Run::survey(Consumer& consumer) {
+  const Needs& needs = consumer.needs;
   if (!std::exchange(surveyed_, true)) {
     pending.clear();
     for (JobFile& file : report.files) {
@@ -213,20 +248,27 @@ bool Run::survey(const Needs& needs) {
     report_wrong_usage();
     if (needs.output && batch && first) create_output(first->output);
     if (output_) output_->files.protect({});
-    if (options.dry_run) describe_plan(needs);
+    if (options.dry_run) describe_plan(consumer);
   }
   // A shard without files still writes an empty summary.
   if (stopping || (pending.empty() && !report.files.empty())) output_.reset();
   return !options.dry_run && !stopping && (output_ || !pending.empty());
 }
 
-void Run::describe_plan(const Needs& needs) {
+void Run::describe_plan(Consumer& consumer) {
   std::string& text = report.plan_text;
-  if (!options.polygons.path.empty()) {
-    const PolygonLayer layer = read_layer(needs);
-    text = fmt::format("polygons  {}: {}, {}\n", layer.path, counted(layer.features, "feature"),
-                       describe(layer.crs));
+  std::deque<PolygonLayer> samples;
+  std::vector<const PolygonLayer*> layers;
+  for (size_t i = 0; i < selection.layers.size(); ++i) {
+    const PolygonLayer& layer =
+        *layers.emplace_back(&samples.emplace_back(layers_.read(i, consumer.needs, true)));
+    if (layer.path.empty()) continue;
+    text += fmt::format("{:<9} {}: {}, {}\n", i == 0 ? "polygons" : selection.layers[i].name,
+                        layer.path, counted(layer.features, "feature"), describe(layer.crs));
   }
+  note_polygons(samples.front());
+  Warnings of_samples;
+  if (!pending.empty()) compile(*this, pending, layers, consumer, of_samples);
   for (JobFile* file : pending) file->counts.points = file->info.points.value_or(0);
   for (const JobFile& file : report.files) {
     text +=
@@ -238,29 +280,65 @@ void Run::describe_plan(const Needs& needs) {
   }
 }
 
-PolygonLayer Run::read_layer(const Needs& needs, std::span<const SourceInfo> near) {
-  if (options.polygons.path.empty()) return {};
-  if (!polygons_copy_) polygons_copy_ = LocalCopy::for_gdal(options.polygons.path);
-  LayerQuery query = options.polygons;
-  query.fields = needs.attributes;
-  query.fields.insert(query.fields.end(), {options.match.z_min_from, options.match.z_max_from});
-  std::erase(query.fields, "");
-  query.sample_only = options.dry_run;
-  query.far_features_matter = needs.layer != Needs::Layer::near_inputs;
-  if (!near.empty() && needs.layer != Needs::Layer::all_shapes)
-    query.near = [&](const auto& crs) { return boxes_near(near, options.match, crs); };
-  PolygonLayer layer = timed("polygons", [&] { return read_polygons(query, warnings); });
-  protected_files.add(layer.files);
+PolygonLayer Run::read_layer(const Needs& needs) {
+  PolygonLayer layer = layers_.read(0, needs, false);
+  note_polygons(layer);
+  return layer;
+}
+
+void Run::note_polygons(const PolygonLayer& layer) {
   if (output_) output_->files.protect({});
   report.polygons = layer.features;
-  report.polygons_indexed = options.dry_run ? 0 : layer.features - layer.left_out;
-  return layer;
+  report.polygons_indexed = options.dry_run ? 0 : report.polygons - layer.left_out;
+}
+
+void Run::load_terrain(const Needs& needs, const ScanCost& cost) {
+  if (!terrain || terrain_tiles || needs.device_work == DeviceWork::columns ||
+      cost.laz_points == 0 || !backends.expects_gpu())
+    return;
+  std::vector<Box> boxes;
+  for (const JobFile* file : pending) {
+    if (const auto box = header_bounds(file->info); box && file->gpu_can_decode)
+      boxes.push_back(*box);
+  }
+  terrain_tiles = timed("terrain", [&] {
+    return terrain::HeightTiles::read(terrain->description(), boxes, memory(), warnings);
+  });
+  if (!terrain_tiles)
+    explain("the CPU looks heights up, as the terrain under the inputs exceeds --memory");
+}
+
+void Run::report_tallies(const Query& query) {
+  ScanCounts all{.tallies = std::vector<uint64_t>(query.tallies())};
+  for (const JobFile& file : report.files) all.add_tallies(file.tallies);
+  // What the other files of the job would have added is not known.
+  const bool is_whole = report.count(Status::skipped) == 0 && !report.files.empty();
+  report.layers.clear();
+  report.rules.clear();
+  for (size_t i = 1; i < query.layers; ++i) {
+    const PolygonLayer& layer = query.matchers[i]->layer();
+    const std::string& name = selection.layers[i].name;
+    report.layers.push_back({name, all.tallies[Query::kFirstLayer + i]});
+    if (report.layers.back().points > 0 || !is_whole) continue;
+    warnings.add(
+        "the layer {0} gives no point a shape\n  {1} covers {2}; {3}. If that is wrong, name its "
+        "CRS with --{0}.crs.",
+        name, layer.path, describe(layer.extent), describe(layer.crs));
+  }
+  for (size_t i = 0; i < query.rules.size(); ++i) {
+    const std::string text = query.rules[i].place.text();
+    if (text.empty()) continue;
+    report.rules.push_back({text, all.tallies[query.rule_tally(i)]});
+    if (report.rules.back().points == 0 && is_whole)
+      warnings.add("this rule changes no point: {}", text);
+  }
 }
 
 void Run::warn_of_no_match(const PolygonMatcher& matcher, const ScanCounts& counts) {
   const auto matches = [](const JobFile& file) { return file.counts.matched > 0; };
-  if (counts.points == 0 || options.polygons.path.empty() ||
-      std::ranges::any_of(report.files, matches))
+  const bool has_polygons = !options.polygons.query.path.empty();
+  if (counts.points == 0 || std::ranges::any_of(report.files, matches) ||
+      (!has_polygons && (counts.unchosen < counts.points || options.filter.conditions.empty())))
     return;
   const SourceInfo& info = pending.front()->info;
   const std::string name =
@@ -269,23 +347,25 @@ void Run::warn_of_no_match(const PolygonMatcher& matcher, const ScanCounts& coun
           : fmt::format("{} and {}", info.name, counted(pending.size() - 1, "other file"));
   if (counts.unchosen == counts.points)
     return warnings.add(
-        "{}: no point is chosen\n  Check the flags for classes, returns and heights.", name);
+        "{}: no point is chosen\n  Check --filter, and the flags for classes, returns and heights.",
+        name);
   warnings.add("{}{}",
                matcher.mapping(info.crs).no_match_text(name, counts.extent, counts.sample,
                                                        matcher.index().view()),
-               counts.unchosen > 0 || options.match.has_height_ranges()
-                   ? "\n  Only the chosen points, and those within their polygon's heights, count."
+               counts.unchosen > 0 || matcher.options().has_test
+                   ? "\n  Only the chosen points count, and those that meet --match or lie within "
+                     "their polygon's heights."
                    : "");
 }
 
 void Run::warn_of_mixed_heights(const Needs& needs) {
-  const auto is_height = [](const expr::FieldName& field) {
-    return field.kind == expr::FieldName::Kind::filtered_height || lower_case(field.name) == "z";
-  };
-  const expr::FilterOptions& filter = options.filter;
-  if (!filter.z_min && !filter.z_max && !filter.polygons_have_heights &&
-      std::ranges::none_of(needs.fields, is_height))
-    return;
+  bool compares_heights = options.filter.limits_heights();
+  for (const expr::FieldName& field : fields_named(selection, needs))
+    compares_heights |= lower_case(field.name) == "z";
+  for (const expr::Expression& expression : needs.expressions)
+    compares_heights |=
+        needs.reduction != nullptr && is_height_above_terrain(expression.field, selection);
+  if (!compares_heights) return;
   std::set<std::string> seen{""};
   std::map<std::string, std::string> by_unit;
   for (const JobFile* file : pending) {
@@ -304,7 +384,14 @@ void Run::warn_of_mixed_heights(const Needs& needs) {
 
 void Run::scan(Consumer& consumer) {
   const Needs& needs = consumer.needs;
-  if (!survey(needs)) return;
+  for (size_t i = 1; i < selection.layers.size(); ++i) {
+    if (!uses_layer(selection, needs, i))
+      warnings.add(
+          "no expression uses the layer {0}\n  Test for it with inside({0}), as in --filter "
+          "'inside({0})'.",
+          selection.layers[i].name);
+  }
+  if (!survey(consumer)) return;
   warn_of_mixed_heights(needs);
   const ScanCost cost = cost_of(pending, needs, needs.device_work, nullptr);
   backends.anticipate(cost);
@@ -317,14 +404,15 @@ void Run::scan(Consumer& consumer) {
     sources.push_back({.name = "the input", .crs = options.read.crs, .points = 0});
   // What has gone into a pipe cannot be taken back, so such a run must not need to start again.
   const bool to_pipe = writes_to_pipe();
-  const std::span<const SourceInfo> all = sources;
-  const bool uses_crs = needs.polygons || needs.one_crs;
-  const PolygonMatcher matcher(
-      read_layer(needs, all.first(near_only_ && !to_pipe ? all.size() : 0)), options.match,
-      all.first(uses_crs ? all.size() : 0), *this);
+  const auto query = compile(
+      *this, pending,
+      layers_.load(needs, sources, near_only_ && !to_pipe, [&] { load_terrain(needs, cost); }),
+      consumer);
+  const PolygonMatcher& matcher = query->polygons();
+  note_polygons(matcher.layer());
 
   if (per_input) publisher_.emplace(*this, log_.value(), is_remote(options.output));
-  const ScanResult result = pinpoly::scan(*this, pending, matcher, consumer);
+  const ScanResult result = pinpoly::scan(*this, pending, *query, consumer);
   if (publisher_) publisher_->finish();
   report.chunks.add(result.counts);
   report_wrong_usage();
@@ -341,7 +429,8 @@ void Run::scan(Consumer& consumer) {
   if (!report.files.empty() && report.count(Status::failed) == report.files.size())
     return output_.reset();
 
-  if (needs.polygons) warn_of_no_match(matcher, result.counts);
+  if (needs.polygons || needs.plane) warn_of_no_match(matcher, result.counts);
+  report_tallies(*query);
   report.counts = result.counts;
   timed("flush", [&] { consumer.finish(result.counts); });
 }

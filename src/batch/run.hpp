@@ -1,5 +1,6 @@
 #pragma once
 
+#include "batch/layer_loader.hpp"
 #include "batch/publisher.hpp"
 #include "batch/report.hpp"
 #include "pipeline/scan.hpp"
@@ -28,11 +29,13 @@ class Run : public Job {
   Output& create_output(OutputChoice choice, bool overwrite = false);
   /// Opens and checks the inputs that are left to do, once for each attempt. Returns false if
   /// nothing is to be scanned, as in a dry run.
-  bool survey(const Needs& needs);
+  bool survey(Consumer& consumer);
   /// Surveys the inputs, loads the polygons, scans, and finishes the consumer.
   void scan(Consumer& consumer);
-  /// Reads the polygons and the needed attributes. Given `near`, those far from it may be left out.
-  PolygonLayer read_layer(const Needs& needs, std::span<const SourceInfo> near = {});
+  /// Reads the polygons of `-p`, and the needed attributes.
+  PolygonLayer read_layer(const Needs& needs);
+  /// Throws if fewer of the report's points have matched than `--min-matched` asks for.
+  void require_matches() const;
   /// Publishes the shared output, if there is one. Its inputs are then done.
   void commit_output();
 
@@ -66,15 +69,18 @@ class Run : public Job {
   bool may_replace(const std::string& path) const;
   void skip_if_current(JobFile& file);
   void report_wrong_usage();
-  void describe_plan(const Needs& needs);
+  void describe_plan(Consumer& consumer);
+  void load_terrain(const Needs& needs, const ScanCost& cost);
+  void report_tallies(const Query& query);
+  void note_polygons(const PolygonLayer& layer);
   void warn_of_no_match(const PolygonMatcher& matcher, const ScanCounts& counts);
 
   OutputSet run_files_;
   OutputFile* report_file_ = nullptr;
   OutputFile* trace_file_ = nullptr;
   std::optional<ResumeLog> log_;
-  std::string origin_;                        ///< Of the shared output.
-  std::unique_ptr<LocalCopy> polygons_copy_;  ///< Kept for all attempts, as a pipe is read once.
+  std::string origin_;  ///< Of the shared output.
+  LayerLoader layers_{*this};
   bool surveyed_ = false;
   bool near_only_ = true;  ///< Polygons far from the inputs' headers may be left out.
   std::unique_ptr<Output> output_;

@@ -29,8 +29,7 @@ struct RunOptions : ScanOptions {
   /// The command and the flags that can change its results, in a fixed form, without file names.
   std::string identity;
   std::vector<std::string> points;
-  LayerQuery polygons;  ///< Its path is empty if there are none.
-  MatchOptions match;
+  std::optional<double> min_matched;
 
   Outputs outputs = Outputs::one;
   std::string output;

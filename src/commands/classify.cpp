@@ -5,19 +5,24 @@
 #include <set>
 
 #include "commands/point_writer.hpp"
-#include "expr/editor.hpp"
+
 #include "io/points/parse.hpp"
 #include "support/text.hpp"
 
 namespace pinpoly {
 namespace {
 
-/// Sets the class of each polygon that `--class-from` gives one.
-void read_classes(const ClassifyOptions& options, const PolygonLayer& layer, WriteOptions& out,
-                  Warnings& warnings) {
+constexpr const char* kClassFrom = "--class-from";
+
+/// The class that `--class-from` gives each polygon. `origins` gets where each class was first
+/// named.
+Column read_classes(const ClassifyOptions& options, const PolygonLayer& layer,
+                    std::map<int, std::string>& origins, Warnings& warnings) {
   const Column& column = layer.columns.at(options.class_from);
   const bool mapped = !options.class_map.empty();
   std::set<std::string> values;
+  Column::Integers classes(column.size());
+  std::vector<bool> none(column.size(), true);
   for (size_t p = 0; p < column.size(); ++p) {
     if (column.nulls[p]) continue;
     const std::string text = column.text(p);
@@ -37,8 +42,9 @@ void read_classes(const ClassifyOptions& options, const PolygonLayer& layer, Wri
           "other values a class.",
           origin(), value);
     }
-    const int16_t number = out.classes[p + 1] = static_cast<int16_t>(value);
-    if (!out.class_origins.contains(number)) out.class_origins[number] = origin();
+    const auto number = static_cast<int>(classes[p] = static_cast<int64_t>(value));
+    none[p] = false;
+    if (!origins.contains(number)) origins[number] = origin();
   }
 
   for (const auto& entry : options.class_map) {
@@ -52,31 +58,90 @@ void read_classes(const ClassifyOptions& options, const PolygonLayer& layer, Wri
     warnings.add("{}: field '{}' is null for {}, whose points keep their class", layer.path,
                  column.name, counted(nulls, "polygon"));
   }
+  return {column.name, std::move(classes), std::move(none)};
+}
+
+/// The rules that the flags for classes and point flags stand for.
+std::vector<Rule> rules_of_flags(const ClassifyOptions& options) {
+  std::vector<Rule> rules;
+  const auto add = [&](const char* flag, const std::string& target, const expr::Expression& value,
+                       const char* condition) {
+    const expr::Expression test = expr::stand_in(flag, condition, {value});
+    rules.push_back({{test.place, {.flag = flag, .name = target}, value, test}});
+  };
+  const auto number = [](int value) {
+    return expr::Expression{.type = ValueType::integer, .value = value};
+  };
+  if (options.class_value)
+    add("--class", "classification", number(*options.class_value), "inside(polygon)");
+  if (!options.class_from.empty())
+    add(kClassFrom, "classification", expr::Expression::attribute(kPolygonLayer, kClassFrom),
+        "?1 is not null");
+  if (options.class_outside) {
+    add("--class-outside", "classification", number(*options.class_outside), "not inside(polygon)");
+    rules.back().for_unchosen = true;
+  }
+  for (const std::string& flag : options.flags)
+    add("--set-flag", flag, number(1), "inside(polygon)");
+  return rules;
 }
 
 class Classify final : public PointWriter {
  public:
   Classify(const ClassifyOptions& options, Run& run)
-      : PointWriter(run, options.match.overlap == Overlap::all ? RowSelection::repeated
-                                                               : RowSelection::all),
-        options_(options),
-        with_id_(!options.columns.id.empty() || !options.edits_points()) {
-    // With a class to set and no column asked for, the records keep their length.
+      : PointWriter(run, options.polygons.match.overlap == Overlap::all ? RowSelection::repeated
+                                                                        : RowSelection::all),
+        options_(options) {
+    needs.use_any_polygons(run.selection);
+    needs.rules = rules_of_flags(options);
+    for (const std::string& text : options.rules)
+      needs.rules.push_back({expr::parse_assignment("--set", text)});
+    // With a field to set and no column asked for, the records keep their length.
+    with_id_ = !options.columns.id.empty() || (needs.rules.empty() && needs.polygons);
     const bool adds_columns = with_id_ || !options.columns.fields.empty();
-    if (adds_columns && options.match.nearest) measures_.emplace_back("polygon_distance");
-    if (adds_columns && run.terrain) measures_.emplace_back("hag");
+    if (adds_columns && options.polygons.match.nearest)
+      add_measure("polygon_distance", expr::stand_in("--nearest", "distance(polygon)"));
+    if (adds_columns && run.terrain) add_measure("hag", run.selection.height.value());
+
     needs.attributes = options.columns.attributes();
     needs.attributes.push_back(options.class_from);
+    if (!options.class_from.empty()) {
+      needs.derived[kClassFrom] = [this](const PolygonLayer& layer, Warnings& warnings) {
+        return read_classes(options_, layer, class_origins_, warnings);
+      };
+    }
     // New fields take their types, and texts their codes, from the whole layer.
-    if (!adds_columns && options.class_map.empty() && !options.match.nearest)
+    if (!adds_columns && options.rules.empty() && options.class_map.empty() &&
+        !options.polygons.match.nearest)
       needs.layer = Needs::Layer::near_inputs;
-    needs.unmatched = run.terrain ? Needs::Unmatched::decoded : Needs::Unmatched::copied;
+    needs.unmatched = run.terrain || !options.rules.empty() ? Needs::Unmatched::decoded
+                                                            : Needs::Unmatched::copied;
+    needs.repeats_points = needs.rows == RowSelection::repeated;
+    needs.point_format = options.point_format;
     needs.device_work = DeviceWork::edit;
   }
 
-  void start(const PolygonMatcher& matcher) override {
-    matcher_ = &matcher;
-    const PolygonLayer& layer = matcher.layer();
+  void compile(QueryBuilder& builder) override {
+    if (options_.class_value) class_origins_[*options_.class_value] = "--class";
+    if (options_.class_outside) class_origins_[*options_.class_outside] = "--class-outside";
+    const auto add_column = [&](const std::string& name, expr::Term value,
+                                const expr::Place& place) {
+      builder.add_values(value, place);
+      computed_.push_back(
+          {.name = name,
+           .computed = value.type == ValueType::null ? ValueType::integer : value.type});
+      if (value.type == ValueType::text)
+        computed_.back().possible_texts = builder.graph().possible_texts(value);
+    };
+    for (size_t i = 0; i < measures_.size(); ++i)
+      add_column(measures_[i], builder.compiler().value(needs.expressions[i]), {});
+    for (const Rule& rule : needs.rules) builder.apply(rule);
+    for (const QueryBuilder::NewField& field : builder.new_fields())
+      add_column(field.name.name, field.value, field.name.place);
+  }
+
+  void start(const Query& query) override {
+    const PolygonLayer& layer = query.polygons().layer();
     if (!options_.columns.id.empty()) {
       const Column& ids = layer.columns.at(options_.columns.id);
       if (const auto nulls = std::count(ids.nulls.begin(), ids.nulls.end(), true)) {
@@ -86,37 +151,36 @@ class Classify final : public PointWriter {
             layer.path, ids.name, counted(nulls, "polygon"));
       }
     }
-    const auto out =
-        write_options(options_, needs.rows, options_.columns.columns(layer, with_id_, measures_));
-    out->id_name = options_.columns.id_name();
-    out->flags = options_.flags;
-    out->point_format = options_.point_format;
-    const auto given = [&](std::optional<int> value, const char* flag) {
-      if (value) out->class_origins[*value] = flag;
-      return static_cast<int16_t>(value.value_or(expr::Editor::kKeepClass));
-    };
-    if (options_.sets_classes()) {
-      out->classes.assign(layer.fids.size() + 1, given(options_.class_value, "--class"));
-      out->classes.front() = given(options_.class_outside, "--class-outside");
+    std::vector<Column> columns = options_.columns.columns(layer, with_id_, computed_);
+    for (const std::string& target : query.targets) {
+      if (std::ranges::count(columns, lower_case(target),
+                             [](const Column& column) { return lower_case(column.name); }) > 0)
+        throw UsageError(
+            "a rule sets '{}', which this run also replaces\n  Give the new fields other names "
+            "with --prefix.",
+            target);
     }
-    if (!options_.class_from.empty()) read_classes(options_, layer, *out, run.warnings);
+    const auto out = write_options(options_, needs.rows, std::move(columns));
+    out->id_name = options_.columns.id_name();
+    out->targets = query.targets;
+    out->skipped_class = options_.class_outside;
+    out->class_origins = class_origins_;
+    out->point_format = options_.point_format;
     start_writing(out);
   }
 
   void consume(ChunkState& state) override {
-    state.scratch.resize(state.count * measures_.size());
-    for (size_t column = 0; column < measures_.size(); ++column) {
-      const double* values = measures_[column] == "hag" ? state.heights : state.distances.data();
-      for (size_t i = 0; i < state.count; ++i)
-        state.scratch[i * measures_.size() + column] = values[i];
-    }
-    if (needs.rows == RowSelection::repeated) {
-      state.pairs.start(matcher_->index(), matcher_->rules(), state);
+    Evaluation& results = state.evaluation;
+    if (needs.repeats_points) {
+      state.pairs.start(results, state);
       return encode_pairs(state);
     }
+    OpenInput& input = *state.input;
+    for (size_t i = 0; input.records.table && i < results.edits.size(); ++i)
+      input.source().edit(*state.chunk, input.binding.targets[i], results.edits[i]);
     state.counts.rows = state.chunk->points;
-    state.input->writer->encode(*state.chunk,
-                                {.ids = state.polygons(), .measures = measures(state)});
+    input.writer->encode(
+        *state.chunk, {.ids = state.polygons(), .values = results.values, .edits = results.edits});
   }
 
   /// Any pairs beyond the first batch are written here, a batch at a time, while other chunks wait.
@@ -146,8 +210,14 @@ class Classify final : public PointWriter {
   }
 
  private:
-  Measures measures(const ChunkState& state) const noexcept {
-    return state.count == 0 ? Measures{} : Measures{state.scratch.data(), measures_.size()};
+  /// Adds a column with a value for each point, unless a rule makes one of that name.
+  void add_measure(const std::string& name, expr::Expression value) {
+    const std::string column = options_.columns.prefix + name;
+    if (std::ranges::count(needs.rules, lower_case(column),
+                           [](const Rule& rule) { return lower_case(rule.target.name); }) > 0)
+      return;
+    measures_.push_back(column);
+    needs.expressions.push_back(std::move(value));
   }
 
   void encode_pairs(ChunkState& state) const {
@@ -156,17 +226,27 @@ class Classify final : public PointWriter {
     pairs.advance(PointSink::kRepeatedBytes /
                   std::max<size_t>(writer.longest_record(*state.chunk), 64));
     state.counts.rows += pairs.ids.size();
+    state.evaluation.run_for_pairs(pairs.points, pairs.ids);
     writer.encode(*state.chunk,
-                  {pairs.ids, pairs.points, pairs.resumes, pairs.done(), measures(state)});
+                  {pairs.ids, pairs.points, pairs.resumes, pairs.done(), state.evaluation.values});
   }
 
   const ClassifyOptions& options_;
   bool with_id_;
-  std::vector<std::string> measures_;  ///< The columns that have a value for each point.
-  const PolygonMatcher* matcher_ = nullptr;
+  std::vector<std::string> measures_;  ///< The names for `needs.expressions`.
+  std::vector<Column> computed_;
+  std::map<int, std::string> class_origins_;
 };
 
 }  // namespace
+
+void ClassifyOptions::validate() {
+  outputs = Outputs::one_or_per_input;
+  const bool names_polygons = edits_points() || !columns.id.empty() || !columns.fields.empty() ||
+                              polygons.match.overlap == Overlap::all;
+  RunOptions::validate(rules.empty() || names_polygons);
+  require_usage(rules.size() <= 255, "classify takes --set at most 255 times");
+}
 
 void classify(const ClassifyOptions& options, Run& run) {
   run.execute([&] {
@@ -174,7 +254,8 @@ void classify(const ClassifyOptions& options, Run& run) {
     run.scan(consumer);
   });
   const Counts& counts = run.report.counts;
-  run.report.outcome = run.report.share(counts.matched, "matched");
+  const bool has_layers = !options.polygons.query.path.empty() || !options.others.empty();
+  run.report.outcome = run.report.share(counts.matched, has_layers ? "matched" : "chosen");
   if (counts.rows != counts.points)
     run.report.outcome += ", giving " + counted(counts.rows, "row") + ',';
 }

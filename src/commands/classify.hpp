@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include "batch/run.hpp"
 #include "commands/polygon_columns.hpp"
 
@@ -11,18 +12,16 @@ struct ClassifyOptions : RunOptions {
   std::string class_from;
   std::map<std::string, int> class_map;
   std::optional<int> class_outside;
-  uint8_t flags = 0;  ///< Bits of expr::PointFlag.
+  std::set<std::string> flags;  ///< The names of the flags to set.
+  std::vector<std::string> rules;
   std::optional<int> point_format;
 
   bool sets_classes() const noexcept { return class_value || !class_from.empty() || class_outside; }
-  bool edits_points() const noexcept { return sets_classes() || flags != 0; }
-  void validate() {
-    outputs = Outputs::one_or_per_input;
-    RunOptions::validate(true);
-  }
+  bool edits_points() const noexcept { return sets_classes() || !flags.empty(); }
+  void validate();
 };
 
-/// Writes each point with its polygon's id, attributes, class or flags.
+/// Writes each point with its polygon's id, attributes, class or flags, and with what rules set.
 void classify(const ClassifyOptions& options, Run& run);
 
 }  // namespace pinpoly

@@ -8,12 +8,13 @@ namespace {
 class Clip final : public PointWriter {
  public:
   Clip(bool invert, Run& run) : PointWriter(run, RowSelection::subset), invert_(invert) {
+    needs.use_any_polygons(run.selection);
     needs.layer = Needs::Layer::near_inputs;
     needs.unmatched = invert ? Needs::Unmatched::decoded : Needs::Unmatched::dropped;
     needs.device_work = DeviceWork::keep;
   }
 
-  void start(const PolygonMatcher& /*matcher*/) override {
+  void start(const Query& /*query*/) override {
     start_writing(write_options(run.options, needs.rows));
   }
 
@@ -25,7 +26,8 @@ class Clip final : public PointWriter {
 
   void finish(const ScanCounts& all) override {
     if (invert_ && all.rows == 0 && all.points > 0)
-      run.warnings.add("every point lies in a polygon, so --invert leaves none");
+      run.warnings.add("every point {}, so --invert leaves none",
+                       needs.plane ? "is chosen" : "lies in a polygon");
     PointWriter::finish(all);
   }
 

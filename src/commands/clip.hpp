@@ -9,7 +9,7 @@ struct ClipOptions : RunOptions {
 
   void validate() {
     outputs = Outputs::one_or_per_input;
-    RunOptions::validate(true);
+    RunOptions::validate(filter.conditions.empty());
   }
 };
 

@@ -6,7 +6,7 @@
 
 #include <numeric>
 #include "commands/point_writer.hpp"
-#include "expr/editor.hpp"
+
 #include "support/limits.hpp"
 #include "terrain/ground_model.hpp"
 
@@ -16,7 +16,8 @@ namespace {
 using expr::FieldName;
 using terrain::GroundModel;
 
-constexpr int16_t kGroundClass = 2;
+constexpr uint64_t kUnclassified = 1;
+constexpr uint64_t kGroundClass = 2;
 
 /// One GroundModel for each CRS. Thread-safe.
 class GroundModels {
@@ -84,26 +85,28 @@ class GroundClasses final : public PointWriter {
     needs.polygons = false;
   }
 
-  void start(const PolygonMatcher& /*matcher*/) override {
+  void start(const Query& /*query*/) override {
     const auto options = write_options(run.options, needs.rows);
-    options->classes = {expr::Editor::kKeepClass, kGroundClass, 1};
+    options->targets = {"classification"};
     start_writing(options);
   }
 
   void consume(ChunkState& state) override {
-    // These stand in for polygons, to select a row of the table of classes above.
-    constexpr int32_t kGround = 0;
-    constexpr int32_t kNoLongerGround = 1;
-    const std::span<int32_t> ids = state.polygons();
-    for (size_t i = 0; i < ids.size(); ++i)
-      ids[i] = state.column(1)[i] == kGroundClass ? kNoLongerGround : kNoPolygon;
+    const double* classes = state.column(1);
+    const std::span<int32_t> is_ground = state.polygons();
+    std::ranges::fill(is_ground, kNoPolygon);
     models_.value()
         .of(state.input->info)
         .for_each_ground_point(stored_points(state), state.coding.value(), chosen_heights(state),
-                               [&](size_t i) { ids[i] = kGround; });
-    state.counts.matched = std::ranges::count(ids, kGround);
-    state.counts.rows = ids.size();
-    state.input->writer->encode(*state.chunk, {ids});
+                               [&](size_t i) { is_ground[i] = 0; });
+    Edits edits;
+    for (uint32_t i = 0; i < state.count; ++i) {
+      if ((is_ground[i] == 0) != (classes[i] == kGroundClass))
+        edits.push_back({i, is_ground[i] == 0 ? kGroundClass : kUnclassified});
+    }
+    state.counts.matched = std::ranges::count(is_ground, 0);
+    state.counts.rows = state.count;
+    state.input->writer->encode(*state.chunk, {.ids = is_ground, .edits = {&edits, 1}});
   }
 
   void end(OpenInput& input) override {
@@ -200,7 +203,9 @@ std::map<Input*, std::string> scan_lowest(std::vector<std::shared_ptr<Input>>& i
   for (JobFile& file : copies) files.push_back(&file);
   LowestPoints consumer(models);
   survey(run, files, consumer.needs);
-  if (!files.empty()) scan(run, files, PolygonMatcher({}, {}, {}, run), consumer);
+  const auto no_polygons = std::make_shared<const PolygonMatcher>(
+      PolygonLayer(), MatchOptions(), std::span<const SourceInfo>(), run);
+  if (!files.empty()) scan(run, files, *compile(run, files, {no_polygons}, consumer), consumer);
   std::map<Input*, std::string> errors;
   for (const JobFile& file : copies) {
     if (file.status == JobFile::Status::failed) errors[file.input.get()] = file.error;
@@ -251,7 +256,7 @@ void ground(const GroundOptions& options, Run& run) {
   run.execute([&] {
     std::optional<GroundModels> models;
     GroundClasses consumer(models, run);
-    if (!run.survey(consumer.needs)) return;
+    if (!run.survey(consumer)) return;
     run.decoded_chunks = std::make_unique<DecodedChunks>(run.memory() / 4);
     run.backends.solver(0);  // A GPU that is demanded and missing is refused before the scan.
     gather(models, options, run);

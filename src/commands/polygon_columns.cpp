@@ -21,13 +21,15 @@ Column ColumnOptions::ids(const PolygonLayer& layer) const {
 }
 
 std::vector<Column> ColumnOptions::columns(const PolygonLayer& layer, bool with_id,
-                                           const std::vector<std::string>& measures) const {
+                                           std::vector<Column> computed) const {
   std::vector<Column> all;
   if (with_id) all.push_back(ids(layer));
   for (const std::string& field : fields)
     all.emplace_back(layer.columns.at(field)).name.insert(0, prefix);
-  for (const std::string& name : measures)
-    all.push_back({.name = prefix + name, .kind = Column::Kind::measure});
+  for (Column& column : computed) {
+    column.nulls.resize(std::max<size_t>(layer.fids.size(), 1));
+    all.push_back(std::move(column));
+  }
   std::set<std::string> names;
   for (const Column& column : all) {
     if (names.insert(lower_case(column.name)).second) continue;

@@ -15,10 +15,9 @@ struct ColumnOptions {
   std::vector<std::string> attributes() const;
   /// The column polygon_id.
   Column ids(const PolygonLayer& layer) const;
-  /// polygon_id unless `with_id` is false, each `--field`, and then a measure of each of those
-  /// names.
+  /// polygon_id unless `with_id` is false, each `--field`, and then the computed columns.
   std::vector<Column> columns(const PolygonLayer& layer, bool with_id = true,
-                              const std::vector<std::string>& measures = {}) const;
+                              std::vector<Column> computed = {}) const;
 };
 
 }  // namespace pinpoly

@@ -40,7 +40,7 @@ class Preview final : public Consumer {
         output_(run.create_output({options.output})),
         colouring_(options.colouring) {
     using Kind = expr::FieldName::Kind;
-    if (!colouring_ && !options.polygons.path.empty()) colouring_ = Colouring::polygon;
+    if (!colouring_ && !options.polygons.query.path.empty()) colouring_ = Colouring::polygon;
     if (colouring_ == Colouring::classes)
       needs.fields.push_back({Kind::classification, "--colour-by class"});
     if (colouring_ != Colouring::polygon)
@@ -50,7 +50,8 @@ class Preview final : public Consumer {
     needs.layer = Needs::Layer::all_shapes;
   }
 
-  void start(const PolygonMatcher& matcher) override {
+  void start(const Query& query) override {
+    const PolygonMatcher& matcher = query.polygons();
     matcher_ = &matcher;
     points_.resize(257);
     if (colouring_ != Colouring::polygon) return;
@@ -62,7 +63,7 @@ class Preview final : public Consumer {
   void consume(ChunkState& state) override {
     const size_t count = state.count;
     const bool classes = colouring_ == Colouring::classes;
-    const auto& fields = state.input->fields;
+    const auto fields = std::span(state.input->binding.fields).first(needs.fields.size());
     const double* values = state.column(0);
     const double* heights =
         !fields.empty() && fields.back() ? state.column(fields.size() - 1) : nullptr;
@@ -95,7 +96,7 @@ class Preview final : public Consumer {
     const Report& report = run_.report;
     const CrsMapping& mapping = matcher_->mapping();
     const std::optional<Crs>& crs = mapping.crs();
-    const bool has_polygons = !options_.polygons.path.empty();
+    const bool has_polygons = !options_.polygons.query.path.empty();
     picture::Map map{.size = static_cast<int>(options_.size),
                      .cells = grid_.cells(),
                      .cell_side = grid_.side(),
@@ -207,8 +208,9 @@ void preview(const PreviewOptions& options, Run& run) {
     run.scan(consumer);
   });
   Report& report = run.report;
-  report.outcome = options.polygons.path.empty() ? counted(report.counts.points, "point") + " drawn"
-                                                 : report.share(report.counts.matched, "matched");
+  report.outcome = options.polygons.query.path.empty()
+                       ? counted(report.counts.points, "point") + " drawn"
+                       : report.share(report.counts.matched, "matched");
 }
 
 }  // namespace pinpoly

@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 
+#include <array>
 #include "geometry/portable.hpp"
 
 namespace pinpoly {
@@ -17,6 +18,8 @@ struct alignas(16) Point {
   double y;
   friend bool operator==(const Point&, const Point&) = default;
 };
+
+using Vector3 = std::array<double, 3>;
 
 /// A LAS position, as the file stores it.
 struct alignas(8) IntPoint {

@@ -58,7 +58,7 @@ double PolygonSet::area(size_t polygon) const noexcept {
 }
 
 std::vector<int32_t> precedence(const PolygonSet& polygons, std::span<const int64_t> fids,
-                                Overlap rule) {
+                                Overlap rule, const std::function<double(size_t)>& area) {
   std::vector<int32_t> order(polygons.size());
   std::iota(order.begin(), order.end(), 0);
   if (!std::ranges::is_sorted(fids)) {
@@ -67,7 +67,7 @@ std::vector<int32_t> precedence(const PolygonSet& polygons, std::span<const int6
   if (rule == Overlap::last) std::ranges::reverse(order);
   if (rule == Overlap::smallest) {
     std::vector<double> areas(polygons.size());
-    for (size_t p = 0; p < areas.size(); ++p) areas[p] = polygons.area(p);
+    for (size_t p = 0; p < areas.size(); ++p) areas[p] = area ? area(p) : polygons.area(p);
     std::ranges::stable_sort(order, {}, [&](int32_t p) { return areas[p]; });
   }
   return order;

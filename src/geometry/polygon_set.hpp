@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include <functional>
 #include "geometry/point.hpp"
 
 namespace pinpoly {
@@ -50,8 +51,9 @@ struct PolygonSet {
 enum class Overlap : uint8_t { first, last, smallest, all };
 
 /// Returns the polygons' positions, the winner of any overlap first. `fids` has one entry for
-/// each polygon. Among equal areas the lowest FID wins. Overlap::all goes by FID.
+/// each polygon. Among equal areas the lowest FID wins. Overlap::all goes by FID. `area` replaces
+/// the polygons' own areas.
 std::vector<int32_t> precedence(const PolygonSet& polygons, std::span<const int64_t> fids,
-                                Overlap rule);
+                                Overlap rule, const std::function<double(size_t)>& area = {});
 
 }  // namespace pinpoly

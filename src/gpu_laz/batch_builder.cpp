@@ -22,7 +22,10 @@ Task BatchBuilder::task_for(const ChunkRequest& request, Load& load) const noexc
   if (task.device_work == DeviceWork::columns) load.down += padded(task.packed_bytes());
   if (task.device_work == DeviceWork::columns || task.device_work == DeviceWork::total) return task;
   const bool spliced = task.device_work == DeviceWork::edit && task.layout.format.extended();
-  const size_t added = size_t{task.count} * (1 + job_->added) / 4;
+  // A class, and what comes from the polygon, repeat from point to point. Other values may not.
+  const size_t repeating = 1 + task.attribute_bytes;
+  const size_t all = std::max(task.edited_bytes, 1U) + job_->added;
+  const size_t added = task.count * repeating / 4 + task.count * (all - repeating) * 9 / 8;
   load.down += growth_ * padded(added + (spliced ? 0 : request.bytes + request.bytes / 16) + 256);
   return task;
 }
@@ -153,8 +156,8 @@ size_t BatchBuilder::collect() {
     if (requests_[i].kind != ChunkRequest::Kind::task) return;
     const Task& task = tasks[requests_[i].task];
     if (task.status != Task::Status::done) return;
-    results[i] =
-        std::make_unique<GpuChunkResult>(task.counts, las::Recoded{task.first_id, output_of(task)});
+    results[i] = std::make_unique<GpuChunkResult>(
+        task.counts, las::Recoded{output_of(task), {task.counts.lowest, task.counts.highest}});
     for (const auto& piece : std::ranges::equal_range(pieces, i, {}, &BlockPlanner::Piece::request))
       results[i]->recoded.pieces.push_back(fetch_piece(piece));
   });

@@ -38,8 +38,10 @@ class LazDevice : public Interface {
   virtual bool has_watchdog() const noexcept = 0;
   /// There is one batch for each stream.
   virtual GpuBatch& batch(size_t stream) = 0;
-  /// Uploads the job's tables for later launches. `polygons` is the layer's size.
-  virtual void prepare(const gpu_laz::JobParams& job, size_t polygons) = 0;
+  /// Copies an array to the device, for as long as this lives, and returns its address there.
+  virtual const void* upload(const void* array, size_t bytes) = 0;
+  /// Sets the job for later launches. Its pointers come from `upload`.
+  virtual void prepare(const gpu_laz::JobParams& job) = 0;
   /// Waits for all batches, and moves the totals to the host.
   virtual void drain() = 0;
 };

@@ -13,11 +13,7 @@ namespace {
 constexpr size_t kLongestRecord = 1024;
 
 bool is_needed(size_t layer, laz::Fields fields) {
-  using Parts = laz::LayeredChunk;
-  return layer == Parts::kPositionLayer || fields.others ||
-         (layer == Parts::kHeightLayer && fields.height) ||
-         (layer == Parts::kClassLayer && fields.classification) ||
-         (layer == Parts::kFlagLayer && fields.flags);
+  return layer == laz::kPositionLayer || fields.layers.has(layer);
 }
 
 }  // namespace
@@ -29,6 +25,18 @@ bool can_decode(const PointSource& source) {
          !is_remote(source.info().name) && lidar->file().layout.size <= kLongestRecord;
 }
 
+bool can_run(const Query& query) {
+  const auto needs_host = [](const expr::Instruction& step) {
+    return step.op >= expr::Op::store_with_faults ||
+           ((step.op == expr::Op::load && step.type == ValueType::text) ||
+            (step.op == expr::Op::store && step.operand_type == ValueType::text));
+  };
+  return query.layers <= kMostLayers && query.loads.size() <= kMostLoads &&
+         query.targets.size() + query.values <= kMostTargets && query.tallies() <= kMostTallies &&
+         query.program.registers <= kMostRegisters &&
+         std::ranges::none_of(query.program.code, needs_host);
+}
+
 FileParams::FileParams(size_t own_number, const Wanted& wanted) : number(own_number) {
   if (!can_decode(*wanted.source)) return;
   source = std::static_pointer_cast<const las::LasSource>(wanted.source);
@@ -37,14 +45,9 @@ FileParams::FileParams(size_t own_number, const Wanted& wanted) : number(own_num
           .version = file.scheme ? file.scheme->layer_version() : 0U,
           .stride = static_cast<uint32_t>(file.layout.size),
           .columns = source->columns(),
-          .locates = wanted.index != nullptr,
-          .filter = wanted.filter->rule};
-  if (wanted.index == nullptr) return;
-  task.reader = wanted.index->integer_reader(file.header.scaling());
-  for (size_t i = 0; i < task.operands.size(); ++i) {
-    if (const auto field = wanted.filter->fields[i])
-      task.operands[i] = source->dimensions()[*field];
-  }
+          .locates = wanted.locates && !wanted.binding->mappings.front()->moves_points()};
+  task.readers[0] = wanted.query->polygons().index().integer_reader(file.header.scaling());
+  if (wanted.device_work == DeviceWork::columns || !describe_query(wanted)) return;
   const auto* sink = dynamic_cast<const las::RecodingSink*>(wanted.writer);
   writer = sink != nullptr && sink->can_adopt() ? sink : nullptr;
   if (wanted.device_work == DeviceWork::keep && writer != nullptr) {
@@ -52,35 +55,58 @@ FileParams::FileParams(size_t own_number, const Wanted& wanted) : number(own_num
     task.shift = source->shift();
     task.may_copy = source->usual_coding() && task.shift == decltype(task.shift){};
     keeps_nodes = writer->keeps_nodes();
-  } else if ((wanted.device_work == DeviceWork::edit && describe_edits()) ||
-             (wanted.device_work == DeviceWork::total && describe_totals(wanted))) {
+  } else if (wanted.device_work == DeviceWork::total ||
+             (wanted.device_work == DeviceWork::edit && describe_edits(*wanted.binding))) {
     task.device_work = wanted.device_work;
   }
 }
 
-/// Returns false if a GPU cannot make the writer's records.
-bool FileParams::describe_edits() {
-  const auto* sink = dynamic_cast<const las::LasSink*>(writer);
-  if (sink == nullptr || sink->editor().output().size > kLongestRecord) return false;
-  editor = &sink->editor();
-  const size_t added = editor->extra().added;
-  // The host splices the layers of a layered format, so there the new bytes may lie anywhere.
-  task.added_at = task.layout.format.extended() ? task.layout.size : editor->output().size - added;
-  task.stride = std::max<uint32_t>(task.stride, task.added_at + added);
-  task.may_copy = sink->may_copy_chunks() && editor->in_place();
+/// Returns false if the points must pass through PROJ, or be measured on an ellipsoid.
+bool FileParams::describe_query(const Wanted& wanted) {
+  const Query& query = *wanted.query;
+  const Binding& binding = *wanted.binding;
+  for (size_t layer = 0; layer < query.layers; ++layer) {
+    const PolygonMatcher& matcher = *query.matchers[layer];
+    const CrsMapping& mapping = *binding.mappings[layer];
+    if (mapping.reads_points() || binding.coordinates[layer] ||
+        (matcher.view().has_segments() &&
+         (mapping.transforms() || matcher.metric().value().geographic())))
+      return false;
+    task.readers[layer] = matcher.index().integer_reader(source->file().header.scaling());
+  }
+  for (size_t i = 0; i < query.loads.size(); ++i) {
+    if (const auto field = binding.fields[query.loads[i].field])
+      task.loads[i] = source->dimensions()[*field];
+  }
+  task.height_scale = wanted.height_scale;
   return true;
 }
 
-/// Returns false if there are too many values, or the categories are no plain bytes.
-bool FileParams::describe_totals(const Wanted& wanted) {
-  const stats::Aggregation aggregation = wanted.aggregation;
-  if (aggregation.values > kMostValues) return false;
-  const auto column = [&](size_t i) { return source->dimensions()[wanted.fields[i].value()]; };
-  for (uint32_t i = 0; i < aggregation.values; ++i)
-    task.values[i] = column(aggregation.value_column(i));
-  if (aggregation.categories) task.category = column(aggregation.category_column());
-  const las::StoredNumber& by = task.category;
-  return by.stored == las::Stored::u8 && !by.scaling && !by.no_data;
+/// Returns false if a GPU cannot make the writer's records.
+bool FileParams::describe_edits(const Binding& binding) {
+  const auto* sink = dynamic_cast<const las::LasSink*>(writer);
+  if (sink == nullptr || sink->editor().output().size > kLongestRecord) return false;
+  const las::RecordEditor& own = sink->editor();
+  const size_t added = own.extra().added;
+  const auto& computed = own.extra().addition->computed;
+  // The host splices the layers of a layered format, so there the new bytes may lie anywhere.
+  const size_t added_at =
+      task.layout.format.extended() ? task.layout.size : own.output().size - added;
+  // A new field must not overwrite an old one that the query may still read.
+  if (added_at < task.layout.size && !computed.empty()) return false;
+  editor = &own;
+  task.added_at = added_at;
+  task.stride = std::max<uint32_t>(task.stride, task.added_at + added);
+  task.may_copy = sink->may_copy_chunks() && own.in_place();
+  task.sets_heights = own.sets_heights;
+  task.attribute_bytes = computed.empty() ? added : computed.front().number.offset;
+  for (const StoredNumber& target : binding.targets) {
+    task.targets[task.first_new_field++] = target;
+    task.edited_bytes += size_of(target.stored);
+  }
+  for (size_t i = 0; i < computed.size(); ++i)
+    (task.targets[task.first_new_field + i] = computed[i].number).offset += added_at;
+  return true;
 }
 
 std::unique_ptr<GpuChunkResult> FileParams::next_result() {

@@ -4,15 +4,18 @@
 #include <atomic>
 #include <deque>
 
-#include "expr/point_filter.hpp"
 #include "gpu_laz/task.hpp"
 #include "io/las/recoded.hpp"
 #include "io/points/sink.hpp"
+#include "query/binding.hpp"
 
 namespace pinpoly::gpu_laz {
 
 /// Whether a GPU can decode the source.
 bool can_decode(const PointSource& source);
+
+/// Whether a GPU can run the query. It may still have to leave some inputs to the CPU.
+bool can_run(const Query& query);
 
 /// What a GPU made of one chunk.
 struct GpuChunkResult {
@@ -25,11 +28,11 @@ struct FileParams {
   /// What a scan wants of an input that is ready for `claim`.
   struct Wanted {
     std::shared_ptr<const PointSource> source;
-    DeviceWork device_work;     ///< Becomes DeviceWork::columns if the input does not allow it.
-    const PolygonIndex* index;  ///< Null if the GPU is not to locate the points.
-    const expr::PointFilter* filter;
-    std::span<const std::optional<size_t>> fields;  ///< The columns of `aggregation`.
-    stats::Aggregation aggregation;
+    DeviceWork device_work;  ///< Becomes DeviceWork::columns if the input does not allow it.
+    bool locates;
+    const Query* query;
+    const Binding* binding;
+    double height_scale;
     const PointSink* writer;
   };
 
@@ -56,8 +59,8 @@ struct FileParams {
   std::atomic<bool> abandoned{false};  ///< The input has failed, so no more chunks are sent.
 
  private:
-  bool describe_edits();
-  bool describe_totals(const Wanted& wanted);
+  bool describe_query(const Wanted& wanted);
+  bool describe_edits(const Binding& binding);
 };
 
 /// One chunk that waits for a batch. An input that the CPU decodes may have one declined request,

@@ -15,6 +15,35 @@ size_t most_open_inputs() {
   return std::max<size_t>(open_file_limit(), kForOthers + 3) / 3 - kForOthers / 3;
 }
 
+Upload upload_to(LazDevice& device) {
+  return {[&device](const void* array, size_t bytes) { return device.upload(array, bytes); }};
+}
+
+JobParams uploaded_job(const GpuLazScheduler::Options& options, LazDevice& device) {
+  const Upload upload = upload_to(device);
+  const Query& query = *options.query;
+  JobParams job = options.job;
+  if (job.device_work == DeviceWork::columns) {
+    job.index = query.polygons().index().uploaded(upload);
+    return job;
+  }
+  std::vector<ShapesView> layers;
+  for (const auto& matcher : query.matchers) {
+    const size_t first = std::ranges::find(query.matchers, matcher) - query.matchers.begin();
+    layers.push_back(first < layers.size() ? layers[first] : matcher->uploaded(upload));
+  }
+  upload(layers.front().groups = query.shapes(0).groups, query.groups.size());
+  upload(job.layers = layers.data(), layers.size());
+  job.index = layers.front().polygons;
+  job.program = query.program.uploaded(upload);
+  job.for_points = query.for_points;
+  job.for_pairs = query.for_pairs;
+  job.for_matches = query.for_matches;
+  job.plane = query.plane;
+  if (options.terrain != nullptr) job.terrain = options.terrain->uploaded(upload);
+  return job;
+}
+
 }  // namespace
 
 GpuLazScheduler::GpuLazScheduler(const std::vector<std::shared_ptr<LazDevice>>& devices,
@@ -30,7 +59,10 @@ GpuLazScheduler::GpuLazScheduler(const std::vector<std::shared_ptr<LazDevice>>& 
   const size_t staging = options_.memory / (batches + 1) / 16 * 16;
   // It takes about 16 chunks at once, of 3 MB each, for a GPU to keep up with one core.
   const size_t least_work = std::min<size_t>(thread_count(), 16) * (48 << 20);
-  for (const auto& device : devices) device->prepare(options_.job, options_.polygons);
+  options_.job.by_pairs = options_.query->by_pairs;
+  for (const auto& device : devices)
+    device->prepare(
+        jobs_.emplace_back(log.timed("backend", [&] { return uploaded_job(options_, *device); })));
   for (size_t stream = 0; stream < options_.streams; ++stream) {
     for (const auto& device : devices) {
       // 1.5 times the chunks that the GPU can run at once are queued, so that it stays busy while
@@ -67,10 +99,14 @@ void GpuLazScheduler::open_more(size_t count) {
     for (size_t chunk = 0; chunk < input->results_due; ++chunk) queue_.push_back({input, chunk});
     // All editors of a scan have the same tables.
     if (input->editor == nullptr || std::exchange(has_editor_, true)) continue;
-    job.editor = input->editor->rule();
     job.added = input->editor->extra().added;
-    job.extra_bytes = job.added == 0 ? nullptr : input->editor->extra().values_for(kNoPolygon);
-    for (const auto& device : *devices_) device->prepare(job, options_.polygons);
+    const Bytes& bytes = input->editor->extra().addition->values;
+    for (size_t i = 0; job.added > 0 && i < jobs_.size(); ++i) {
+      LazDevice& device = *(*devices_)[i];
+      jobs_[i].added = job.added;
+      upload_to(device)(jobs_[i].extra_bytes = bytes.data(), bytes.size());
+      device.prepare(jobs_[i]);
+    }
   }
 }
 

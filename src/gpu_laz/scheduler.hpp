@@ -15,8 +15,9 @@ namespace pinpoly::gpu_laz {
 class GpuLazScheduler {
  public:
   struct Options {
-    JobParams job;
-    size_t polygons;
+    JobParams job;  ///< The scheduler adds all that it takes from the query and the writers.
+    const Query* query;
+    const terrain::HeightTiles* terrain;  ///< May be null.
     size_t inputs;
     uint64_t points;
     bool output_per_input;
@@ -46,6 +47,7 @@ class GpuLazScheduler {
   const std::vector<std::shared_ptr<LazDevice>>* devices_;
   Options options_;
   Log* log_;
+  std::vector<JobParams> jobs_;  ///< For each device, with its addresses.
   bool has_editor_ = false;
   BlockPlanner planner_;
   size_t most_open_;

@@ -5,8 +5,10 @@
 // kernel needs the other's registers. Each version skips the tasks of the other kind.
 #pragma once
 
+#include "gpu_laz/record_point.hpp"
 #include "gpu_laz/task.hpp"
 #include "io/laz/coder/chunks.hpp"
+#include "io/laz/coder/patch.hpp"
 
 namespace pinpoly::gpu_laz {
 
@@ -45,36 +47,11 @@ PINPOLY_INLINE void stage_output(const BatchMemory& memory, Task& task, uint32_t
   task.staging = {offset, size};
 }
 
-/// Gives the record its polygon's class, flags and extra bytes.
-PINPOLY_INLINE void edit_record(const JobParams& job, const Task& task, int32_t id, uint8_t* record,
-                                MatchCounts& counts) noexcept {
-  las::edit_labels(job.editor, id, task.layout.format.extended(), record + laz::Labels::kOffset,
-                   counts.changed);
-  for (uint32_t i = 0; i < job.added; ++i)
-    record[task.added_at + i] = job.extra_bytes[static_cast<size_t>(id + 1L) * job.added + i];
-}
-
-/// Lays out what `stats::reduce` needs of point `i`.
-PINPOLY_INLINE void note_values(const JobParams& job, const BatchMemory& memory, const Task& task,
-                                uint32_t i, const uint8_t* record, double height,
-                                MatchCounts& counts) noexcept {
-  const stats::Aggregation aggregation = job.aggregation;
-  double* columns = memory.at<double>(task.work.columns) + i;
-  if (aggregation.heights) columns[0] = height;
-  if (aggregation.categories) {
-    const double category = task.category.in(record);
-    counts.categories.put(static_cast<uint32_t>(category));
-    columns[aggregation.category_column() * task.count] = category + 1;
-  }
-  for (uint32_t value = 0; value < aggregation.values; ++value)
-    columns[aggregation.value_column(value) * task.count] = task.values[value].in(record);
-}
-
 PINPOLY_INLINE void shift_record(const Task& task, uint8_t* record, MatchCounts& counts) noexcept {
   for (size_t axis = 0; axis < 3; ++axis, record += sizeof(int32_t)) {
     if (task.shift[axis] == 0) continue;
     const int64_t moved = laz::read<int32_t>(record) + task.shift[axis];
-    counts.overflows += moved != static_cast<int32_t>(moved) ? 1 : 0;
+    counts.failures += moved != static_cast<int32_t>(moved) ? 1 : 0;
     laz::write(record, static_cast<int32_t>(moved));
   }
 }
@@ -100,7 +77,7 @@ PINPOLY_INLINE void pack_columns(const JobParams& job, const BatchMemory& memory
   const uint32_t count = task.count;
   auto* ids = memory.at<int32_t>(task.work.coded.offset);
   for (uint32_t i = Team::lane(); task.locates && i < count; i += Team::kLanes)
-    ids[i] = locate(job.index, task.reader, laz::read<IntPoint>(records.at(i)));
+    ids[i] = locate(job.index, task.readers[0], laz::read<IntPoint>(records.at(i)));
   uint8_t* out = memory.at<uint8_t>(task.work.coded.offset) + task.id_bytes();
   for (uint32_t column = 0; column < task.columns.count; ++column) {
     const las::Columns::Range range = task.columns.ranges[column];
@@ -116,110 +93,108 @@ PINPOLY_INLINE void pack_columns(const JobParams& job, const BatchMemory& memory
   stage_output<Team>(memory, task, static_cast<uint32_t>(task.packed_bytes()));
 }
 
-/// For all other work. Filters and locates the points, and then edits, keeps or lays out each.
+/// For DeviceWork::total with pairs. A point's first pair takes its own row, and each further pair
+/// one of the lane's spare rows, the next of which is `spare`.
+template <class Team>
+PINPOLY_INLINE void lay_out_pairs(const JobParams& job, const BatchMemory& memory, const Task& task,
+                                  uint32_t i, uint32_t& spare, RecordPoint& own) noexcept {
+  PolygonList list;
+  own.polygon.shape == kSeveralPolygons ? own.list(list) : list.push_back(own.polygon.shape);
+  for (size_t pair = 0; pair < list.size(); ++pair) {
+    const uint32_t row = pair == 0 ? i : std::exchange(spare, spare + Team::kLanes);
+    if (list.overflows || row >= job.rows(task.count)) return void(++own.counts.failures);
+    memory.at<int32_t>(task.work.ids)[row] = own.polygon.shape = list[pair];
+    own.row = memory.at<double>(task.work.columns) + row;
+    own.run(job.for_pairs);
+  }
+}
+
+/// For all other work. Runs the query on each point, which edits its record or lays out its
+/// columns.
 template <class Team>
 PINPOLY_INLINE void match(const JobParams& job, const BatchMemory& memory, Task& task) noexcept {
   if (task.status != Task::Status::done || task.device_work == DeviceWork::columns) return;
   const laz::Strided records = records_of(memory, task);
+  const bool totals = job.device_work == DeviceWork::total;
   auto* ids = memory.at<int32_t>(task.work.ids);
-  MatchCounts own;
+  RecordPoint own(job, task);
+  MatchCounts& counts = own.counts;
+  uint32_t spare = task.count + Team::lane();
   for (uint32_t i = Team::lane(); i < task.count; i += Team::kLanes) {
     uint8_t* record = records.at(i);
-    const auto point = laz::read<IntPoint>(record);
-    own.least = {std::min(own.least.x, point.x), std::min(own.least.y, point.y)};
-    own.most = {std::max(own.most.x, point.x), std::max(own.most.y, point.y)};
-    double height = 0;
-    const bool chosen = task.filter.admits([&](expr::Filter::Operand operand) {
-      const double value = task.operands[operand].in(record);
-      if (operand == expr::Filter::kHeight) height = value;
-      return value;
-    });
-    own.heightless += height >= -Box::kFar ? 0 : 1;
-    own.unchosen += chosen ? 0 : 1;
-    int32_t id = chosen ? locate(job.index, task.reader, point) : kNoPolygon;
-    if (job.device_work == DeviceWork::total) {
+    own.start(record);
+    counts.least = {std::min(counts.least.x, own.point.x), std::min(counts.least.y, own.point.y)};
+    counts.most = {std::max(counts.most.x, own.point.x), std::max(counts.most.y, own.point.y)};
+    if (totals) own.row = memory.at<double>(task.work.columns) + i;
+    if (job.for_points.first != job.for_points.end) own.run(job.for_points);
+    const int32_t id = own.polygon.shape = own.chosen ? own.polygon.shape : kNoPolygon;
+    counts.unchosen += own.chosen ? 0 : 1;
+    counts.matched += id != kNoPolygon ? 1 : 0;
+    if (totals) {
       ids[i] = id;
-      memory.at<IntPoint>(task.work.points)[i] = point;
-      note_values(job, memory, task, i, record, height, own);
-      continue;
+      memory.at<IntPoint>(task.work.points)[i] = own.point;
+      if (job.by_pairs && id != kNoPolygon) lay_out_pairs<Team>(job, memory, task, i, spare, own);
+    } else if (job.device_work == DeviceWork::edit) {
+      ++counts.kept;
+      for (uint32_t byte = 0; byte < task.attribute_bytes; ++byte)
+        record[task.added_at + byte] =
+            job.extra_bytes[static_cast<size_t>(id + 1L) * job.added + byte];
+      if (!task.sets_heights) continue;
+      const auto height = laz::read<int32_t>(record + sizeof(IntPoint));
+      counts.lowest = std::min(counts.lowest, height);
+      counts.highest = std::max(counts.highest, height);
+    } else {
+      counts.kept += ids[i] = (id == kNoPolygon) == job.invert ? 1 : 0;
+      if (ids[i] != 0) shift_record(task, record, counts);
     }
-    if (job.rules.ranges != nullptr)
-      id = admitted(job.index, job.rules, id, task.reader.exact(point), height);
-    own.matched += id != kNoPolygon ? 1 : 0;
-    if (i == 0) task.first_id = id;
-    if (job.device_work == DeviceWork::edit) {
-      ++own.kept;
-      edit_record(job, task, id, record, own);
-      continue;
-    }
-    own.kept += ids[i] = (id == kNoPolygon) == job.invert ? 1 : 0;
-    if (ids[i] != 0) shift_record(task, record, own);
   }
-  const MatchCounts all = Team::total(own);
+  for (; totals && spare < job.rows(task.count); spare += Team::kLanes) ids[spare] = kNoPolygon;
+  const MatchCounts all = Team::total(counts);
   task.counts = all;
-  if (all.overflows > 0) task.status = Task::Status::declined;
+  if (all.failures > 0) task.status = Task::Status::declined;
   if (all.kept > 0 && all.kept < task.count) compact_records<Team>(records, ids, task.count);
 }
 
-/// For DeviceWork::total. Gives `totals` the lane's share of the points, and returns how many
-/// matched.
+/// For DeviceWork::total. Gives `totals` the lane's share of the rows.
 template <class Team, class Totals>
-PINPOLY_INLINE uint32_t reduce_share(const JobParams& job, const BatchMemory& memory,
-                                     const Task& task, Totals& totals) noexcept {
+PINPOLY_INLINE void reduce_share(const JobParams& job, const BatchMemory& memory, const Task& task,
+                                 Totals& totals) noexcept {
   const stats::LocatedPoints in{job.aggregation,
-                                job.rules,
+
                                 memory.at<IntPoint>(task.work.points),
                                 true,
-                                task.reader.scaling,
+                                task.readers[0].scaling,
                                 memory.at<int32_t>(task.work.ids),
                                 memory.at<double>(task.work.columns),
-                                task.count};
+                                job.rows(task.count)};
   // The lanes take short runs of points side by side, and synchronise after each run.
   constexpr size_t kRun = Team::kLanes == 1 ? size_t{1} << 32 : 8;
-  uint32_t matched = 0;
   for (size_t start = 0; start < in.stride; start += kRun * Team::kLanes) {
     const size_t first = start + Team::lane() * kRun;
-    matched += stats::reduce(job.index, in, first, std::min(first + kRun, in.stride), totals);
+    stats::reduce(job.index, in, first, std::min(first + kRun, in.stride), totals);
     Team::sync();
   }
-  return matched;
 }
 
-/// The output is the sizes of the class layer, the flag layer and each added layer, and then those
-/// layers. A layer that has not changed is left out.
+/// The output is a patch, unless nothing has changed.
 template <class Team>
 PINPOLY_INLINE void encode_edited_layers(const JobParams& job, const BatchMemory& memory,
                                          Task& task) noexcept {
-  using Out = laz::Writer<Team>;
-  const bool classes = task.counts.changed.classes > 0;
-  const bool flags = task.counts.changed.flags > 0;
-  if (!classes && !flags && job.added == 0) return;
-  const laz::Scratch scratch = scratch_of(memory, task);
-  const laz::Strided records = records_of(memory, task);
-  const uint32_t count = task.count;
-  auto* sizes = memory.at<uint32_t>(task.work.coded.offset);
-  laz::StreamPacker<Team> streams(memory.at<uint8_t>(task.work.coded.offset),
-                                  (2 + job.added) * sizeof(uint32_t), task.work.coded.size);
-  const auto encode_field = [&](auto field, uint32_t offset) {
-    return streams.add([&](Out& out) {
-      return laz::code_layer<decltype(field)>(out, scratch.slots, records + offset, scratch.infos,
-                                              count);
-    });
-  };
-  sizes[0] = classes ? encode_field(laz::ClassField{}, laz::Labels::kOffset + 2) : laz::kLeftOut;
-  sizes[1] = flags ? encode_field(laz::FlagField{}, laz::Labels::kOffset + 1) : laz::kLeftOut;
-  for (uint32_t byte = 0; byte < job.added; ++byte) {
-    const laz::Strided values = records + (task.added_at + byte);
-    uint32_t changes = 0;
-    for (uint32_t i = Team::lane(); i < count; i += Team::kLanes)
-      changes += values.get<1>(i) != values.get<1>(0) ? 1 : 0;
-    sizes[2 + byte] = Team::sum(changes) == 0 ? 0 : streams.add([&](Out& out) {
-      return laz::code_item_layer<laz::ExtraByte>(out, scratch.slots, values, scratch.infos, count,
-                                                  task.version);
-    });
+  if (task.counts.edited == 0 && job.added == 0) return;
+  const laz::RecordLayout layout = task.layout;
+  laz::LayerSet changed;
+  for (uint32_t i = 0; i < task.first_new_field; ++i) {
+    if (((task.counts.edited >> i) & 1) != 0)
+      changed.put(layout, task.targets[i].offset, size_of(task.targets[i].stored));
   }
-  Team::sync();
-  stage_output<Team>(memory, task, streams.size());
+  const laz::Strided records = records_of(memory, task);
+  auto* patch = memory.at<uint8_t>(task.work.coded.offset);
+  laz::copy_bytes<Team>(patch, records.first, task.stride);
+  stage_output<Team>(memory, task,
+                     laz::write_patch<Team>(
+                         layout, task.version, changed, job.added,
+                         [&](uint32_t offset) { return records + offset; }, task.count,
+                         scratch_of(memory, task), patch, task.work.coded.size));
 }
 
 template <class Team, bool Layered>
@@ -238,7 +213,7 @@ PINPOLY_INLINE void encode_edits(const JobParams& job, const BatchMemory& memory
   if (!task.is_due(DeviceWork::edit) || task.layout.format.extended() != Layered) return;
   if constexpr (Layered) {
     encode_edited_layers<Team>(job, memory, task);
-  } else if (!task.may_copy || task.counts.changed.classes + task.counts.changed.flags > 0) {
+  } else if (!task.may_copy || task.counts.edited != 0) {
     encode_records<Team, false>(memory, task, {task.layout.format, task.added_at + job.added});
   }
 }

@@ -19,7 +19,7 @@ uint64_t lay_out(const JobParams& job, Task& task, uint64_t start) noexcept {
   };
   // Even noise hardly grows when it is encoded. A chunk that outgrows this is left to the CPU.
   uint64_t coded = block ? count * task.stride : task.staging.size;
-  if (task.device_work == DeviceWork::edit) coded += count * (2 + job.added);
+  if (task.device_work == DeviceWork::edit) coded += count * (1 + task.edited_bytes + job.added);
   if (task.device_work == DeviceWork::columns)
     coded = std::max<uint64_t>(coded, task.packed_bytes());
   const bool totals = task.device_work == DeviceWork::total;
@@ -30,9 +30,10 @@ uint64_t lay_out(const JobParams& job, Task& task, uint64_t start) noexcept {
   work.infos = take(layered ? count * sizeof(laz::PointInfo) : 0);
   work.records = take(count * task.stride);
   const bool keeps = task.device_work == DeviceWork::keep && !block;
-  work.ids = take(totals || keeps ? count * sizeof(int32_t) : 0);
+  const uint64_t rows = job.rows(task.count);
+  work.ids = take(totals || keeps ? rows * sizeof(int32_t) : 0);
   work.points = take(totals ? count * sizeof(IntPoint) : 0);
-  work.columns = take(totals ? count * job.aggregation.columns() * sizeof(double) : 0);
+  work.columns = take(totals ? rows * job.aggregation.columns() * sizeof(double) : 0);
   return start;
 }
 

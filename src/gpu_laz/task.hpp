@@ -2,24 +2,47 @@
 #pragma once
 
 #include "backend/backend.hpp"
-#include "expr/filter.hpp"
-#include "io/las/record.hpp"
+#include "expr/program.hpp"
+#include "index/shapes.hpp"
+#include "io/las/columns.hpp"
 #include "io/laz/header_stats.hpp"
+#include "io/points/stored_number.hpp"
 #include "stats/reduce.hpp"
+#include "terrain/height_tiles.hpp"
 
 namespace pinpoly::gpu_laz {
+
+// The most that a query may have for a GPU to run it. With more, the GPU only decodes and locates.
+constexpr size_t kMostLayers = 8;
+constexpr size_t kMostLoads = 12;
+constexpr size_t kMostTargets = 12;  ///< With the new fields.
+constexpr size_t kMostTallies = 32;
+constexpr size_t kMostRegisters = 40;
+constexpr size_t kMostPairs = 16;  ///< For one point. The CPU redoes a chunk with more.
 
 /// What all chunks of a scan share. Its pointers are valid where the steps run.
 struct JobParams {
   DeviceWork device_work = DeviceWork::columns;  ///< A task has this or DeviceWork::columns.
-  IndexView index{};
-  MatchRules rules;
   stats::Aggregation aggregation;
   bool invert = false;  ///< DeviceWork::keep keeps the unmatched points.
-  expr::Editor editor;
+  IndexView index{};    ///< Of the layer of `-p`.
+
+  // As in the Query.
+  expr::ProgramView program{};
+  expr::Routine for_points;
+  expr::Routine for_pairs;
+  expr::Routine for_matches;
+  bool plane = false;
+  bool by_pairs = false;
+  const ShapesView* layers = nullptr;
+  terrain::HeightTilesView terrain;
+
   /// The bytes to add to an unmatched record, and then those for each polygon.
   const uint8_t* extra_bytes = nullptr;
   uint32_t added = 0;  ///< How many bytes each record gains.
+
+  /// The rows for DeviceWork::total. With pairs, each point brings one spare row.
+  constexpr uint32_t rows(uint32_t points) const noexcept { return by_pairs ? 2 * points : points; }
 };
 
 /// What matching counted in a chunk.
@@ -27,24 +50,25 @@ struct MatchCounts {
   uint32_t matched = 0;
   uint32_t kept = 0;
   uint32_t unchosen = 0;
-  uint32_t heightless = 0;
-  uint32_t overflows = 0;  ///< Coordinates that the shift takes out of 32 bits.
-  las::EditCounts changed;
+  uint32_t failures = 0;  ///< Points that only the CPU can finish, or can name in an error.
+  uint32_t edited = 0;    ///< A bit for each target that has changed.
   IntPoint least{INT32_MAX, INT32_MAX};
   IntPoint most{INT32_MIN, INT32_MIN};
-  expr::ByteSet categories;
+  int32_t lowest = INT32_MAX;  ///< The heights after any edit.
+  int32_t highest = INT32_MIN;
+  std::array<uint32_t, kMostTallies> tallies{};
 
   PINPOLY_INLINE void add(const MatchCounts& other) noexcept {
     matched += other.matched;
     kept += other.kept;
     unchosen += other.unchosen;
-    heightless += other.heightless;
-    overflows += other.overflows;
-    changed.classes += other.changed.classes;
-    changed.flags += other.changed.flags;
+    failures += other.failures;
+    edited |= other.edited;
     least = {std::min(least.x, other.least.x), std::min(least.y, other.least.y)};
     most = {std::max(most.x, other.most.x), std::max(most.y, other.most.y)};
-    categories.add(other.categories);
+    lowest = std::min(lowest, other.lowest);
+    highest = std::max(highest, other.highest);
+    for (size_t i = 0; i < kMostTallies; ++i) tallies[i] += other.tallies[i];
   }
 };
 
@@ -65,8 +89,6 @@ struct WorkLayout {
   ByteRange coded;  ///< First the compressed chunk, and later the task's output.
 };
 
-constexpr size_t kMostValues = 8;
-
 /// Rounds a size up to a whole number of 16-byte accesses.
 constexpr size_t padded(size_t bytes) noexcept { return (bytes + 15) / 16 * 16; }
 
@@ -84,17 +106,22 @@ struct Task {
   WorkLayout work;
   /// In the staging buffer: first the chunk's needed layers, and later any output.
   ByteRange staging;
-  IntegerReader reader;
+  std::array<IntegerReader, kMostLayers> readers;
 
   // For DeviceWork::columns.
   las::Columns columns;
   bool locates = false;
 
-  expr::Filter filter;
-  std::array<las::StoredNumber, expr::Filter::kOperands> operands;
-  // For DeviceWork::total.
-  std::array<las::StoredNumber, kMostValues> values;
-  las::StoredNumber category;  ///< One byte at most. The totals know it by its value plus one.
+  // For all other work.
+  std::array<std::optional<StoredNumber>, kMostLoads> loads;
+  double height_scale = 1;  ///< From the terrain's unit to the file's.
+
+  // For DeviceWork::edit.
+  std::array<StoredNumber, kMostTargets> targets;  ///< Those of the rules, and then the new fields.
+  uint32_t first_new_field = 0;
+  uint32_t edited_bytes = 0;     ///< In each record, by the rules.
+  uint32_t attribute_bytes = 0;  ///< The first of the added bytes, which come from the polygon.
+  bool sets_heights = false;
   // For DeviceWork::edit and DeviceWork::keep.
   uint32_t added_at = 0;  ///< Where a record takes the job's extra bytes.
   bool may_copy = false;  ///< If no record changes, the host copies the stored chunk.
@@ -104,7 +131,7 @@ struct Task {
   uint32_t from_record = 0;
 
   Status status = Status::declined;
-  int32_t first_id = 0;
+
   MatchCounts counts;
   laz::HeaderStats header_stats;  ///< Of a block.
 

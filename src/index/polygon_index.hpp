@@ -6,12 +6,13 @@
 #include "geometry/polygon_set.hpp"
 #include "index/layout.hpp"
 #include "support/pages.hpp"
+#include "support/upload.hpp"
 
 namespace pinpoly {
 
 struct IndexOptions {
   Boundary boundary = Boundary::inside;
-  /// Keep polygons that are hidden under others, for `for_each_match`.
+  /// Keep polygons that are hidden under others, for `for_each_polygon`.
   bool keep_overlaps = false;
   /// About how many points will be located. Fewer points get a coarser index that is built
   /// sooner. No answer depends on it.
@@ -39,6 +40,14 @@ class PolygonIndex {
                const IndexOptions& options);
 
   const IndexView& view() const noexcept { return view_; }
+  IndexView uploaded(const Upload& upload) const {
+    IndexView copy = view_;
+    upload(copy.entries, entry_count_);
+    upload(copy.words, word_count_);
+    upload(copy.word_edges, word_count_);
+    upload(copy.vertices, vertex_count_);
+    return copy;
+  }
   const Box& bounds() const noexcept { return bounds_; }
   IntegerReader integer_reader(const Scaling& scaling) const noexcept {
     return IntegerReader::make(view_.lattice, bounds_, scaling);

@@ -130,7 +130,7 @@ const char* CrsMapping::likely_cause(const Box& extent) const {
     return "The polygons are not in degrees, as their CRS says. Name the right one with "
            "--polygons-crs.";
   }
-  const Box bounds = polygons().bounds();
+  const Box bounds = layer_->paths.empty() ? polygons().bounds() : layer_->extent;
   if (!moves_points() && extent.meets(bounds))
     return "The extents overlap, so the points may simply miss every polygon.";
   return "They cover different places, or a CRS is wrong or missing: see --points-crs and "

@@ -30,6 +30,9 @@ struct PointGroup {
 /// enough, and otherwise transforms every point. Thread-safe once constructed.
 class CrsMapping {
  public:
+  /// The points of a chunk at which a missing datum grid is looked for.
+  static constexpr size_t kDatumChecks = 16;
+
   /// `layer` must outlive this.
   CrsMapping(PointGroup group, const PolygonLayer& layer, bool wrap_longitude, Log& log);
 

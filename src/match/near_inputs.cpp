@@ -39,7 +39,8 @@ std::optional<std::vector<Box>> boxes_near(std::span<const SourceInfo> sources,
                                            const MatchOptions& options,
                                            const std::optional<Crs>& polygons_crs) {
   const double reach = std::max(options.buffer, 0.0) + options.nearest.value_or(0);
-  if (options.wrap_longitude || (reach > 0 && (!polygons_crs || polygons_crs->geographic())))
+  if (options.wrap_longitude || !options.buffer_from.empty() ||
+      (reach > 0 && (!polygons_crs || polygons_crs->geographic())))
     return std::nullopt;
   const double margin =
       reach > 0 && polygons_crs ? 1.01 * reach / polygons_crs->metres_per_unit() : 0;

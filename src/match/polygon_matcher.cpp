@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <numbers>
 #include "io/points/parse.hpp"
 #include "io/polygons/buffer.hpp"
 #include "support/text.hpp"
@@ -32,6 +33,8 @@ std::vector<PointGroup> group_by_crs(std::span<const SourceInfo> sources,
   return groups;
 }
 
+}  // namespace
+
 void warn_of_units(const PolygonLayer& layer, const std::optional<Crs>& crs, Warnings& warnings) {
   if (!crs) {
     warnings.add(
@@ -41,9 +44,10 @@ void warn_of_units(const PolygonLayer& layer, const std::optional<Crs>& crs, War
         layer.path);
     return;
   }
-  const double scale = crs->geographic() || layer.polygons.vertices.empty()
-                           ? 1
-                           : map_scale(*crs, layer.polygons.bounds().at(0.5, 0.5));
+  Box bounds = layer.polygons.bounds();
+  bounds.add(bounds_of(layer.paths.vertices));
+  const double scale =
+      crs->geographic() || bounds.empty() ? 1 : map_scale(*crs, bounds.at(0.5, 0.5));
   if (std::abs(scale - 1) > 0.01) {
     warnings.add(
         "{}: distances are measured on its map, {}, which draws them {:.2f} times their length "
@@ -53,8 +57,6 @@ void warn_of_units(const PolygonLayer& layer, const std::optional<Crs>& crs, War
   }
 }
 
-}  // namespace
-
 PolygonMatcher::PolygonMatcher(PolygonLayer layer, const MatchOptions& options,
                                std::span<const SourceInfo> sources, Log& log)
     : options_(options), layer_(std::move(layer)) {
@@ -63,7 +65,6 @@ PolygonMatcher::PolygonMatcher(PolygonLayer layer, const MatchOptions& options,
   if (!layer_.crs && options.in_points_crs) layer_.crs = points_crs;
   if (!layer_.crs && layer_.path.empty()) layer_.crs = groups.front().crs;
   shape_polygons(points_crs, log);
-  read_ranges();
 
   double points = 0;
   for (const PointGroup& group : groups) {
@@ -72,13 +73,15 @@ PolygonMatcher::PolygonMatcher(PolygonLayer layer, const MatchOptions& options,
   }
 
   const Stage stage(log.timeline, "index");
-  const std::vector<int32_t> order = precedence(original(), layer_.fids, options.overlap);
+  const std::vector<int32_t> order = precedence(original(), layer_.fids, options.overlap,
+                                                [this](size_t shape) { return rough_area(shape); });
   const PolygonSet& polygons = mappings_.front().polygons();
   index_ = std::make_unique<PolygonIndex>(
       polygons, order,
-      IndexOptions{options.boundary, rules_.every || rules_.ranges != nullptr, points});
-  if (options.nearest && metric_)
-    nearest_ = std::make_unique<NearestIndex>(layer_.polygons, order, *metric_, *options.nearest);
+      IndexOptions{options.boundary, options.overlap == Overlap::all || options.has_test, points});
+  view_.polygons = index_->view();
+  view_.every = options.overlap == Overlap::all;
+  index_segments(order);
   log.explain(fmt::format(
       "indexed {} with {} in {:.1f} MB", counted(layer_.features - layer_.left_out, "polygon"),
       counted(polygons.edge_count(), "edge"), static_cast<double>(index_->bytes()) / 1e6));
@@ -90,14 +93,15 @@ const CrsMapping& PolygonMatcher::mapping(const std::string& crs) const {
 }
 
 void PolygonMatcher::shape_polygons(const std::optional<Crs>& points_crs, Log& log) {
-  if (options_.wrap_longitude || options_.buffer != 0) original_ = layer_.polygons;
+  if (options_.wrap_longitude || options_.has_buffer()) original_ = layer_.polygons;
   handle_antimeridian(layer_, options_.wrap_longitude, log.warnings);
   log.timed("validate", [&] { check_validity(layer_, log.warnings); });
-  if (options_.buffer == 0 && !options_.nearest) return;
+  if (!options_.has_buffer() && !options_.nearest) return;
   const std::optional<Crs>& crs = layer_.crs ? layer_.crs : points_crs;
   warn_of_units(layer_, crs, log.warnings);
   const Metric& metric = metric_.emplace(crs);
-  if (options_.buffer == 0) return;
+  if (!options_.has_buffer()) return;
+  read_buffers(log.warnings);
 
   const auto holds_nothing = [&](size_t p) {
     return layer_.polygons.polygon_starts[p] == layer_.polygons.polygon_starts[p + 1];
@@ -106,67 +110,75 @@ void PolygonMatcher::shape_polygons(const std::optional<Crs>& points_crs, Log& l
   for (size_t p = 0; p < layer_.fids.size(); ++p) {
     if (!holds_nothing(p)) present.push_back(p);
   }
-  layer_.polygons = log.timed("buffer", [&] { return buffered(layer_, metric, options_.buffer); });
+  layer_.polygons = log.timed("buffer", [&] { return buffered(layer_, metric, buffers_); });
   if (const auto gone = std::ranges::count_if(present, holds_nothing))
-    log.warnings.add("{}: --buffer {} leaves nothing of {}", layer_.path, options_.buffer,
+    log.warnings.add("{}: {} leaves nothing of {}", layer_.path,
+                     options_.buffer_from.empty() ? fmt::format("--buffer {}", options_.buffer)
+                                                  : "--buffer-from",
                      counted(gone, "polygon"));
 }
 
-void PolygonMatcher::read_ranges() {
-  rules_.every = options_.overlap == Overlap::all;
-  if (!options_.has_height_ranges()) return;
-  ranges_.assign(layer_.fids.size() + 1, {-Box::kFar, Box::kFar});
-  rules_.ranges = ranges_.data();
-  for (const auto& [name, end] : {std::pair(options_.z_min_from, &HeightRange::low),
-                                  std::pair(options_.z_max_from, &HeightRange::high)}) {
-    if (name.empty()) continue;
-    const Column& column = layer_.columns.at(name);
-    for (size_t p = 0; p < column.size(); ++p) {
-      if (column.nulls[p]) continue;
-      ranges_[p].*end = parse_number(column.text(p), false);
-      if (!std::isnan(ranges_[p].*end)) continue;
-      throw Error(
-          "{}, feature {}: field '{}' holds '{}', which is not a height\n  Make it a number, or "
-          "null for no limit.",
-          layer_.path, layer_.fids[p], column.name, column.text(p));
-    }
+void PolygonMatcher::read_buffers(Warnings& warnings) {
+  buffers_.assign(layer_.fids.size(), options_.buffer);
+  if (options_.buffer_from.empty()) return;
+  const Column& column = layer_.columns.at(options_.buffer_from);
+  std::vector<std::string> missing;
+  for (size_t p = 0; p < column.size(); ++p) {
+    Datum value = 0;
+    const uint8_t state = parse_value(column.text(p), ValueType::real, false, value);
+    buffers_[p] = state == kValid ? real_of(value) : 0;
+    if (state == kNull) missing.push_back(std::to_string(layer_.fids[p]));
+    if (state != kUnreadable && std::abs(buffers_[p]) <= 1e6) continue;
+    throw Error(
+        "{}, feature {}: field '{}' holds '{}', which is no buffer\n  Make it a number of metres "
+        "up to 1,000,000, or null for none.",
+        layer_.path, layer_.fids[p], column.name, column.text(p));
   }
+  if (missing.empty()) return;
+  warnings.add("{}: field '{}' is null for {}, which get no buffer: FID {}", layer_.path,
+               column.name, counted(missing.size(), "shape"), listed(missing, 5));
+}
+
+/// It only has to order the shapes. In the layer's units.
+double PolygonMatcher::rough_area(size_t shape) const {
+  double area = original().area(shape);
+  if (layer_.paths.empty() || buffers_.empty() || !metric_) return area;
+  const double radius = std::max(buffers_[shape], 0.0) / metric_->metres_per_unit();
+  layer_.paths.for_each_path(shape, [&](std::span<const Point> path) {
+    area += std::numbers::pi * radius * radius;
+    for (size_t i = 1; i < path.size(); ++i)
+      area += 2 * radius * std::hypot(path[i].x - path[i - 1].x, path[i].y - path[i - 1].y);
+  });
+  return area;
+}
+
+void PolygonMatcher::index_segments(std::span<const int32_t> order) {
+  if (!metric_ || (layer_.paths.empty() && !options_.nearest)) return;
+  buffered_ = SegmentIndex(nullptr, layer_.paths, buffers_, std::nullopt, *metric_);
+  if (options_.nearest)
+    nearest_ = SegmentIndex(&layer_.polygons, layer_.paths, buffers_, options_.nearest, *metric_);
+  ranks_.resize(order.size());
+  for (int32_t rank = 0; rank < std::ssize(order); ++rank) ranks_[order[rank]] = rank;
+  view_.buffered = buffered_.view();
+  view_.nearest = nearest_.view();
+  view_.ranks = ranks_.data();
+  view_.metres_per_unit = metric_->metres_per_unit();
+}
+
+ShapesView PolygonMatcher::uploaded(const Upload& upload) const {
+  ShapesView copy = view_;
+  copy.polygons = index_->uploaded(upload);
+  copy.buffered = buffered_.uploaded(upload);
+  copy.nearest = nearest_.uploaded(upload);
+  upload(copy.ranks, ranks_.size());
+  return copy;
 }
 
 std::function<bool(const Box&)> PolygonMatcher::may_match(const CrsMapping& mapping) const {
-  if (mapping.moves_points()) return {};
-  double margin = 0;
-  if (options_.nearest && metric_) {
-    if (mapping.transforms() || metric_->geographic()) return {};
-    margin = *options_.nearest * 1.001 / metric_->metres_per_unit();
-  }
-  return [this, margin](const Box& box) { return index_->may_touch(box.widened(margin)); };
-}
-
-void PolygonMatcher::find_nearest(const CrsMapping& mapping, PointBatch& batch) const {
-  batch.distances.resize(batch.count);
-  size_t i = 0;
-  std::function<bool(int32_t)> admits;
-  if (rules_.ranges != nullptr)
-    admits = [&](int32_t polygon) { return rules_.admits(polygon, batch.heights[i]); };
-  for (; i < batch.count; ++i) {
-    batch.distances[i] = batch.ids[i] == kNoPolygon ? kNan : 0;
-    if (batch.ids[i] != kNoPolygon || !batch.chosen(i)) continue;
-    if (const auto found = nearest_->find(mapping.in_layer_crs(batch.position(i)), admits)) {
-      batch.ids[i] = found->polygon;
-      batch.distances[i] = found->metres;
-    }
-  }
-}
-
-size_t PolygonMatcher::refine(const CrsMapping& mapping, PointBatch& batch) const {
-  const std::span<int32_t> ids = batch.polygons();
-  for (size_t i = 0; batch.flags != nullptr && i < ids.size(); ++i)
-    ids[i] = batch.flags[i] != 0 ? ids[i] : kNoPolygon;
-  for (size_t i = 0; rules_.ranges != nullptr && i < ids.size(); ++i)
-    ids[i] = admitted(index_->view(), rules_, ids[i], batch.position(i), batch.heights[i]);
-  if (nearest_) find_nearest(mapping, batch);
-  return ids.size() - std::ranges::count(ids, kNoPolygon);
+  if (mapping.moves_points() || (view_.has_segments() && mapping.transforms())) return {};
+  return [this](const Box& box) {
+    return index_->may_touch(box) || buffered_.may_touch(box) || nearest_.may_touch(box);
+  };
 }
 
 }  // namespace pinpoly

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "index/match.hpp"
 #include "index/polygon_index.hpp"
+#include "index/shapes.hpp"
 #include "io/points/source.hpp"
-#include "io/polygons/nearest.hpp"
 #include "match/crs_mapping.hpp"
+#include "match/segment_index.hpp"
 
 namespace pinpoly {
 
@@ -13,30 +13,35 @@ struct MatchOptions {
   Overlap overlap = Overlap::first;
   bool wrap_longitude = false;
   double buffer = 0;              ///< In metres.
+  std::string buffer_from;        ///< The attribute with each shape's own buffer, or empty.
   std::optional<double> nearest;  ///< In metres.
-  // The attributes that hold each polygon's range of heights. Empty for no limit.
-  std::string z_min_from;
-  std::string z_max_from;
+  /// A test may turn a shape down, so the index must keep the polygons that are hidden under it.
+  bool has_test = false;
   /// The polygons were typed on the command line, so without a CRS they are in that of the points.
   bool in_points_crs = false;
 
-  bool has_height_ranges() const noexcept { return !z_min_from.empty() || !z_max_from.empty(); }
+  bool has_buffer() const noexcept { return buffer != 0 || !buffer_from.empty(); }
+  /// Whether lines and points can have any points.
+  bool gives_reach() const noexcept { return buffer > 0 || !buffer_from.empty() || nearest; }
+  bool operator==(const MatchOptions&) const = default;
 };
 
-/// Points in the CRS of the index, and their polygons. It owns only the distances.
+/// Points in the CRS of the index, and their polygons. It owns nothing.
 struct PointBatch {
   void* points = nullptr;
   PointCoding coding;
   size_t count = 0;
-  int32_t* ids = nullptr;           ///< A position in the layer, kNoPolygon or kSeveralPolygons.
-  const double* heights = nullptr;  ///< Needed if the polygons have ranges of heights.
+  int32_t* ids = nullptr;  ///< A position in the layer, kNoPolygon or kSeveralPolygons.
+
   const uint8_t* flags = nullptr;  ///< 0 for a point that a filter left out. Null if there is none.
-  Buffer<double> distances;        ///< In metres, under MatchOptions::nearest.
 
   Point position(size_t i) const noexcept { return point_at(points, coding, i); }
   bool chosen(size_t i) const noexcept { return flags == nullptr || flags[i] != 0; }
   std::span<int32_t> polygons() const noexcept { return {ids, count}; }
 };
+
+/// Warns if lengths in the CRS are not metres on the ground.
+void warn_of_units(const PolygonLayer& layer, const std::optional<Crs>& crs, Warnings& warnings);
 
 /// A layer that is ready for points: buffered, in a common CRS, and indexed. It needs no file or
 /// job, and never changes, so any number of threads may use it.
@@ -53,32 +58,49 @@ class PolygonMatcher {
   /// The polygons as the file has them, before any buffer.
   const PolygonSet& original() const noexcept { return original_ ? *original_ : layer_.polygons; }
   const PolygonIndex& index() const noexcept { return *index_; }
-  MatchRules rules() const noexcept { return rules_; }
-  bool finds_nearest() const noexcept { return nearest_ != nullptr; }
+  const MatchOptions& options() const noexcept { return options_; }
+  const ShapesView& view() const noexcept { return view_; }
+  ShapesView uploaded(const Upload& upload) const;
+  /// Set if there is a buffer or a reach.
+  const std::optional<Metric>& metric() const noexcept { return metric_; }
+  /// Each shape's buffer in metres. Empty if there is none.
+  std::span<const double> buffers() const noexcept { return buffers_; }
   /// The mapping for points of this CRS. Any other CRS gets that of the first source.
   const CrsMapping& mapping(const std::string& crs = "") const;
   /// A test that is false for a box in which no point can match. Empty if there is no such test.
   std::function<bool(const Box&)> may_match(const CrsMapping& mapping) const;
 
-  /// Turns the ids that the index gave into the final ones: leaves out the points that are not
-  /// chosen, applies the ranges of heights, and finds the nearest polygon. Returns how many match.
-  size_t refine(const CrsMapping& mapping, PointBatch& batch) const;
+  /// Calls `use` with the ShapeSearch for a point that the index has located, and returns its
+  /// result. `shapes` is `view()`, or a copy of it with groups.
+  template <class Admits, class Use>
+  auto search(const ShapesView& shapes, const CrsMapping& mapping, Point position, int32_t answer,
+              Admits admits, Use use) const {
+    const Point own = shapes.has_segments() ? mapping.in_layer_crs(position) : position;
+    if (metric_ && metric_->geographic())
+      return use(
+          ShapeSearch<GlobeRuler, Admits>{shapes, answer, position, {own, &*metric_}, admits});
+    return use(ShapeSearch<PlaneRuler, Admits>{
+        shapes, answer, position, {own, shapes.metres_per_unit}, admits});
+  }
 
  private:
   void shape_polygons(const std::optional<Crs>& points_crs, Log& log);
-  void read_ranges();
-  void find_nearest(const CrsMapping& mapping, PointBatch& batch) const;
+  void read_buffers(Warnings& warnings);
+  void index_segments(std::span<const int32_t> order);
+  double rough_area(size_t shape) const;
 
   MatchOptions options_;
   PolygonLayer layer_;
   std::optional<PolygonSet> original_;
   std::optional<Metric> metric_;
-  std::vector<HeightRange> ranges_;
-  MatchRules rules_;
+  std::vector<double> buffers_;
   std::vector<CrsMapping> mappings_;
   std::map<std::string, size_t> by_crs_;  ///< Positions in `mappings_`, by SourceInfo::crs.
   std::unique_ptr<PolygonIndex> index_;
-  std::unique_ptr<NearestIndex> nearest_;
+  SegmentIndex buffered_;
+  SegmentIndex nearest_;
+  std::vector<int32_t> ranks_;
+  ShapesView view_{};
 };
 
 }  // namespace pinpoly

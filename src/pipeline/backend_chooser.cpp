@@ -234,7 +234,7 @@ ChosenBackend BackendChooser::on_gpus(const PolygonIndex& index, Ring ring, size
   for (const auto& gpu : gpus) {
     names += (names.empty() ? "" : ", ") + gpu->info().name;
     if (decodes) {
-      chosen.laz_devices.push_back(gpu->make_laz_device(index, reduction, own, *timeline_));
+      chosen.laz_devices.push_back(gpu->make_laz_device(reduction, own, *timeline_));
     } else {
       several->parts.push_back(gpu->make_backend(index, ring, own, *timeline_, reduction));
     }
@@ -250,15 +250,16 @@ ChosenBackend BackendChooser::on_gpus(const PolygonIndex& index, Ring ring, size
 }
 
 ChosenBackend BackendChooser::choose(const ScanCost& cost, const PolygonIndex& index, Ring ring,
-                                     const Reduction* reduction) {
+                                     const Reduction* reduction, bool ready) {
   const size_t slot_bytes = ring.slot_bytes() + ring.capacity * cost.all.bytes_per_record;
   size_t most_slots = std::max<size_t>(memory_budget(*options_) / slot_bytes, 1);
   // Each slot may hold another input open.
   if (cost.inputs > most_open_at_once()) most_slots = std::min(most_slots, most_open_at_once());
   const bool decodes = gpu_should_decode(cost);
   ChosenBackend chosen;
-  if (!(decodes || gpu_should_locate(cost, index)) ||
-      !try_gpus([&] { chosen = on_gpus(index, ring, most_slots, reduction, decodes); })) {
+  if (!(decodes || gpu_should_locate(cost, index)) || !try_gpus([&] {
+        chosen = on_gpus(index, ring, most_slots, decodes || ready ? reduction : nullptr, decodes);
+      })) {
     chosen.slots = ring.slots = slot_count(most_slots, 0);
     chosen.backend = make_cpu_backend(index, ring, *timeline_);
   }

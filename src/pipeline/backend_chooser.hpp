@@ -45,10 +45,13 @@ class BackendChooser {
   /// If a GPU may be faster, creates its context on another thread, while the caller goes on to
   /// load the polygons.
   void anticipate(const ScanCost& cost);
-  /// `ring.slots` is ignored. A GPU takes on any `reduction`. Throws if the options demand a GPU
-  /// and there is none. The result must not outlive this.
+  bool expects_gpu() const noexcept { return gpus_.valid(); }
+
+  /// `ring.slots` is ignored. A GPU takes on any `reduction` for the LAZ that it decodes, and for
+  /// other chunks if their columns are `ready` when they are located. Throws if the options demand
+  /// a GPU and there is none. The result must not outlive this.
   ChosenBackend choose(const ScanCost& cost, const PolygonIndex& index, Ring ring,
-                       const Reduction* reduction);
+                       const Reduction* reduction, bool ready = true);
   /// Returns the CPU's solver until the job's work would repay starting a GPU. Their results are
   /// the same. `core_seconds` is about what the coming work would take one core.
   terrain::Solver& solver(double core_seconds);

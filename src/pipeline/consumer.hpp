@@ -2,8 +2,9 @@
 #pragma once
 
 #include "io/formats/output.hpp"
-#include "match/pair_list.hpp"
 #include "pipeline/job.hpp"
+#include "query/builder.hpp"
+#include "query/pair_list.hpp"
 
 namespace pinpoly {
 
@@ -12,7 +13,7 @@ struct FileParams;
 }
 
 /// What a consumer wants of a scan. Only this is read, decoded and sent over the bus.
-struct Needs {
+struct Needs : Request {
   enum class Unmatched : uint8_t {
     dropped,  ///< Parts of an input that no polygon touches need not be read.
     copied,   ///< Such parts are read, but need not be decoded.
@@ -21,15 +22,6 @@ struct Needs {
   /// How much of a large layer is needed. The rest is not loaded.
   enum class Layer : uint8_t { near_inputs, all_attributes, all_shapes };
 
-  /// `ChunkState::column(i)` holds field i of each point as a number.
-  std::vector<expr::FieldName> fields;
-  /// The field that is read as categories, if any. Its column holds `number_categories` of them.
-  std::optional<size_t> category_field;
-  /// Given the names of some categories, returns 0 and then a number for each. Thread-safe.
-  std::function<std::vector<uint32_t>(const std::vector<std::string>&)> number_categories;
-
-  bool polygons = true;                 ///< Each point's polygon.
-  std::vector<std::string> attributes;  ///< Of the polygons. An empty name is ignored.
   Layer layer = Layer::all_attributes;
   Unmatched unmatched = Unmatched::decoded;
   /// If false, the points that the filter leaves out are removed, so a point's index says nothing
@@ -40,6 +32,7 @@ struct Needs {
   /// Set if the consumer writes the points' records. Gives an input's output, or throws UsageError.
   std::function<OutputChoice(const JobFile&)> output;
   RowSelection rows = RowSelection::all;
+  std::optional<int> point_format;  ///< That of the output, if it is not the input's.
 
   /// The consumer's device version. A chunk that a GPU takes through it skips `consume`.
   DeviceWork device_work = DeviceWork::columns;
@@ -58,8 +51,7 @@ struct OpenInput {
   OutputChoice output;  ///< If the needs have one.
   OpenSource records;
   SourceInfo info;  ///< Its CRS is that of `--points-crs`, if that is given.
-  expr::PointFilter filter;
-  std::vector<std::optional<size_t>> fields;  ///< The source's field for each of `Needs::fields`.
+  Binding binding;
   const terrain::HeightModel::Mapping* to_terrain = nullptr;
   const CrsMapping* mapping = nullptr;
   std::optional<Box> header_bounds;  ///< If set, only the polygons near this box were loaded.
@@ -84,10 +76,12 @@ struct ChunkState : PointBatch {
   Slot slot{};
   size_t column_stride = 0;
 
+  Evaluation evaluation;
+
   // For the consumer. They keep their memory from one chunk to the next.
   PairList pairs;
   std::vector<uint32_t> kept;
-  Buffer<double> scratch;
+
   std::any state;
 
   /// Lists in `kept` the points that have a polygon, or those that have none. Returns how many.
@@ -104,16 +98,22 @@ struct ChunkState : PointBatch {
   double* column(size_t field) const noexcept { return slot.columns + field * column_stride; }
 };
 
-/// Takes the chunks of one scan. Only `start`, `place` and `finish` are never called concurrently.
-/// An error in `begin` or `end` fails that input alone. So does one in any step, if each input has
-/// an output of its own.
+/// Takes the chunks of one scan. Only `compile`, `start`, `place` and `finish` are never called
+/// concurrently. An error in `begin` or `end` fails that input alone. So does one in any step, if
+/// each input has an output of its own.
 class Consumer : public Interface {
  public:
-  /// Called once, before any input. The matcher lives until `finish` returns.
-  virtual void start(const PolygonMatcher& /*matcher*/) {}
+  /// Called once, to add the consumer's rules and outputs. A dry run ends after it.
+  virtual void compile(QueryBuilder& /*builder*/) {}
+  /// Called once, before any input. The query lives until `finish` returns.
+  virtual void start(const Query& /*query*/) {}
   /// Called before an input's first chunk. Returns the points in a chunk, if the output's bytes
   /// depend on where chunks end.
   virtual std::optional<size_t> begin(OpenInput& /*input*/) { return std::nullopt; }
+
+  /// Called once a chunk's values are there, to fill any columns that the consumer has reserved.
+  /// Not called under `Query::by_pairs`.
+  virtual void complete(ChunkState& /*chunk*/) {}
 
   // Each chunk goes through these three steps. `place` is called in the order of the points.
   virtual void consume(ChunkState& chunk) = 0;
@@ -125,7 +125,7 @@ class Consumer : public Interface {
   /// Called once, after a scan whose result stands.
   virtual void finish(const ScanCounts& /*all*/) {}
 
-  Needs needs;  ///< Complete once the consumer is constructed.
+  Needs needs;  ///< Complete once it is constructed, but `compile` may change `device_work`.
 };
 
 }  // namespace pinpoly

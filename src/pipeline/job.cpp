@@ -2,9 +2,20 @@
 
 namespace pinpoly {
 
+namespace {
+
+std::vector<LayerOptions> all_layers(const ScanOptions& options) {
+  std::vector layers{options.polygons};
+  layers.insert(layers.end(), options.others.begin(), options.others.end());
+  return layers;
+}
+
+}  // namespace
+
 Job::Job(const ScanOptions& options, const Callbacks& own_callbacks, bool traces)
     : Log{Warnings(options.strict, own_callbacks.warn), Timeline(traces), own_callbacks.explain},
       settings(options),
+      selection(options.filter, all_layers(options)),
       callbacks(own_callbacks),
       backends(options.engine, callbacks, timeline, warnings) {
   if (!options.read.crs.empty()) Crs::parse(options.read.crs, "--points-crs");
@@ -37,6 +48,7 @@ void Job::fail(JobFile& file, std::string error) {
   const std::string& path = file.input->path();
   file.status = JobFile::Status::failed;
   file.counts = {};
+  file.tallies.clear();
   file.error = std::move(error);
   if (settings.fail_fast && !file.quiet) stopping = true;
   if (file.wrong_usage) return;

@@ -8,6 +8,7 @@
 #include "pipeline/backend_chooser.hpp"
 #include "pipeline/scan_counts.hpp"
 #include "terrain/height_model.hpp"
+#include "terrain/height_tiles.hpp"
 
 namespace pinpoly {
 
@@ -15,7 +16,9 @@ struct OpenInput;
 
 struct ScanOptions {
   ReadOptions read;
-  expr::FilterOptions filter;
+  FilterOptions filter;
+  LayerOptions polygons;
+  std::vector<LayerOptions> others;  ///< Of `--with`.
   EngineOptions engine;
   bool strict = false;
   bool fail_fast = false;
@@ -40,10 +43,12 @@ struct JobFile {
   SourceInfo info;      ///< Its CRS is that of `--points-crs`, if that is given.
   size_t capacity = 1;  ///< The most points in one of its chunks.
   bool gpu_can_decode = false;
+  FieldList fields;
   std::shared_ptr<OpenInput> kept_open;  ///< The next scan uses this, and does not open the file.
 
   Status status = Status::pending;
   Counts counts;
+  std::vector<uint64_t> tallies;
   double seconds = 0;
   std::string error;
   bool wrong_usage = false;  ///< The error is a UsageError that has not been shown yet.
@@ -64,10 +69,13 @@ class Job : public Log {
   size_t memory() const { return memory_budget(settings.engine); }
 
   const ScanOptions& settings;
+  const Selection selection;
   const Callbacks& callbacks;
   BackendChooser backends;
   ProtectedFiles protected_files;
   std::optional<terrain::HeightModel> terrain;  ///< Of `--terrain`.
+  /// The part of it that GPUs get, if they are to look heights up.
+  std::unique_ptr<terrain::HeightTiles> terrain_tiles;
   bool batch = false;      ///< The inputs come from a folder, a pattern or a list, or are several.
   bool per_input = false;  ///< Each input has an output of its own.
   bool merging = false;    ///< Several inputs' points go to one output.

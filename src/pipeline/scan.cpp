@@ -18,9 +18,6 @@ namespace {
 /// sample of points that explains it.
 constexpr size_t kSampledGpuChunks = 10;
 
-/// The points of a chunk at which a missing datum grid is looked for.
-constexpr size_t kDatumChecks = 16;
-
 Box extent_of(const PointBatch& batch) {
   if (!batch.coding) return bounds_of({static_cast<const Point*>(batch.points), batch.count});
   IntPoint least{INT32_MAX, INT32_MAX};
@@ -50,9 +47,6 @@ struct SlotState : ChunkState {
   bool table = false;
   std::unique_ptr<gpu_laz::GpuChunkResult> from_gpu;
   bool dropped = false;  ///< Its input has failed, so every step skips it.
-  expr::Selection selection;
-  Categories categories;
-  Buffer<double> ground;  ///< The terrain's height under each point.
 
   bool located() const noexcept { return from_gpu && input->on_gpu->task.locates; }
   bool finished() const noexcept {
@@ -62,26 +56,29 @@ struct SlotState : ChunkState {
 
 class Scan {
  public:
-  Scan(Job& job, std::span<JobFile* const> files, const PolygonMatcher& matcher, Consumer& consumer)
+  Scan(Job& job, std::span<JobFile* const> files, const Query& query, Consumer& consumer)
       : job_(job),
         files_(files),
-        matcher_(matcher),
+        query_(query),
+        matcher_(query.polygons()),
         consumer_(consumer),
         needs_(consumer.needs),
-        // The terrain and the nearest polygon are looked up on the host, between a device's steps.
-        device_work_(job.terrain || matcher.finds_nearest() ? DeviceWork::columns
-                                                            : needs_.device_work),
-        cost_(cost_of(files, needs_, device_work_, &matcher)),
-        ring_{.coding = Scaling{}, .columns = needs_.fields.size()},
+        device_work_(gpu_laz::can_run(query) && (!job.terrain || job.terrain_tiles)
+                         ? needs_.device_work
+                         : DeviceWork::columns),
+        cost_(cost_of(files, needs_, device_work_, &matcher_)),
+        ring_{.coding = Scaling{}, .columns = query.columns},
         inputs_(files.size(), [this](size_t number) { return open(number); }) {
     for (JobFile* file : files) {
       if (file->kept_open) file->capacity = begin(*file->kept_open);
       ring_.capacity = std::max(ring_.capacity, file->capacity);
-      if (!matcher.mapping(file->info.crs).coding(file->info.coding)) ring_.coding.reset();
+      if (!matcher_.mapping(file->info.crs).coding(file->info.coding)) ring_.coding.reset();
     }
-    const Reduction* reduction = matcher.finds_nearest() ? nullptr : needs_.reduction;
-    engine_ = job.timed(
-        "backend", [&] { return job.backends.choose(cost_, matcher.index(), ring_, reduction); });
+
+    engine_ = job.timed("backend", [&] {
+      return job.backends.choose(cost_, matcher_.index(), ring_, needs_.reduction,
+                                 evaluates_first());
+    });
     slots_.resize(engine_.slots);
     for (size_t slot = 0; slot < slots_.size(); ++slot) free_slots_.push_back(slot);
     lag_ = std::min(engine_.backend->lag(), slots_.size() - 1);
@@ -89,8 +86,9 @@ class Scan {
     const bool invert = needs_.unmatched != Needs::Unmatched::dropped;
     inputs_.decode_on(
         engine_.laz_devices,
-        {.job = {device_work_, matcher.index().view(), matcher.rules(), aggregation(), invert},
-         .polygons = matcher.layer().fids.size(),
+        {.job = {.device_work = device_work_, .aggregation = aggregation(), .invert = invert},
+         .query = &query,
+         .terrain = job.terrain_tiles.get(),
          .inputs = files.size(),
          .points = cost_.laz_points,
          .output_per_input = job.per_input && needs_.output,
@@ -125,6 +123,9 @@ class Scan {
             }};
   }
 
+  /// A query that needs no polygon is run before the backend, which can then total its columns.
+  bool evaluates_first() const noexcept { return !query_.finds_polygon && !query_.by_pairs; }
+
   stats::Aggregation aggregation() const noexcept {
     return needs_.reduction != nullptr ? needs_.reduction->aggregation : stats::Aggregation{};
   }
@@ -143,14 +144,13 @@ class Scan {
           throw Error("{}: it changed while the job was running", input->info.name);
       }
       if (engine_.laz_devices.empty()) return input;
-      const CrsMapping& mapping = *input->mapping;
-      const bool locates = needs_.polygons && !mapping.moves_points();
+      const terrain::HeightModel::Mapping* to_terrain = input->to_terrain;
+      const bool moves = to_terrain != nullptr && to_terrain->transformation;
       input->on_gpu = std::make_shared<gpu_laz::FileParams>(
-          number,
-          gpu_laz::FileParams::Wanted{input->records.source,
-                                      mapping.reads_points() ? DeviceWork::columns : device_work_,
-                                      locates ? &matcher_.index() : nullptr, &input->filter,
-                                      input->fields, aggregation(), input->writer});
+          number, gpu_laz::FileParams::Wanted{
+                      input->records.source, moves ? DeviceWork::columns : device_work_,
+                      needs_.polygons, &query_, &input->binding,
+                      to_terrain != nullptr ? to_terrain->height_scale : 1, input->writer});
       // A device version adds to the totals before the scan reaches the chunk.
       input->contributed = input->on_gpu->task.device_work == DeviceWork::total ||
                            input->on_gpu->task.device_work == DeviceWork::keep;
@@ -164,13 +164,16 @@ class Scan {
   /// Returns the most points in one of the input's chunks.
   size_t begin(OpenInput& input) {
     input.mapping = &matcher_.mapping(input.info.crs);
-    if (matcher_.layer().left_out > 0)
+    if (std::ranges::any_of(query_.matchers,
+                            [](const auto& one) { return one->layer().left_out > 0; }))
       input.header_bounds = header_bounds(input.file->info).value_or(Box{});
     const size_t usual = points_per_chunk(job_.settings.engine, input.info);
     ChunkPlan plan{.points = consumer_.begin(input).value_or(usual),
                    .drops_unmatched = needs_.unmatched == Needs::Unmatched::dropped,
                    .cache = job_.decoded_chunks.get()};
-    if (needs_.unmatched != Needs::Unmatched::decoded)
+    input.binding.attach(query_, input.info.crs, needs_.point_format);
+    if (needs_.polygons && needs_.unmatched != Needs::Unmatched::decoded)
+
       plan.may_match = matcher_.may_match(*input.mapping);
     return input.source().plan(plan);
   }
@@ -201,9 +204,18 @@ class Scan {
   void release(std::shared_ptr<OpenInput> input) {
     if (--input->holds > 0) return;
     guarded(*input, [&] {
-      const bool keeps = needs_.output && needs_.unmatched != Needs::Unmatched::dropped;
-      input->counts.warn(input->info, keeps, job_.warnings_for(*input->file));
-      input->file->counts = input->counts;
+      const bool keeps =
+          query_.plane || (needs_.output && needs_.unmatched != Needs::Unmatched::dropped);
+      ScanCounts& counts = input->counts;
+      if (!counts.tallies.empty() && counts.tallies[Query::kHeightless] > 0) {
+        counts
+            .faults[job_.terrain ? "without a height above ground, as the terrain has no data there"
+                                 : "without a height, which no range admits"] =
+            counts.tallies[Query::kHeightless];
+      }
+      counts.warn(input->info, keeps, job_.warnings_for(*input->file));
+      input->file->counts = counts;
+      input->file->tallies = counts.tallies;
       input->file->seconds = now() - input->started;
       consumer_.end(*input);
     });
@@ -277,7 +289,10 @@ class Scan {
   /// `p` is a place where the input has points, in its own CRS.
   void check_datums(const OpenInput& input, Point p) const {
     Warnings& warnings = job_.warnings_for(*input.file);
-    input.mapping->warn_of_missing_grid(p, warnings);
+    for (size_t layer = 0; layer < query_.layers; ++layer) {
+      if (!input.binding.coordinates[layer])
+        input.binding.mappings[layer]->warn_of_missing_grid(p, warnings);
+    }
     if (input.to_terrain != nullptr && input.to_terrain->transformation)
       input.to_terrain->transformation->warn_of_missing_grid(p, warnings);
   }
@@ -295,14 +310,16 @@ class Scan {
     const gpu_laz::MatchCounts& found = state.from_gpu->counts;
     const Scaling scaling = state.coding.value_or(Scaling{});
     ScanCounts& counts = state.counts;
-    counts.matched = found.matched;
+    const auto tallies = std::span(found.tallies).first(query_.tallies());
+    counts.tallies.assign(tallies.begin(), tallies.end());
+    counts.matched = query_.matches_by_layers() ? tallies[Query::kInAnyLayer] : found.matched;
     counts.rows = found.kept;
     counts.unchosen = found.unchosen;
     counts.extent = bounds_of(std::array{scaling(found.least), scaling(found.most)});
     check_datums(*state.input, counts.extent.at(0.5, 0.5));
-    if (found.heightless > 0) counts.faults[expr::PointFilter::kNoHeight] = found.heightless;
-    if (!check_bounds(*state.input, counts.extent) || any_matched_ || found.matched > 0 ||
-        gpu_chunks_sampled_++ >= kSampledGpuChunks)
+
+    if (!check_bounds(*state.input, counts.extent) || !needs_.polygons || any_matched_ ||
+        found.matched > 0 || gpu_chunks_sampled_++ >= kSampledGpuChunks)
       return;
     state.input->source().decode(*state.chunk, state.points);
     counts.take_sample(state);
@@ -326,7 +343,7 @@ class Scan {
       counts.extent = *chunk.skipped;
       check_datums(input, counts.extent.at(0.5, 0.5));
     }
-    for (size_t i = 0; i < state.count; i += state.count / kDatumChecks + 1)
+    for (size_t i = 0; i < state.count; i += state.count / CrsMapping::kDatumChecks + 1)
       check_datums(input, state.position(i));
     const bool samples = needs_.polygons && !any_matched_;
     if (state.count > 0 && (input.header_bounds || samples)) {
@@ -335,47 +352,46 @@ class Scan {
     }
     if (samples) counts.take_sample(state);
 
-    state.ground.resize(job_.terrain ? state.count : 0);
+    Evaluation& evaluation = state.evaluation;
+    evaluation.ground.resize(job_.terrain ? state.count : 0);
     if (job_.terrain)
-      job_.terrain->sample(*input.to_terrain, state.points, state.coding, state.ground);
+      job_.terrain->sample(*input.to_terrain, state.points, state.coding, evaluation.ground);
+    evaluation.read(query_, input.binding, chunk, state, state.slot.columns, state.column_stride,
+                    counts.faults, job_.warnings_for(*input.file));
     counts.crs = input.mapping->apply(state.points, state.count, state.coding);
     state.coding = input.mapping->coding(state.coding);
-    if (state.count > 0) read_fields(state);
-  }
+    if (!evaluates_first()) return;
+    evaluate(state);
+    if (needs_.order || state.flags == nullptr) return;
 
-  void read_fields(SlotState& state) const {
-    const OpenInput& input = *state.input;
-    expr::Selection& selection = state.selection;
-    input.filter.apply(*state.chunk, job_.terrain ? state.ground.data() : nullptr, selection,
-                       state.counts.faults);
-    Buffer<double>& heights = selection.values[expr::Filter::kHeight];
-    state.heights = heights.data();
-    state.counts.unchosen = selection.left_out;
-    for (size_t i = 0; i < input.fields.size(); ++i) {
-      const std::optional<size_t> field = input.fields[i];
-      if (field && needs_.category_field == i) {
-        state.categories.clear();
-        input.source().read_categories(*state.chunk, *field, state.categories);
-        const std::vector<uint32_t> numbers = needs_.number_categories(state.categories.names);
-        std::ranges::transform(state.categories.codes, state.column(i),
-                               [&](uint32_t code) { return numbers[code]; });
-      } else if (field) {
-        expr::read_numbers(input.source(), *state.chunk, *field, state.column(i),
-                           state.counts.faults);
-      } else if (needs_.fields[i].kind == expr::FieldName::Kind::filtered_height) {
-        std::ranges::copy(heights, state.column(i));
-      }
-    }
-    if (selection.left_out == 0) return;
-    const Buffer<uint8_t>& flags = selection.flags;
-    if (needs_.order) return void(state.flags = flags.data());
     // The points that are left out then need neither cross the bus nor be located.
+    const std::span flags(std::exchange(state.flags, nullptr), state.count);
     state.coding ? compact(static_cast<IntPoint*>(state.points), flags)
                  : compact(static_cast<Point*>(state.points), flags);
     if (state.located()) compact(state.ids, flags);
-    if (!heights.empty()) compact(heights.data(), flags);
-    for (size_t i = 0; i < input.fields.size(); ++i) compact(state.column(i), flags);
-    state.count -= selection.left_out;
+    for (size_t i = 0; i < query_.columns; ++i) compact(state.column(i), flags);
+    state.count -= counts.unchosen;
+  }
+
+  void evaluate(SlotState& state) {
+    Evaluation& evaluation = state.evaluation;
+    evaluation.run_for_points();
+    state.counts.unchosen = std::ranges::count(evaluation.chosen, 0);
+    if (state.counts.unchosen > 0) state.flags = evaluation.chosen.data();
+    if (!query_.by_pairs) consumer_.complete(state);
+  }
+
+  /// Turns the backend's answers into the points' final polygons, and counts them.
+  void match(SlotState& state) {
+    if (!evaluates_first()) evaluate(state);
+    if (!needs_.polygons && !query_.plane) return;
+    const std::span<int32_t> ids = state.polygons();
+    if (query_.plane) std::ranges::fill(ids, 0);
+    for (size_t i = 0; state.flags != nullptr && i < ids.size(); ++i)
+      ids[i] = state.flags[i] != 0 ? ids[i] : kNoPolygon;
+    state.counts.matched = query_.matches_by_layers()
+                               ? state.evaluation.tallies[Query::kInAnyLayer]
+                               : ids.size() - std::ranges::count(ids, kNoPolygon);
   }
 
   /// Starts a chunk on the backend, and passes on the chunk that was started `lag_` turns ago. That
@@ -397,35 +413,28 @@ class Scan {
     if (engine_.backend->lag() == 0) engine_.backend->start(work);
     engine_.backend->finish(work);
     const Stage stage(job_.timeline, "encode", work.chunk);
+    const auto totalled = engine_.backend->totalled(work.slot);
+    if (!totalled && !state.finished()) guarded(*state.input, [&] { match(state); });
+    state.dropped = state.input->abandoned;
     consumer_step(state, [&] {
-      const auto totalled = engine_.backend->totalled(work.slot);
       state.counts.chunks_finished_on_gpu = totalled || state.finished() ? 1 : 0;
       if (totalled) {
         state.counts.matched = *totalled;
       } else if (state.finished()) {
-        adopt(state);
+        if (state.input->writer != nullptr)
+          state.input->on_gpu->adopt(*state.from_gpu, *state.chunk);
       } else {
-        if (needs_.polygons) state.counts.matched = matcher_.refine(*state.input->mapping, state);
         consumer_.consume(state);
       }
       if (state.counts.matched > 0) any_matched_ = true;
     });
   }
 
-  /// Gives the consumer's writer, or its categories, what the device version has made.
-  void adopt(SlotState& state) const {
-    if (state.input->writer != nullptr) state.input->on_gpu->adopt(*state.from_gpu, *state.chunk);
-    std::vector<std::string> names;
-    for (uint32_t byte = 0; needs_.category_field && byte < 256; ++byte) {
-      if (state.from_gpu->counts.categories.has(byte)) names.push_back(std::to_string(byte));
-    }
-    if (!names.empty()) needs_.number_categories(names);
-  }
-
   void place(SlotState& state) {
     const Stage stage(job_.timeline, "place", state.work.chunk);
     consumer_step(state, [&] {
       consumer_.place(state);
+      if (!state.finished()) state.counts.add_tallies(state.evaluation.tallies);
       state.input->counts.add(state.counts);
       placed_points_ += state.chunk->points;
       const auto ratio = [](double part, double whole) { return std::optional(part / whole); };
@@ -449,6 +458,7 @@ class Scan {
 
   Job& job_;
   std::span<JobFile* const> files_;
+  const Query& query_;
   const PolygonMatcher& matcher_;
   Consumer& consumer_;
   const Needs& needs_;
@@ -457,7 +467,7 @@ class Scan {
   Ring ring_;
   ChosenBackend engine_;
   InputQueue inputs_;
-  std::vector<SlotState> slots_;
+  std::deque<SlotState> slots_;
   size_t lag_ = 0;
 
   // Each of these belongs to one serial step.
@@ -477,10 +487,9 @@ class Scan {
 
 }  // namespace
 
-ScanResult scan(Job& job, std::span<JobFile* const> files, const PolygonMatcher& matcher,
-                Consumer& consumer) {
-  consumer.start(matcher);
-  return Scan(job, files, matcher, consumer).run();
+ScanResult scan(Job& job, std::span<JobFile* const> files, const Query& query, Consumer& consumer) {
+  consumer.start(query);
+  return Scan(job, files, query, consumer).run();
 }
 
 }  // namespace pinpoly

@@ -9,6 +9,16 @@ namespace pinpoly {
 void survey(Job& job, std::vector<JobFile*>& files, const Needs& needs,
             const std::function<void(JobFile&)>& check = {});
 
+/// Compiles the job's expressions for the fields of the surveyed files. There is a matcher for each
+/// layer of the job's selection.
+std::unique_ptr<Query> compile(Job& job, std::span<JobFile* const> files,
+                               std::vector<std::shared_ptr<const PolygonMatcher>> matchers,
+                               Consumer& consumer);
+/// The same without indexes, which only finds the mistakes.
+std::unique_ptr<Query> compile(const Job& job, std::span<JobFile* const> files,
+                               std::vector<const PolygonLayer*> layers, Consumer& consumer,
+                               Warnings& warnings);
+
 /// What a scan of surveyed files would cost. `matcher` is null until the polygons are loaded.
 ScanCost cost_of(std::span<JobFile* const> files, const Needs& needs, DeviceWork work,
                  const PolygonMatcher* matcher);
@@ -24,8 +34,7 @@ struct ScanResult {
 
 /// Gives the consumer every chunk of the surveyed files: decoded, filtered and located, on the CPU
 /// or on GPUs. This is the only loop over chunks. It calls all of the consumer's methods but
-/// `finish`. In a batch, an input that fails is dropped, and the others go on.
-ScanResult scan(Job& job, std::span<JobFile* const> files, const PolygonMatcher& matcher,
-                Consumer& consumer);
+/// `compile` and `finish`. In a batch, an input that fails is dropped, and the others go on.
+ScanResult scan(Job& job, std::span<JobFile* const> files, const Query& query, Consumer& consumer);
 
 }  // namespace pinpoly

@@ -19,9 +19,15 @@ void ScanCounts::add(const ScanCounts& other) {
   crs.untransformed += other.crs.untransformed;
   crs.beyond_180 += other.crs.beyond_180;
   for (const auto& [fault, count] : other.faults) faults[fault] += count;
+  add_tallies(other.tallies);
   extent.add(other.extent);
   if (sample.size() < kSamplePoints)
     sample.insert(sample.end(), other.sample.begin(), other.sample.end());
+}
+
+void ScanCounts::add_tallies(std::span<const uint64_t> others) {
+  tallies.resize(std::max(tallies.size(), others.size()));
+  for (size_t i = 0; i < others.size(); ++i) tallies[i] += others[i];
 }
 
 void ScanCounts::take_sample(const PointBatch& batch) {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "expr/point_filter.hpp"
 #include "match/polygon_matcher.hpp"
+#include "query/binding.hpp"
 
 namespace pinpoly {
 
@@ -28,12 +28,14 @@ struct ScanCounts : Counts {
   const char* unusable_cause = nullptr;
   uint64_t unchosen = 0;
   CrsWarnings crs;
-  expr::FieldFaults faults;
+  FieldFaults faults;
+  std::vector<uint64_t> tallies;  ///< As the Query numbers them.
   // In the source's coordinates. They explain why nothing matched, and are complete only then.
   Box extent;
   std::vector<Point> sample;
 
   void add(const ScanCounts& other);
+  void add_tallies(std::span<const uint64_t> others);
   void take_sample(const PointBatch& batch);
   /// Warns of the faults in one input's counts.
   void warn(const SourceInfo& source, bool keeps_unmatched, Warnings& warnings) const;

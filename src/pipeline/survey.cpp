@@ -54,7 +54,7 @@ OpenInput::OpenInput(Job& job, JobFile& own_file, const Needs& needs)
       output(needs.output ? needs.output(own_file) : OutputChoice{}),
       records(open_source(job, own_file, needs, output)),
       info(source().info()),
-      filter(job.settings.filter, source()) {
+      binding(job.selection, needs, source()) {
   Warnings& warnings = job.warnings_for(own_file);
   if (needs.output) file->output = output.path;
   if (!job.settings.read.crs.empty()) info.crs = job.settings.read.crs;
@@ -64,8 +64,6 @@ OpenInput::OpenInput(Job& job, JobFile& own_file, const Needs& needs)
   if (job.terrain)
     to_terrain = &job.terrain->mapping(info.crs, job.batch ? "an input" : info.name, info.crs_lack,
                                        warnings);
-  for (const expr::FieldName& name : needs.fields)
-    fields.push_back(expr::bind(name, source(), job.settings.filter));
 }
 
 void survey(Job& job, std::vector<JobFile*>& files, const Needs& needs,
@@ -78,6 +76,7 @@ void survey(Job& job, std::vector<JobFile*>& files, const Needs& needs,
       if (file.status != JobFile::Status::pending) return;
       const auto input = std::make_shared<OpenInput>(job, file, needs);
       file.info = input->info;
+      file.fields = input->binding.types;
       file.gpu_can_decode = gpu_laz::can_decode(input->source());
       if (keeps_open) {
         job.first = file.kept_open = input;
@@ -103,6 +102,32 @@ void survey(Job& job, std::vector<JobFile*>& files, const Needs& needs,
   });
   std::erase_if(files,
                 [](const JobFile* file) { return file->status != JobFile::Status::pending; });
+}
+
+std::unique_ptr<Query> compile(const Job& job, std::span<JobFile* const> files,
+                               std::vector<const PolygonLayer*> layers, Consumer& consumer,
+                               Warnings& warnings) {
+  FieldList fields;
+  bool lidar = false;
+  for (const JobFile* file : files) {
+    unite(fields, file->fields);
+    lidar |= file->input->format().lidar;
+  }
+  QueryBuilder builder(job.selection, consumer.needs, std::move(layers), std::move(fields), lidar,
+                       warnings);
+  consumer.compile(builder);
+  return std::move(builder).finish();
+}
+
+std::unique_ptr<Query> compile(Job& job, std::span<JobFile* const> files,
+                               std::vector<std::shared_ptr<const PolygonMatcher>> matchers,
+                               Consumer& consumer) {
+  std::vector<const PolygonLayer*> layers;
+  layers.reserve(matchers.size());
+  for (const auto& matcher : matchers) layers.push_back(&matcher->layer());
+  std::unique_ptr<Query> query = compile(job, files, std::move(layers), consumer, job.warnings);
+  query->matchers = std::move(matchers);
+  return query;
 }
 
 ScanCost cost_of(std::span<JobFile* const> files, const Needs& needs, DeviceWork work,

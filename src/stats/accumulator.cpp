@@ -23,17 +23,19 @@ void Accumulator::Shard::merge_counts() {
 
 template <class Change>
 void Accumulator::change(uint64_t series, Change change) {
+  if (!groups.empty())
+    series = series_key(groups[polygon_of(series)], category_of(series), value_of(series));
   Shard& shard = shards_[(polygon_of(series) + category_of(series)) % shards_.size()];
   const std::scoped_lock lock(shard.mutex);
-  if (!shard.discarded) change(shard);
+  if (!shard.discarded) change(shard, series);
 }
 
 void Accumulator::add(std::span<const Cell> cells) {
   for (const Cell& cell : cells) {
     if (cell.moments.count == 0) continue;
-    change(cell.key.series, [&](Shard& shard) {
-      if (has_values_) return shard.series[cell.key.series].add(cell.key.part, cell.moments);
-      shard.counts.emplace_back(cell.key.series, cell.moments.count);
+    change(cell.key.series, [&](Shard& shard, uint64_t series) {
+      if (has_values_) return shard.series[series].add(cell.key.part, cell.moments);
+      shard.counts.emplace_back(series, cell.moments.count);
       if (shard.counts.size() > 2 * shard.merged + 256) shard.merge_counts();
     });
   }
@@ -42,16 +44,16 @@ void Accumulator::add(std::span<const Cell> cells) {
 void Accumulator::add(std::span<const Bin> bins) {
   for (const Bin& bin : bins) {
     if (bin.count == 0) continue;
-    change(bin.key.series, [&](Shard& shard) {
-      shard.series[bin.key.series].histogram.add(std::bit_cast<double>(~bin.key.part), bin.count,
-                                                 most_bins_);
+    change(bin.key.series, [&](Shard& shard, uint64_t series) {
+      shard.series[series].histogram.add(std::bit_cast<double>(~bin.key.part), bin.count,
+                                         most_bins(series));
     });
   }
 }
 
 void Accumulator::widen(uint64_t series, double width) {
   if (has_values_)
-    change(series, [&](Shard& shard) { shard.series[series].histogram.widen(width); });
+    change(series, [&](Shard& shard, uint64_t own) { shard.series[own].histogram.widen(width); });
 }
 
 void Accumulator::discard() {
@@ -65,7 +67,7 @@ void Accumulator::discard() {
 
 std::vector<Total> Accumulator::close() {
   parallel_for_each(shards_, [&](Shard& shard) {
-    for (auto& entry : shard.series) entry.second.histogram.settle(most_bins_);
+    for (auto& entry : shard.series) entry.second.histogram.settle(most_bins(entry.first));
     shard.merge_counts();
   });
   size_t count = 0;

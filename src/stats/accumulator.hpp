@@ -23,6 +23,11 @@ class Accumulator {
   /// `most_bins` is each histogram's limit. A job without values keeps only counts.
   Accumulator(size_t most_bins, bool has_values) : most_bins_(most_bins), has_values_(has_values) {}
 
+  // Set these two before the first `add`.
+  ValueSet exact;  ///< The values whose histograms never merge their bins.
+  std::span<const int32_t>
+      groups;  ///< If given, each polygon's series are added to those of its group.
+
   // Thread-safe. Both skip empty entries, so a whole hash table may be passed.
   void add(std::span<const Cell> cells);
   void add(std::span<const Bin> bins);
@@ -50,6 +55,10 @@ class Accumulator {
 
   template <class Change>
   void change(uint64_t series, Change change);
+
+  size_t most_bins(uint64_t series) const noexcept {
+    return exact.has(value_of(series)) ? SIZE_MAX : most_bins_;
+  }
 
   size_t most_bins_;
   bool has_values_;

@@ -7,12 +7,24 @@
 
 #include <cstdint>
 
+#include <array>
 #include "geometry/point.hpp"
 
 namespace pinpoly::stats {
 
 constexpr uint32_t kMostCategories = 1U << 24;
 constexpr uint32_t kMostValues = 255;
+
+/// A set of value columns.
+struct ValueSet {
+  std::array<uint64_t, 4> words{};
+
+  constexpr bool any() const noexcept { return (words[0] | words[1] | words[2] | words[3]) != 0; }
+  constexpr bool has(uint32_t value) const noexcept {
+    return ((words[value / 64] >> (value % 64)) & 1) != 0;
+  }
+  constexpr void put(uint32_t value) noexcept { words[value / 64] |= uint64_t{1} << (value % 64); }
+};
 
 /// The key of a series: one value column of one category in one polygon. Never zero.
 PINPOLY_HOST_DEVICE inline uint64_t series_key(int32_t polygon, uint32_t category,
@@ -41,6 +53,8 @@ struct Term {
   static constexpr uint32_t kBinades = 10;
   /// The bucket of NaN and the infinities.
   static constexpr uint64_t kMissing = 1000;
+  /// The bucket of a column of integers, whose mantissa is the integer itself.
+  static constexpr uint64_t kInteger = 999;
 
   uint64_t bucket = kMissing;
   int64_t mantissa = 0;
@@ -57,7 +71,12 @@ struct Term {
     if (bits >> 63 != 0) mantissa = -mantissa;
   }
 
+  /// The least integer stands for null.
+  PINPOLY_HOST_DEVICE explicit Term(int64_t value) noexcept
+      : bucket(value == INT64_MIN ? kMissing : kInteger), mantissa(value) {}
+
   static int exponent(uint64_t bucket) noexcept {
+    if (bucket == kInteger) return 0;
     return static_cast<int>((bucket - 1) * kBinades) - 1075;
   }
 };

@@ -9,7 +9,7 @@
 namespace pinpoly::stats {
 
 void Histogram::add(double value, uint64_t count, size_t most) {
-  if (bars_.size() == bars_.capacity() && bars_.size() > most / 2) {
+  if (bars_.size() == bars_.capacity() && bars_.size() > std::min<size_t>(most / 2, 1024)) {
     settle(most);
     bars_.reserve(2 * bars_.size());
   }

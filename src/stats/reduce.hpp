@@ -1,21 +1,20 @@
 // Turns located points into cells and bins. The kernels and the CPU both run this code.
 #pragma once
 
-#include "index/match.hpp"
+#include "index/shapes.hpp"
 #include "stats/cells.hpp"
 
 namespace pinpoly::stats {
 
-/// What to total. The points come with columns of doubles: heights, categories, then the values.
+/// What to total. The points come with columns of 8 bytes: any categories, and then the values.
 struct Aggregation {
-  bool heights = false;     ///< For `MatchRules::ranges`.
-  bool categories = false;  ///< Whole numbers below kMostCategories.
+  bool categories = false;  ///< Doubles that are whole numbers below kMostCategories.
   uint32_t values = 0;
-  bool percentiles = false;
+  ValueSet integers;  ///< These columns hold integers, and the others doubles.
+  ValueSet binned;    ///< These get a histogram.
 
-  PINPOLY_HOST_DEVICE size_t category_column() const noexcept { return heights ? 1 : 0; }
   PINPOLY_HOST_DEVICE size_t value_column(uint32_t value) const noexcept {
-    return category_column() + (categories ? 1 : 0) + value;
+    return (categories ? 1 : 0) + value;
   }
   size_t columns() const noexcept { return value_column(values); }
   /// With no value column there is still one series, all missing values, which counts the points.
@@ -25,7 +24,7 @@ struct Aggregation {
 /// A chunk's points, their answers from `locate` and their columns, in host or device memory.
 struct LocatedPoints {
   Aggregation aggregation;
-  MatchRules rules;
+
   const void* points;
   bool integers;
   Scaling scaling;
@@ -45,18 +44,21 @@ template <class Totals>
 PINPOLY_HOST_DEVICE uint32_t reduce_value(const IndexView& index, const LocatedPoints& in,
                                           size_t first, size_t end, uint32_t value,
                                           Totals& totals) {
-  const Aggregation aggregation = in.aggregation;
-  const double* categories = in.columns + aggregation.category_column() * in.stride;
+  const Aggregation& aggregation = in.aggregation;
+  const bool integers = aggregation.integers.has(value);
+  const bool binned = aggregation.binned.has(value);
+  const double* categories = in.columns;
   const double* values = in.columns + aggregation.value_column(value) * in.stride;
   uint32_t matched = 0;
   Cell run{};
   for (size_t i = first; i < end; ++i) {
     const int32_t answer = in.answers[i];
     if (answer == kNoPolygon) continue;
-    const double number = aggregation.values > 0 ? values[i] : Box::kFar;
-    const Term term(number);
+    const double stored = aggregation.values > 0 ? values[i] : Box::kFar;
+    const Term term = integers ? Term(static_cast<int64_t>(bits_of(stored))) : Term(stored);
+    const double number = integers ? static_cast<double>(term.mantissa) : stored;
     const uint32_t category = aggregation.categories ? static_cast<uint32_t>(categories[i]) : 0;
-    bool any = false;
+
     const auto add = [&](int32_t polygon) {
       const Key key{series_key(polygon, category, value), term.bucket};
       if (!(key == run.key)) {
@@ -68,14 +70,12 @@ PINPOLY_HOST_DEVICE uint32_t reduce_value(const IndexView& index, const LocatedP
       } else {
         run.moments.add(term.mantissa);
       }
-      if (aggregation.percentiles && term.bucket != Term::kMissing)
+      if (binned && term.bucket != Term::kMissing)
         totals.add(Bin{{key.series, ~bits_of(number)}, 1});
-      any = true;
+      return true;
     };
-    for_each_match(
-        index, in.rules, answer, [&] { return in.position(i); },
-        aggregation.heights ? in.columns[i] : 0, add);
-    matched += any ? 1 : 0;
+    for_each_polygon(index, answer, [&] { return in.position(i); }, add);
+    ++matched;
   }
   if (run.moments.count > 0) totals.add(run);
   return matched;

@@ -45,6 +45,11 @@ uint64_t Series::points() const noexcept {
   return count;
 }
 
+const Moments* Series::integers() const noexcept {
+  return !buckets.empty() && buckets.front().first == Term::kInteger ? &buckets.front().second
+                                                                     : nullptr;
+}
+
 Summary Series::summary() const {
   constexpr double kUndefined = std::numeric_limits<double>::quiet_NaN();
   Summary all{0, 0, kUndefined, kUndefined, kUndefined, 0, kUndefined};

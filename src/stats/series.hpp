@@ -26,6 +26,8 @@ struct Series {
 
   void add(uint64_t bucket, const Moments& moments);
   uint64_t points() const noexcept;
+  /// The exact moments of a column of integers, or null if it has no value.
+  const Moments* integers() const noexcept;
   /// Each bucket's sums are exact. Buckets are combined in order, as long doubles.
   Summary summary() const;
 };

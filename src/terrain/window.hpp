@@ -35,11 +35,11 @@ struct Window {
     return {{square.x * side, square.y * side}, {(square.x + 1) * side, (square.y + 1) * side}};
   }
 
-  int64_t width() const noexcept { return to.x - from.x; }
+  constexpr int64_t width() const noexcept { return to.x - from.x; }
   int64_t height() const noexcept { return to.y - from.y; }
   bool empty() const noexcept { return width() <= 0 || height() <= 0; }
   Size size() const noexcept { return {static_cast<int>(width()), static_cast<int>(height())}; }
-  bool holds(CellIndex cell) const noexcept {
+  constexpr bool holds(CellIndex cell) const noexcept {
     return cell.x >= from.x && cell.x < to.x && cell.y >= from.y && cell.y < to.y;
   }
 

@@ -45,14 +45,14 @@ pytestmark = pytest.mark.usefixtures("any_gpu")
 
 
 def outcome(pinpoly, points, polygons, job, flags, **options):
-    verb, out, *own = job.split()
+    verb, out, *own = job.split() if isinstance(job, str) else job
     shutil.rmtree("made", ignore_errors=True)
     os.mkdir("made")
     Path("report.json").write_text("{}")
     words = (verb, points, "-p", polygons, "-o", f"made/{out}", "--report", "report.json", *own)
     done = pinpoly.run(*words, "--overwrite", "-q", *flags, status=None, **options)
     report = json.loads(Path("report.json").read_text())
-    counts = [report.get(key) for key in ("points", "matched", "rows")]
+    counts = [report.get(key) for key in ("points", "matched", "rows", "rules", "layers")]
     counts.append(sorted(report.get("warnings", [])))
     return (done.returncode, sorted(done.errors.splitlines()), counts), files_in("made"), report
 

@@ -49,7 +49,7 @@ class Commands : public InScratchFolder {
     options.output = "out/" + output;
     options.read.crs = "EPSG:32631";
     options.engine = engine;
-    if (!std::is_same_v<Options, GroundOptions>) options.polygons.path = kSquare;
+    if (!std::is_same_v<Options, GroundOptions>) options.polygons.query.path = kSquare;
     return run_command(command, options, callbacks);
   }
 

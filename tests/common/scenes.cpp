@@ -11,9 +11,9 @@
 #include <random>
 
 #include "common/oracle.hpp"
+#include "index/shapes.hpp"
 #include "io/csv/dialect.hpp"
 #include "io/polygons/ogc_geometry.hpp"
-#include "match/pair_list.hpp"
 
 namespace pinpoly::test {
 namespace {
@@ -273,19 +273,19 @@ void expect_exact(const Scene& scene, const Locator& locator, IndexOptions optio
     const auto check = [&](const PointCoding& coding, const void* points, const auto& answers) {
       if (answers.empty()) return;
       std::vector<int32_t> ids = locator(index, coding, points, answers.size());
-      const PointBatch batch{const_cast<void*>(points), coding, ids.size(), ids.data()};
-      PairList pairs;
-      pairs.start(index, {}, batch);
+
       for (size_t i = 0; i < answers.size(); ++i) {
         const Point p = point_at(points, coding, i);
         std::vector<int32_t> expected = answers[i][r];
         if (!options.keep_overlaps || expected.empty()) expected.resize(1, kNoPolygon);
-        pairs.advance(expected.size());
-        ASSERT_TRUE(!pairs.resumes && pairs.points.back() == i) << scene.name << ", point " << i;
+        std::vector<int32_t> found;
+        for_each_polygon(
+            index.view(), ids[i], [&] { return p; },
+            [&](int32_t polygon) { return found.push_back(polygon), true; });
+        if (found.empty()) found.push_back(kNoPolygon);
         ASSERT_EQ(ids[i] == kSeveralPolygons, expected.size() > 1) << scene.name << ", point " << i;
-        ASSERT_EQ(pairs.ids, expected)
-            << fmt::format("{}, rule {}, {} {} at ({:a}, {:a})", scene.name, r,
-                           coding ? "integer" : "point", i, p.x, p.y);
+        ASSERT_EQ(found, expected) << fmt::format("{}, rule {}, {} {} at ({:a}, {:a})", scene.name,
+                                                  r, coding ? "integer" : "point", i, p.x, p.y);
       }
     };
     check(std::nullopt, scene.points.data(), scene.point_answers);

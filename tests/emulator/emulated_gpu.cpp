@@ -70,8 +70,7 @@ std::unique_ptr<Backend> EmulatedGpu::make_backend(const PolygonIndex& index, co
   return std::make_unique<HostBackend>(index, ring, reduction, options.streams, fault_, timeline);
 }
 
-std::unique_ptr<LazDevice> EmulatedGpu::make_laz_device(const PolygonIndex& /*index*/,
-                                                        const Reduction* reduction,
+std::unique_ptr<LazDevice> EmulatedGpu::make_laz_device(const Reduction* reduction,
                                                         const GpuOptions& options,
                                                         Timeline& /*timeline*/) {
   check();

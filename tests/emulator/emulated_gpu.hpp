@@ -27,8 +27,7 @@ class EmulatedGpu : public Gpu {
   std::unique_ptr<Backend> make_backend(const PolygonIndex& index, const Ring& ring,
                                         const GpuOptions& options, Timeline& timeline,
                                         const Reduction* reduction) override;
-  std::unique_ptr<LazDevice> make_laz_device(const PolygonIndex& index, const Reduction* reduction,
-                                             const GpuOptions& options,
+  std::unique_ptr<LazDevice> make_laz_device(const Reduction* reduction, const GpuOptions& options,
                                              Timeline& timeline) override;
   std::unique_ptr<terrain::Solver> make_solver(bool /*fused*/, Timeline& /*timeline*/) override {
     return terrain::make_cpu_solver();

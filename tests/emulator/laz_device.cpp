@@ -58,7 +58,7 @@ class HostBatch final : public GpuBatch {
         gpu_laz::encode_edits<CpuThread, true>(*job_, memory_, task);
         gpu_laz::encode_edits<CpuThread, false>(*job_, memory_, task);
       } else if (task.is_due(DeviceWork::total)) {
-        task.counts.matched = gpu_laz::reduce_share<CpuThread>(*job_, memory_, task, totals_);
+        gpu_laz::reduce_share<CpuThread>(*job_, memory_, task, totals_);
       }
     }
   }
@@ -102,12 +102,17 @@ class HostLazDevice final : public LazDevice {
   size_t spare_bytes() const override { return size_t{1} << 30; }
   bool has_watchdog() const noexcept override { return has_watchdog_; }
   GpuBatch& batch(size_t stream) override { return batches_[stream]; }
-  void prepare(const gpu_laz::JobParams& job, size_t /*polygons*/) override { job_ = job; }
+  const void* upload(const void* array, size_t bytes) override {
+    Buffer<Point>& copy = arrays_.emplace_back(bytes / sizeof(Point) + 1);
+    return std::memcpy(copy.data(), array, bytes);
+  }
+  void prepare(const gpu_laz::JobParams& job) override { job_ = job; }
   void drain() override {}
 
  private:
   bool has_watchdog_;
   gpu_laz::JobParams job_;
+  std::vector<Buffer<Point>> arrays_;
   std::deque<HostBatch> batches_;
 };
 

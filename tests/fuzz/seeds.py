@@ -7,11 +7,13 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import shapely
 from clouds import pieces_of, random_cloud, write_variable_chunks
+from expressions import Generator
 from tables import trips
 from test_csv_forms import FORMS
 
-las, text, value = (Path(sys.argv[1], name) for name in ("las", "text", "value"))
-for folder in las, text, value:
+folders = [Path(sys.argv[1], name) for name in ("las", "text", "value", "expression")]
+las, text, value, expression = folders
+for folder in folders:
     folder.mkdir(parents=True)
 
 for point_format, version in (0, "1.1"), (3, "1.2"), (4, "1.3"), (6, "1.4"), (10, "1.5"):
@@ -35,3 +37,8 @@ wkb = shapely.to_wkb(point, byte_order=0, include_srid=True)
 texts = "SRID=4326;MULTIPOINT ZM ((1 2 3 4))", '"(52.1, 4.3)"', wkb.hex()
 for i, seed in enumerate([wkb, shapely.MultiPoint([point]).wkb, footer, *map(str.encode, texts)]):
     (value / str(i)).write_bytes(seed)
+
+generator = Generator(1, int=["a"], real=["b"], text=["c"], time=["e", "d"], bool=["f"])
+others = ["v = a.b where inside(a)", "count(distinct a)", "cast(c as date) + 1", '"a b" is null']
+for i, seed in enumerate([*(generator.make(kind, 2)[0] for kind in generator.types * 12), *others]):
+    (expression / str(i)).write_text(seed)

@@ -8,6 +8,7 @@
 #include "io/laz/chunk_table.hpp"
 #include "io/laz/codec.hpp"
 #include "io/laz/coder/chunks.hpp"
+#include "io/laz/coder/patch.hpp"
 #include "io/laz/damage.hpp"
 #include "io/laz/layers.hpp"
 #include "io/laz/own_codec.hpp"
@@ -41,6 +42,27 @@ struct Sample {
 
 std::vector<uint8_t> copy_of(ByteView bytes) { return {bytes.begin(), bytes.end()}; }
 
+/// Every layer that a patch can hold, and then one for the last extra byte as if it were being
+/// added.
+std::vector<Bytes> patched_layers(const Sample& sample, ByteView chunk, uint16_t version) {
+  constexpr RecordLayout kLayout = Sample::kLayout;
+  const auto count = static_cast<uint32_t>(sample.records.size() / kLayout.size);
+  const auto field_at = [&](uint32_t offset) {
+    return strided(sample.records.data(), kLayout.size) +
+           std::min<uint32_t>(offset, kLayout.size - 1);
+  };
+  Bytes patch;
+  encode_patch(kLayout, {chunk, version, LayerSet::all(), 1, count, field_at}, patch);
+  std::vector<Bytes> layers(kLayout.layers() + 1);
+  size_t at = patch_head_size(kLayout, 1);
+  for (size_t layer = 0; layer < layers.size(); ++layer) {
+    const auto size = load<uint32_t>(&patch[kLayout.size + 1 + 4 * layer]);
+    if (size != kLeftOut)
+      append_bytes(layers[layer], ByteView(patch).subspan(std::exchange(at, at + size), size));
+  }
+  return layers;
+}
+
 TEST(Layers, AreTheBytesThatLaszipWrites) {
   uint32_t seed = 0;
   for (const size_t count : {1, 2, 3, 50, 70'000}) {
@@ -51,12 +73,12 @@ TEST(Layers, AreTheBytesThatLaszipWrites) {
         encode_with_laszip(Sample::kLayout, sample.records, full);
         const auto layers = LayeredChunk::parse(full, Sample::kLayout).layers;
         SCOPED_TRACE(seed);
-        EXPECT_EQ(copy_of(encode_class_layer(sample.labels)),
-                  copy_of(layers[LayeredChunk::kClassLayer]));
-        EXPECT_EQ(copy_of(encode_flag_layer(sample.labels)),
-                  copy_of(layers[LayeredChunk::kFlagLayer]));
-        EXPECT_EQ(copy_of(encode_byte_layer(sample.labels, sample.extra, 3)),
-                  copy_of(layers.back()));
+        const auto patched = patched_layers(sample, full, 3);
+        for (const size_t layer :
+             {size_t{kHeightLayer}, size_t{kClassLayer}, size_t{kFlagLayer},
+              size_t{kIntensityLayer}, size_t{kUserDataLayer}, layers.size() - 1})
+          EXPECT_EQ(copy_of(patched[layer]), copy_of(layers[layer])) << layer;
+        EXPECT_EQ(copy_of(patched.back()), copy_of(layers.back()));
       }
     }
   }
@@ -67,7 +89,7 @@ TEST(Layers, OfVersionFourAreReadByLaszip) {
   Bytes chunk;
   encode_with_laszip(Sample::kLayout, sample.records, chunk);
   auto parts = LayeredChunk::parse(chunk, Sample::kLayout);
-  const Bytes layer = encode_byte_layer(sample.labels, sample.extra, 4);
+  const Bytes layer = patched_layers(sample, chunk, 4).back();
   ASSERT_NE(copy_of(layer), copy_of(parts.layers.back()));
   parts.layers.back() = layer;
   Bytes spliced;

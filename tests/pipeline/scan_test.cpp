@@ -36,6 +36,17 @@ class FailingSource final : public PointSource {
     real_->read_categories(chunk, field, out);
   }
 
+  size_t read_integers(const Chunk& chunk, size_t field, ValueType type,
+                       Values& out) const override {
+    return pass(Step::read), real_->read_integers(chunk, field, type, out);
+  }
+  void read_points(const Chunk& chunk, size_t field, Point* out) const override {
+    real_->read_points(chunk, field, out);
+  }
+  std::string place(const Chunk& chunk, size_t point) const override {
+    return real_->place(chunk, point);
+  }
+
  private:
   void pass(Step step) const {
     if (step == step_ && left_-- == 0) throw Error("it failed on demand");
@@ -102,15 +113,17 @@ class Scan : public InScratchFolder {
       tamper(*pending[i]->kept_open);
     }
     const std::string box = "POLYGON((9.5 0,19.5 0,19.5 1,9.5 1,9.5 0))";
-    const PolygonMatcher matcher(read_polygons({box}, job.warnings), {}, {}, job);
+    const auto matcher = std::make_shared<const PolygonMatcher>(
+        read_polygons({box}, job.warnings), MatchOptions(), std::span<const SourceInfo>(), job);
     job.backends.anticipate(cost_of(pending, consumer.needs, DeviceWork::columns, nullptr));
-    return scan(job, pending, matcher, consumer);
+    return scan(job, pending, *compile(job, pending, {matcher}, consumer), consumer);
   }
 
   static auto failing(const std::string& name, FailingSource::Step step, int chunk) {
     return [=](OpenInput& input) {
-      if (input.info.name == name)
-        input.records.source = std::make_shared<FailingSource>(input.records.source, step, chunk);
+      if (input.info.name != name) return;
+      input.records.source = std::make_shared<FailingSource>(input.records.source, step, chunk);
+      input.binding.source = input.records.source.get();
     };
   }
 

@@ -17,7 +17,7 @@ SHORT_NAMES = {"h": "help", "o": "output", "p": "polygons", "q": "quiet", "v": "
 SWITCHES = frozenset(
     {"dry-run", "extend", "fail-fast", "header", "help", "invert", "keep-empty", "keep-withheld"}
     | {"no-formula-guard", "no-header", "no-slope-smoothing", "overwrite", "quiet", "ragged"}
-    | {"resume", "strict", "verbose", "wrap-longitude", "zero-copy"}
+    | {"area", "resume", "strict", "verbose", "wrap-longitude", "zero-copy"}
 )
 
 Flag = tuple[str, str | None]

@@ -105,6 +105,8 @@ class Job:
 
     def _shard_task(self, plan: Report, shard: str) -> Task:
         command = self._command.with_flags(shard=shard)
+        if command.value("min-matched") is not None:
+            command = command.with_flags(min_matched="0")  # It holds for the whole job.
         if command.verb == "stats":
             command = command.with_flags(resume=False)
             return Task(shard, command, command, gives_totals=True)
@@ -145,6 +147,11 @@ class Job:
                 self._add_up([o.totals for o in ended if o.totals is not None], result, report)
         for warning in report["warnings"]:
             say("warning", warning)
+        least = float(self._command.value("min-matched") or 0)
+        share = report["matched"] / max(report["points"], 1)
+        if share < least and self._command.verb != "stats" and not fatal:
+            say("error", f"only {share:.1%} of the points matched, and --min-matched asks for more")
+            result.status = FAILED
         say("info", summary(report), report)
         return result
 
@@ -181,4 +188,7 @@ def summary(report: Report) -> str:
         if count := reports.count(report, status):
             text += f", {count:,} {word}"
     name, verb = ("rows", "kept") if report["command"] == "clip" else ("matched", "matched")
-    return f"{text}: {report[name]:,} of {report['points']:,} points {verb}"
+    rules = "".join(
+        f"\n  {rule['changed']:,} changed by {rule['rule']}" for rule in report["rules"]
+    )
+    return f"{text}: {report[name]:,} of {report['points']:,} points {verb}{rules}"

@@ -54,6 +54,23 @@ def merged_warnings(reports: Sequence[Report], any_match: bool) -> list[str]:
     return [text for text in warnings if text == spared or not NO_MATCH.match(text)]
 
 
+def add_tallies(report: Report, shards: Sequence[Report]) -> None:
+    """Sums the counts of the layers and rules. One that is 0 in only some shards is no warning."""
+    for key, name, points, warning in (
+        ("layers", "name", "matched", "the layer {} gives no point a shape\n"),
+        ("rules", "rule", "changed", "this rule changes no point: {}\n"),
+    ):
+        lists = [shard[key] for shard in shards if shard.get(key)]
+        report[key] = [
+            alike[0] | {points: sum(one[points] for one in alike)}
+            for alike in zip(*lists, strict=True)
+        ]
+        untrue = tuple(warning.format(one[name]) for one in report[key] if one[points] > 0)
+        report["warnings"] = [
+            text for text in report["warnings"] if not (text + "\n").startswith(untrue)
+        ]
+
+
 def merge(plan: Report, shards: Sequence[Report], loss: str | None = None) -> Report:
     report: Report = plan | {"files": merged_files(plan, shards, loss)}
     everything = [plan, *shards]
@@ -75,4 +92,5 @@ def merge(plan: Report, shards: Sequence[Report], loss: str | None = None) -> Re
         stages.update(shard["stages"])
     report["stages"] = dict(sorted(stages.items()))
     report["warnings"] = merged_warnings(everything, report["matched"] > 0)
+    add_tallies(report, shards)
     return report

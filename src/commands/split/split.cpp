@@ -40,8 +40,9 @@ class Split final : public Consumer {
     };
   }
 
-  void start(const PolygonMatcher& matcher) override {
-    matcher_ = &matcher;
+  void start(const Query& query) override {
+    const PolygonMatcher& matcher = query.polygons();
+
     names_ = pattern_.names(matcher.layer(), options_.columns.ids(matcher.layer()),
                             added_extension(*run_.first->file->input), run_.warnings);
     Output& output = *run_.shared_output();
@@ -58,7 +59,7 @@ class Split final : public Consumer {
   void consume(ChunkState& state) override {
     if (state.keep_matched(true) == 0) return;
     state.state = store_->pick(*state.chunk, state.kept);
-    state.pairs.start(matcher_->index(), matcher_->rules(), state);
+    state.pairs.start(state.evaluation, state);
     state.pairs.advance(kPairsAtOnce);
   }
 
@@ -115,7 +116,7 @@ class Split final : public Consumer {
   const SplitOptions& options_;
   Run& run_;
   NameTemplate pattern_;
-  const PolygonMatcher* matcher_ = nullptr;
+
   SplitNames names_;
   RowStore* store_ = nullptr;
   std::unique_ptr<Spool> spool_;

@@ -6,7 +6,7 @@
 namespace pinpoly {
 
 struct SplitOptions : RunOptions {
-  SplitOptions() { match.overlap = Overlap::all; }
+  SplitOptions() { polygons.match.overlap = Overlap::all; }
 
   ColumnOptions columns;
   bool keep_empty = false;

@@ -7,7 +7,7 @@ namespace pinpoly {
 
 struct StatsOptions : RunOptions {
   StatsOptions() {
-    match.overlap = Overlap::all;
+    polygons.match.overlap = Overlap::all;
     filter.drops_withheld = true;
   }
 
@@ -15,11 +15,12 @@ struct StatsOptions : RunOptions {
   std::vector<std::string> values;
   std::vector<double> percentiles;
   double percentile_error = 0.001;
-  std::string by;
+  std::vector<std::string> measures;
+  std::vector<std::string> by;
+  std::string group;
+  bool area = false;
 
   void validate();
-  /// The table's column names after those of the polygon. Throws if two are equal.
-  std::vector<std::string> figure_names() const;
 };
 
 /// Writes a row of counts and statistics for each polygon. The inputs are points, or the .totals

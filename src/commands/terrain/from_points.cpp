@@ -54,19 +54,20 @@ class HeightSums final : public Consumer {
     needs.one_crs = true;
   }
 
-  void start(const PolygonMatcher& matcher) override {
+  void start(const Query& query) override {
+    const PolygonMatcher& matcher = query.polygons();
     matcher_ = &matcher;
     name_ = run_.batch ? "the input" : run_.first->info.name;
     const std::optional<Crs>& crs = matcher.mapping().crs();
     if (!crs) terrain::warn_of_no_crs(name_, run_.first->info.crs_lack, run_.warnings);
     frame_ = {crs, resolution()};
-    if (!options_.polygons.path.empty()) limit_ = frame_.cells(matcher.index().bounds());
+    if (!options_.polygons.query.path.empty()) limit_ = frame_.cells(matcher.index().bounds());
   }
 
   void consume(ChunkState& state) override {
     constexpr double kGroundClass = 2;
     const size_t count = state.count;
-    const auto& fields = state.input->fields;
+    const auto fields = std::span(state.input->binding.fields).first(needs.fields.size());
     const double* values = state.column(0);
     const double* classes = fields.size() > 1 && fields[1] ? state.column(1) : nullptr;
     const uint64_t seen = points_ += count;

@@ -58,7 +58,7 @@ void fill_raster(const TerrainOptions& options, Run& run) {
   }
   const SourceInfo source{
       .name = path, .crs = layout.description.crs, .crs_lack = layout.description.crs_lack};
-  const PolygonMatcher matcher(run.read_layer({}), options.match, {&source, 1}, run);
+  const PolygonMatcher matcher(run.read_layer({}), options.polygons.match, {&source, 1}, run);
   layout.to_polygons = &matcher.mapping();
   matcher.mapping().warn_of_missing_grid(
       layout.description.position_of({static_cast<double>(layout.cells.width()) / 2,
@@ -120,6 +120,7 @@ void fill_and_write(HeightGrid& grid, int64_t reach, const RasterLayout& layout,
 void TerrainOptions::validate() {
   filter.drops_withheld = true;
   RunOptions::validate(false);
+  polygons.only_areas = true;
   const std::string lower = lower_case(output);
   if (lower.ends_with(".tif") || lower.ends_with(".tiff") || lower == "-") return;
   throw UsageError("{}: terrain writes one GeoTIFF for all inputs\n  Name a .tif file with -o.",

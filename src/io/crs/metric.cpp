@@ -42,6 +42,33 @@ Vector3 Metric::cartesian(Point p) const noexcept {
           normal * (1 - geodesic_->e2) * sine};
 }
 
+double Metric::area(std::span<const Point> ring) const {
+  double area = 0;
+  if (!geographic()) {
+    for (size_t i = 2; i < ring.size(); ++i) {
+      area += (ring[i - 1].x - ring[0].x) * (ring[i].y - ring[0].y) -
+              (ring[i - 1].y - ring[0].y) * (ring[i].x - ring[0].x);
+    }
+    return std::abs(area) / 2 * metres_per_unit_ * metres_per_unit_;
+  }
+  // An edge is straight in degrees. Over this length it hardly differs from the geodesic.
+  constexpr double kLongestDegrees = 0.02;
+  geod_polygon polygon{};
+  geod_polygon_init(&polygon, 0);
+  for (size_t i = 1; i < ring.size(); ++i) {
+    const Box edge{ring[i - 1], ring[i]};
+    const double degrees = std::hypot(edge.width(), edge.height()) * degrees_per_unit_;
+    const int steps = static_cast<int>(std::min(degrees / kLongestDegrees, 1e5)) + 1;
+    for (int step = 0; step < steps; ++step) {
+      const Point p = edge.at(1.0 * step / steps, 1.0 * step / steps);
+      geod_polygon_addpoint(geodesic_.get(), &polygon, p.y * degrees_per_unit_,
+                            p.x * degrees_per_unit_);
+    }
+  }
+  geod_polygon_compute(geodesic_.get(), &polygon, 0, 1, &area, nullptr);
+  return std::abs(area);
+}
+
 Point Metric::to_local(Point centre, Point p) const noexcept {
   const double unit = degrees_per_unit_;
   double length = 0;

@@ -4,14 +4,13 @@
 #include <memory>
 #include <optional>
 
+#include <span>
 #include "geometry/point.hpp"
 #include "io/crs/crs.hpp"
 
 struct geod_geodesic;  // NOLINT(readability-identifier-naming): PROJ's name
 
 namespace pinpoly {
-
-using Vector3 = std::array<double, 3>;
 
 /// Measures distances in metres: planar in a projected CRS, geodesic in a geographic. Thread-safe.
 class Metric {
@@ -26,6 +25,9 @@ class Metric {
   /// Geocentric coordinates in metres, with Z = 0 for a plane. The straight line between two such
   /// positions is never longer than `distance`.
   Vector3 cartesian(Point p) const noexcept;
+
+  /// The area of a ring in square metres.
+  double area(std::span<const Point> ring) const;
 
   // For a geographic CRS: the azimuthal equidistant projection about `centre`, in metres.
   Point to_local(Point centre, Point p) const noexcept;

@@ -126,13 +126,21 @@ CsvSink::CsvSink(const CsvSource& source, const NewColumns& columns, OutputOptio
                                            layout_->dialect.decimal_comma, name(layout_->encoding)),
                                [&] { return format(columns.all()); })) {
   require_new_names(source.info().name, layout_->names(), columns.all());
+  for (const Column& column : columns.all()) {
+    if (column.computed) computed_.push_back(*column.computed);
+  }
   std::string header = layout_->header;
   if (!header.empty()) {
     std::string names;
     for (const Column& column : columns.all()) names += cell(column.name, true);
     header.insert(row_content(header, layout_->dialect.separator).size(), names);
   }
-  checks_encoding_ = !layout_->encoding_known && !(cells_->ascii && is_ascii(header));
+  const auto may_leave_ascii = [](const Column& column) {
+    return column.possible_texts && !std::ranges::all_of(*column.possible_texts, is_ascii);
+  };
+  checks_encoding_ =
+      !layout_->encoding_known &&
+      (!cells_->ascii || !is_ascii(header) || std::ranges::any_of(columns.all(), may_leave_ascii));
   write_head(*layout_, header, options_.compression, file);
 }
 
@@ -140,7 +148,7 @@ CsvSink::Cells CsvSink::format(const std::vector<Column>& columns) const {
   Cells cells;
   for (size_t row = 0; row <= columns.front().size(); ++row) {
     for (const Column& column : columns) {
-      if (column.is_measure()) continue;
+      if (column.computed) continue;
       cells.text += row == 0 ? empty_cell_ : cell(column.text(row - 1), column.is_text());
     }
     cells.longest = std::max(cells.longest, cells.text.size() - cells.starts.back());
@@ -226,14 +234,19 @@ void CsvSink::encode(Chunk& chunk, const Matches& matches) const {
       if (again && !row.ends_with(layout_->dialect.line_end))
         append_bytes(out, bytes_of(layout_->newline));
       const std::string_view added = cells_->of(matches.ids[next]);
-      if (matches.measures.columns == 0) {
+      if (computed_.empty()) {
         add_row(row, fields, added, out);
-      } else {
-        std::string all(added);
-        for (const double value : matches.measures.of(point))
-          all += std::isnan(value) ? empty_cell_ : cell(fmt::format("{}", value), false);
-        add_row(row, fields, all, out);
+        continue;
       }
+      std::string all(added);
+      for (size_t column = 0; column < computed_.size(); ++column) {
+        const Values& values = matches.values[column];
+        all += values.states[next] != kValid
+                   ? empty_cell_
+                   : cell(format_value(values.data[next], computed_[column]),
+                          !is_number(computed_[column]));
+      }
+      add_row(row, fields, all, out);
     }
     ++point;
   }

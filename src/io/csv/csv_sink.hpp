@@ -51,6 +51,7 @@ class CsvSink final : public ByteSink {
   OutputOptions options_;
   std::string empty_cell_;
   const Cells* cells_;
+  std::vector<ValueType> computed_;
   /// The new cells are UTF-8 only by a guess, so each chunk must be checked to be UTF-8 too.
   bool checks_encoding_ = false;
 };

@@ -35,6 +35,13 @@ CsvSource::CsvSource(FileHead head, const ColumnChoice& choice, Warnings& warnin
   const std::string& name = input_.stream().name();
   find_points(name, head.sample, head.options, choice, layout_, warnings);
   const uint64_t lines = std::ranges::count(held_, layout_.dialect.line_end) + 1;
+  const bool complete = held_.size() < kHeadBytes / 2 && lines <= head.sample.rows.size() + 1;
+  for (size_t column = 0; column < layout_.columns.size(); ++column) {
+    fields_.push_back(
+        {layout_.columns[column].name,
+         guess_type(values(head.sample, column), complete, layout_.dialect.decimal_comma), true});
+  }
+  if (layout_.coords.content == Content::geometries) add_geometry_heights(fields_);
   row_bytes_ = held_.size() / lines + 1;
   info_ = {
       .name = name, .crs = layout_.crs, .bytes_per_record = 2 * row_bytes_ + 32, .place = "line"};
@@ -208,15 +215,6 @@ void CsvSource::decode(Chunk& chunk, void* points) const {
   }
 }
 
-std::vector<Field> CsvSource::fields() const {
-  std::vector<Field> fields;
-  fields.reserve(layout_.columns.size() + 1);
-  for (const TableColumn& column : layout_.columns)
-    fields.push_back({column.name, Field::Type::untyped});
-  if (layout_.coords.content == Content::geometries) add_geometry_heights(fields);
-  return fields;
-}
-
 template <class Visit>
 void CsvSource::for_each_cell(const Chunk& chunk, size_t column, Visit visit) const {
   const auto& rows = static_cast<const Rows&>(chunk);
@@ -239,6 +237,33 @@ size_t CsvSource::read_numbers(const Chunk& chunk, size_t field, double* out) co
     });
   }
   return faults;
+}
+
+size_t CsvSource::read_integers(const Chunk& chunk, size_t field, ValueType type,
+                                Values& out) const {
+  size_t faults = 0;
+  size_t i = 0;
+  for_each_cell(chunk, field, [&](std::string_view cell) {
+    out.states[i] =
+        integer_or_missing(cell, type, layout_.dialect.decimal_comma, out.data[i], faults);
+    ++i;
+  });
+  return faults;
+}
+
+void CsvSource::read_points(const Chunk& chunk, size_t field, Point* out) const {
+  for_each_cell(chunk, field, [&](std::string_view cell) {
+    if (const int srid = srid_in(cell); srid > 0 && srid != layout_.srid)
+      throw other_crs(info_.name, fields_[field].name);
+    *out++ = parse_geometry_text(cell);
+  });
+}
+
+std::string CsvSource::place(const Chunk& chunk, size_t point) const {
+  const auto& rows = static_cast<const Rows&>(chunk);
+  size_t i = 0;
+  while (rows.rows[i].fields == 0 || point-- > 0) ++i;
+  return "line " + with_commas(rows.line_of(i, layout_.dialect));
 }
 
 void CsvSource::read_categories(const Chunk& chunk, size_t field, Categories& out) const {

@@ -65,9 +65,13 @@ class CsvSource final : public PointSource {
   std::unique_ptr<Chunk> make_chunk() const override { return std::make_unique<Rows>(); }
   bool claim(Chunk& chunk) override;
   void decode(Chunk& chunk, void* points) const override;
-  std::vector<Field> fields() const override;
+  std::vector<Field> fields() const override { return fields_; }
   size_t read_numbers(const Chunk& chunk, size_t field, double* out) const override;
+  size_t read_integers(const Chunk& chunk, size_t field, ValueType type,
+                       Values& out) const override;
   void read_categories(const Chunk& chunk, size_t field, Categories& out) const override;
+  void read_points(const Chunk& chunk, size_t field, Point* out) const override;
+  std::string place(const Chunk& chunk, size_t point) const override;
 
  private:
   template <class Visit>
@@ -82,6 +86,7 @@ class CsvSource final : public PointSource {
   bool ragged_;
   bool ends_every_row_ = false;
   SourceInfo info_;
+  std::vector<Field> fields_;
   Bytes held_;  ///< Read ahead. The bytes from `held_start_` on are in no chunk yet.
   size_t held_start_ = 0;
   uint64_t line_;

@@ -19,16 +19,6 @@ std::string newline_of(std::string_view text) {
   return after != std::string_view::npos && text[after] == '\n' ? "\r\n" : "\r";
 }
 
-/// A column's values in the sample, one for each row of data.
-std::vector<std::string_view> values(const Sample& sample, size_t column) {
-  std::vector<std::string_view> found;
-  for (const SampleRow& row : std::span(sample.rows).subspan(sample.first_data)) {
-    if (!row.comment)
-      found.push_back(column < row.fields.size() ? row.fields[column] : std::string_view());
-  }
-  return found;
-}
-
 /// A column that is empty so far may yet hold numbers.
 Content column_content(const std::vector<std::string_view>& fields) {
   const auto count = [&](Content content) {

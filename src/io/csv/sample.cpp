@@ -197,4 +197,13 @@ Sample take_sample(const std::string& file, std::string_view text, char line_end
   return best;
 }
 
+std::vector<std::string_view> values(const Sample& sample, size_t column) {
+  std::vector<std::string_view> found;
+  for (const SampleRow& row : std::span(sample.rows).subspan(sample.first_data)) {
+    if (!row.comment)
+      found.push_back(column < row.fields.size() ? row.fields[column] : std::string_view());
+  }
+  return found;
+}
+
 }  // namespace pinpoly::csv

@@ -33,6 +33,9 @@ struct Sample {
 Sample take_sample(const std::string& file, std::string_view text, char line_end, Encoding encoding,
                    const TextOptions& options, const ColumnChoice& choice);
 
+/// A column's values in the rows of data.
+std::vector<std::string_view> values(const Sample& sample, size_t column);
+
 Content content_of(std::string_view field) noexcept;
 
 }  // namespace pinpoly::csv

@@ -111,7 +111,8 @@ VectorLayer::VectorLayer(GDALDatasetUniquePtr opened, const std::string& path,
     throw Error("{}: it has no layer '{}'\n  Its layers are: {}.", path, choice.name, listed(all));
   }
   if (suited.empty())
-    throw Error("{}: it has no {}\n  Its layers are: {}.", path, choice.contents, listed(all));
+    throw Error("{}: it has no {}\n  Its layers are: {}.{}", path, choice.contents, listed(all),
+                choice.way_out);
   const auto score = [&](OGRLayer* one) {
     return std::pair(suited.size() == 1 || has_features(*one), choice.rank(*one));
   };

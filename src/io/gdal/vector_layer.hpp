@@ -24,6 +24,7 @@ struct LayerChoice {
   const char* contents;
   /// 0 for a layer that does not suit. The higher, the better it does.
   std::function<int(OGRLayer&)> rank;
+  const char* way_out = "";  ///< If no layer suits. It follows another sentence.
 };
 
 /// An open data set, and the layer to read.

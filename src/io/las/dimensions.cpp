@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "io/las/extra_bytes.hpp"
+#include "io/points/fields.hpp"
 #include "support/text.hpp"
 
 namespace pinpoly::las {
@@ -31,10 +32,7 @@ void add_flags(laz::PointFormat format, std::vector<Dimension>& all) {
   if (!format.extended()) flags({"synthetic", "key_point", "withheld"});
 }
 
-}  // namespace
-
-std::vector<Dimension> dimensions_of(const LasFile& file) {
-  const laz::PointFormat format = file.layout.format;
+std::vector<Dimension> dimensions_in(const LasFile& file, laz::PointFormat format) {
   std::vector<Dimension> all;
   const auto run = [&](size_t offset, Stored type, std::initializer_list<const char*> names) {
     for (const char* name : names)
@@ -74,6 +72,50 @@ std::vector<Dimension> dimensions_of(const LasFile& file) {
     }
   }
   return all;
+}
+
+std::optional<Dimension> find_dimension(const std::vector<Dimension>& all,
+                                        const std::string& name) {
+  std::vector<Field> fields;
+  fields.reserve(all.size());
+  for (const Dimension& dimension : all) fields.push_back({dimension.name});
+  const auto found = find_field(fields, name);
+  return found ? std::optional(all[*found]) : std::nullopt;
+}
+
+}  // namespace
+
+std::vector<Dimension> dimensions_of(const LasFile& file) {
+  return dimensions_in(file, file.layout.format);
+}
+
+int extended_format_for(laz::PointFormat format) {
+  return std::ranges::find_if(
+             laz::kPointFormats,
+             [&](const laz::PointFormat& other) { return other.extended() && other.holds(format); })
+      ->number;
+}
+
+laz::PointFormat output_format(const LasFile& file, std::optional<int> point_format) {
+  const laz::PointFormat own = file.layout.format;
+  const laz::PointFormat format = point_format ? laz::kPointFormats.at(*point_format) : own;
+  if (format.holds(own)) return format;
+  throw Error(
+      "{}: point format {} would lose fields of its format {}\n  Use --point-format {}, which "
+      "holds them all.",
+      file.name(), format.number, own.number, extended_format_for(own));
+}
+
+Dimension target_in(const LasFile& file, laz::PointFormat format, const std::string& name) {
+  if (const auto found = find_dimension(dimensions_in(file, format), name)) return *found;
+  for (const laz::PointFormat other : laz::kPointFormats) {
+    if (!other.holds(format) || !find_dimension(dimensions_in(file, other), name)) continue;
+    throw Error("{}: point format {} has no {} {}\n  Use --point-format {}, which has.",
+                file.name(), format.number, name, name == "overlap" ? "flag" : "field",
+                other.number);
+  }
+  throw Error("{}: it has no field '{}' to set\n  Run the files that lack it apart.", file.name(),
+              name);
 }
 
 }  // namespace pinpoly::las

@@ -6,6 +6,7 @@
 #include <map>
 #include <numeric>
 
+#include "io/points/fields.hpp"
 #include "support/text.hpp"
 
 namespace pinpoly::las {
@@ -45,38 +46,13 @@ constexpr std::array<Type, 10> kTypes{{{"uint8", 1},
                                        {"double", 8}}};
 enum TypeNumber : uint8_t {
   kUntyped = 0,
+  kUint8 = 1,
   kInt32 = 6,
   kInt64 = 8,
   kFloat = 9,
   kDouble = 10,
   kLastType = 30
 };
-
-/// Readers would confuse a field of one of these names with the standard one.
-constexpr std::array kStandardNames{"x",
-                                    "y",
-                                    "z",
-                                    "intensity",
-                                    "returnnumber",
-                                    "numberofreturns",
-                                    "scandirectionflag",
-                                    "edgeofflightline",
-                                    "classification",
-                                    "synthetic",
-                                    "keypoint",
-                                    "withheld",
-                                    "overlap",
-                                    "scanangle",
-                                    "scananglerank",
-                                    "userdata",
-                                    "pointsourceid",
-                                    "gpstime",
-                                    "red",
-                                    "green",
-                                    "blue",
-                                    "nir",
-                                    "infrared",
-                                    "scannerchannel"};
 
 Bytes descriptor(std::string_view name, uint8_t type, uint8_t options, std::string_view about) {
   Bytes bytes(kDescriptorSize, 0);
@@ -88,16 +64,16 @@ Bytes descriptor(std::string_view name, uint8_t type, uint8_t options, std::stri
 }
 
 /// A column encoded as an extra-bytes field. `values` starts with the value for an unmatched point.
-struct Stored {
+struct StoredColumn {
   Bytes descriptor;
   Bytes values;
   size_t size;
 };
 
 template <class T, class Value>
-Stored stored_as(const Column& column, const std::vector<Value>& values, TypeNumber type,
-                 Value none) {
-  Stored stored{descriptor(column.name, type, kHasNoData, kOwnDescription), {}, sizeof(T)};
+StoredColumn stored_as(const Column& column, const std::vector<Value>& values, TypeNumber type,
+                       Value none) {
+  StoredColumn stored{descriptor(column.name, type, kHasNoData, kOwnDescription), {}, sizeof(T)};
   store(&stored.descriptor[kNoData], none);
   append(stored.values, static_cast<T>(none));
   for (size_t p = 0; p < values.size(); ++p) {
@@ -107,7 +83,7 @@ Stored stored_as(const Column& column, const std::vector<Value>& values, TypeNum
 }
 
 /// Uses 32 bits if they suffice. No-data is -1, or the type's minimum if a polygon has -1.
-Stored stored_integers(const Column& column, const Column::Integers& values) {
+StoredColumn stored_integers(const Column& column, const Column::Integers& values) {
   const auto [least, most] = std::ranges::minmax(values);
   const bool minus_one = std::ranges::find(values, -1) != values.end();
   if (least > INT32_MIN && most <= INT32_MAX) {
@@ -136,7 +112,7 @@ Column::Integers coded(const Column& column, std::vector<ExtraBytesPlan::Code>& 
   return values;
 }
 
-Stored stored(const Column& column, bool is_id, std::vector<ExtraBytesPlan::Code>& legend) {
+StoredColumn stored(const Column& column, bool is_id, std::vector<ExtraBytesPlan::Code>& legend) {
   if (column.is_text()) return stored_integers(column, coded(column, legend));
   const auto* integers = std::get_if<Column::Integers>(&column.values);
   const auto* reals = std::get_if<Column::Reals>(&column.values);
@@ -160,9 +136,7 @@ void check_name(const std::string& name) {
         "layer.",
         name, kTextSize);
   }
-  std::string plain = lower_case(name);
-  std::erase(plain, '_');
-  if (std::ranges::find(kStandardNames, plain) != kStandardNames.end()) {
+  if (is_standard_lidar_field(name)) {
     throw Error(
         "LAS already has a standard field '{}'\n  Give the new fields other names with --prefix, "
         "as in --prefix zone_.",
@@ -170,27 +144,62 @@ void check_name(const std::string& name) {
   }
 }
 
+/// A computed column only reserves its bytes, as no data. Each chunk supplies the values.
+StoredColumn reserved(const Column& column, ExtraBytesPlan::Addition& all) {
+  const ValueType type = column.computed.value();
+  if (is_time(type) || (type == ValueType::text && !column.possible_texts)) {
+    throw UsageError(
+        "LAS cannot hold the new field '{}', which is {}\n  Give it a number, or text from a "
+        "layer or in quotes. A table can hold any type.",
+        column.name, describe(type));
+  }
+  ExtraBytesPlan::Computed& field =
+      all.computed.emplace_back(ExtraBytesPlan::Computed{.type = type});
+  const Column nulls{.name = column.name, .nulls = std::vector<bool>(column.size(), true)};
+  const auto as = [&](auto narrow, TypeNumber number, auto none) {
+    field.number = {.stored = static_cast<Stored>(number - 1),
+                    .no_data = static_cast<double>(none)};
+    return stored_as<decltype(narrow)>(nulls, std::vector<decltype(none)>(column.size()), number,
+                                       none);
+  };
+  if (type == ValueType::real)
+    return as(double{}, kDouble, std::numeric_limits<double>::quiet_NaN());
+  if (type == ValueType::boolean) return as(uint8_t{}, kUint8, int64_t{UINT8_MAX});
+  if (type != ValueType::text) return as(int64_t{}, kInt64, INT64_MIN);
+  const Column::Texts& texts = column.possible_texts.value();
+  const Column::Integers codes =
+      coded({column.name, texts, std::vector<bool>(texts.size())}, all.legend);
+  for (size_t i = 0; i < texts.size(); ++i) field.codes.emplace(texts[i], codes[i]);
+  return as(int32_t{}, kInt32, int64_t{-1});
+}
+
 ExtraBytesPlan::Addition addition_of(const std::vector<Column>& columns, std::string_view id_name) {
   ExtraBytesPlan::Addition all;
   const size_t polygons = columns.empty() ? 0 : columns.front().size();
-  std::vector<Stored> fields;
+  std::vector<StoredColumn> fields;
+  size_t offset = 0;
   for (const Column& column : columns) {
     check_name(column.name);
-    // A measure only reserves its bytes here. Each chunk supplies the values.
-    fields.push_back(column.is_measure() ? stored({column.name, Column::Reals(polygons),
-                                                   std::vector<bool>(polygons)},
-                                                  false, all.legend)
-                                         : stored(column, column.name == id_name, all.legend));
+    fields.push_back(column.computed ? reserved(column, all)
+                                     : stored(column, column.name == id_name, all.legend));
+    if (column.computed) all.computed.back().number.offset = offset;
+    offset += fields.back().size;
     append_bytes(all.descriptors, fields.back().descriptor);
   }
   for (size_t row = 0; row <= polygons; ++row) {
-    for (const Stored& field : fields)
+    for (const StoredColumn& field : fields)
       append_bytes(all.values, ByteView(field.values).subspan(row * field.size, field.size));
   }
   return all;
 }
 
 }  // namespace
+
+void ExtraBytesPlan::Computed::write(const Values& values, size_t i, uint8_t* added) const {
+  if (values.states[i] != kValid) return;
+  number.write(added + number.offset,
+               type == ValueType::text ? codes.at(string_of(values.data[i])) : values.data[i]);
+}
 
 std::string ExtraField::name() const {
   return padded_text(ByteView(descriptor).subspan(kName, kTextSize));

@@ -5,8 +5,10 @@
 #include <string>
 #include <vector>
 
+#include <unordered_map>
 #include "io/las/las_file.hpp"
 #include "io/points/column.hpp"
+#include "io/points/stored_number.hpp"
 
 namespace pinpoly::las {
 
@@ -44,11 +46,22 @@ struct ExtraBytesPlan {
     std::string text;
   };
 
+  /// A new field with a value for each record. The raw form of a number is its Datum.
+  struct Computed {
+    ValueType type;
+    StoredNumber number;  ///< Its offset counts from the first added byte.
+    std::unordered_map<std::string, int64_t> codes;
+
+    /// Writes value `i` into a record's added bytes, which hold no data until then.
+    void write(const Values& values, size_t i, uint8_t* added) const;
+  };
+
   /// The new fields, which are the same for every input file.
   struct Addition {
     Bytes values;  ///< The record bytes for an unmatched point, then for each polygon.
     Bytes descriptors;
     std::vector<Code> legend;
+    std::vector<Computed> computed;
   };
 
   std::vector<uint16_t> kept;  ///< The offsets, within the input's extra bytes, of those that stay.

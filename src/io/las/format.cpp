@@ -29,7 +29,7 @@ OpenSource open(ReadRequest& request) {
         request.path);
   }
   const auto source = std::make_shared<LasSource>(request.path, *request.warnings);
-  if (output == nullptr) source->decode_only({false, false, false, false});
+  if (output == nullptr) source->decode_only({});
   if (output == nullptr || output->format->lidar) return {source};
   return {source, as_table(*source, *request.warnings), true};
 }

@@ -1,14 +1,16 @@
 #include "io/las/las_sink.hpp"
 
+#include "io/laz/coder/patch.hpp"
 #include "io/laz/own_codec.hpp"
 
 namespace pinpoly::las {
 namespace {
 
-uint16_t splice_version(const LasSource& source, Container container, laz::PointFormat format) {
+uint16_t splice_version(const LasSource& source, Container container, const RecordEditor& editor) {
   const LasFile& file = source.file();
   const bool possible = file.scheme && container != Container::las && source.keeps_chunks() &&
-                        format.number == file.layout.format.number;
+                        editor.output().format.number == file.layout.format.number &&
+                        laz::can_patch(file.layout, editor.layers());
   return possible ? file.scheme->layer_version() : 0;
 }
 
@@ -17,7 +19,16 @@ Changes plan_changes(const LasSource& source, Container container, const RecordE
   const LasFile& file = source.file();
   Changes changes{.layout = editor.output(),
                   .extra_descriptors = editor.extra().descriptors,
-                  .copc = container == Container::copc};
+                  .copc = container == Container::copc,
+                  .recounts = editor.needs_recount,
+                  .new_heights = editor.sets_heights,
+                  .new_extra_bytes = editor.sets_extra_bytes};
+  if (changes.copc && (changes.recounts || changes.new_heights)) {
+    throw Error(
+        "{}: it cannot stay COPC, whose octree depends on the positions, returns and times\n  "
+        "Write plain .laz, as --format laz does.",
+        file.name());
+  }
   if (changes.copc) source.require_copc(changes.layout.format);
   if (container == Container::las) return changes;
 
@@ -33,6 +44,15 @@ Changes plan_changes(const LasSource& source, Container container, const RecordE
   return changes;
 }
 
+std::pair<int32_t, int32_t> range_of(laz::Strided heights, size_t count) {
+  std::pair range{INT32_MAX, INT32_MIN};
+  for (uint32_t i = 0; i < count; ++i) {
+    const auto z = load<int32_t>(heights.at(i));
+    range = {std::min(range.first, z), std::max(range.second, z)};
+  }
+  return range;
+}
+
 bool same_coding(const LasSource& source, const Changes& changes) {
   const auto& scheme = source.file().scheme;
   return source.keeps_chunks() && scheme && changes.scheme &&
@@ -44,11 +64,11 @@ bool same_coding(const LasSource& source, const Changes& changes) {
 LasSink::LasSink(LasSource& source, Container container, RecordEditor editor, OutputFile& out)
     : ByteSink(out),
       editor_(std::move(editor)),
-      splice_version_(splice_version(source, container, editor_.output().format)),
+      splice_version_(splice_version(source, container, editor_)),
       changes_(plan_changes(source, container, editor_, splice_version_)),
       may_copy_chunks_(same_coding(source, changes_)),
       metadata_(source.file(), changes_, out) {
-  if (splice_version_ != 0) source.decode_only(editor_.fields_to_splice());
+  if (splice_version_ != 0) source.decode_only(editor_.layers());
 }
 
 std::optional<size_t> LasSink::chunk_size() const noexcept {
@@ -56,24 +76,28 @@ std::optional<size_t> LasSink::chunk_size() const noexcept {
 }
 
 void LasSink::encode(Chunk& chunk, const Matches& matches) const {
-  const std::span<const int32_t> ids = matches.ids;
   auto& records = static_cast<Records&>(chunk);
   if (splice_version_ != 0) {
-    editor_.splice(records.stored, splice_version_, records.labels, matches, chunk.output);
+    Bytes patch;
+    editor_.make_patch(records, splice_version_, matches, patch);
+    editor_.splice(records.stored, patch, chunk.output);
+    if (changes_.new_heights)
+      note_heights(range_of(records.field_at(sizeof(IntPoint)), chunk.points), chunk.points);
     return;
   }
-  if (!editor_.in_place()) {
+  bool changed = true;
+  if (editor_.in_place()) {
+    changed = editor_.edit(records.records, matches.edits);
+  } else {
     editor_.rebuild(records.records, matches, chunk.output);
     records.records.swap(chunk.output);
-  } else if (!editor_.relabel(records.records, ids) && may_copy_chunks_) {
-    chunk.output.swap(records.stored);
-    return;
   }
-  if (metadata_.needs_return_counts()) {
+  if (metadata_.needs_return_counts() || changes_.recounts || changes_.new_heights) {
     const Summary own = Summary::of(records.records, changes_.layout);
     const std::scoped_lock lock(summary_mutex_);
     summary_.add(own);
   }
+  if (!changed && may_copy_chunks_) return chunk.output.swap(records.stored);
   if (changes_.scheme) {
     laz::encode_chunk(changes_.layout, records.records, chunk.output);
   } else {
@@ -81,19 +105,29 @@ void LasSink::encode(Chunk& chunk, const Matches& matches) const {
   }
 }
 
+void LasSink::note_heights(std::pair<int32_t, int32_t> range, size_t points) const {
+  Summary own;
+  own.points = points;
+  std::tie(own.least[2], own.most[2]) = range;
+  const std::scoped_lock lock(summary_mutex_);
+  summary_.add(own);
+}
+
 bool LasSink::can_adopt() const noexcept {
-  return splice_version_ != 0 || (changes_.scheme && !changes_.layout.format.extended() &&
-                                  editor_.keeps_start() && !metadata_.needs_return_counts());
+  return splice_version_ != 0 ||
+         (changes_.scheme && !changes_.layout.format.extended() && editor_.keeps_start() &&
+          !metadata_.needs_return_counts() && !changes_.recounts);
 }
 
 void LasSink::adopt(Records& chunk, Recoded recoded) const {
+  if (changes_.new_heights) note_heights(recoded.heights, chunk.points);
   if (recoded.bytes.empty() && editor_.in_place()) {
     chunk.read_stored(chunk.output);
   } else if (splice_version_ == 0) {
     chunk.output = std::move(recoded.bytes);
   } else {
     chunk.read_stored(chunk.stored);
-    editor_.splice(chunk.stored, recoded.first_id, recoded.bytes, chunk.output);
+    editor_.splice(chunk.stored, recoded.bytes, chunk.output);
   }
 }
 

@@ -27,6 +27,8 @@ class LasSink final : public ByteSink, public RecodingSink {
   void adopt(Records& chunk, Recoded recoded) const override;
 
  private:
+  void note_heights(std::pair<int32_t, int32_t> range, size_t points) const;
+
   RecordEditor editor_;
   uint16_t splice_version_;  ///< 0 if chunks are not spliced.
   Changes changes_;

@@ -54,6 +54,12 @@ void Records::read_stored(Bytes& into) const {
   file->input->read(file->chunks[number].offset, into);
 }
 
+laz::Strided Records::field_at(size_t offset) const noexcept {
+  if (!records.empty()) return laz::strided(records.data(), file->layout.size) + offset;
+  return offset == kHeightOffset ? laz::strided(heights.data())
+                                 : laz::strided(labels.data()) + (offset - laz::Labels::kOffset);
+}
+
 LasSource::LasSource(const std::string& path, Warnings& warnings)
     : file_(LasFile::open(std::make_unique<InputFile>(path), warnings)),
       info_{.name = path,
@@ -93,10 +99,12 @@ void LasSource::require_copc(laz::PointFormat format) const {
   }
 }
 
-void LasSource::decode_only(laz::Fields fields) noexcept {
+void LasSource::decode_only(laz::LayerSet layers) noexcept {
   whole_records_ = false;
   partial_ = keeps_chunks_ && file_.layout.format.extended();
-  if (partial_) fields_ = fields;
+  if (!partial_) return;
+  fields_ = {layers, layers.bits >> laz::kIntensityLayer != 0};
+  keeps_infos_ = layers.has(laz::kHeightLayer) || layers.has(laz::kIntensityLayer);
 }
 
 const std::vector<Dimension>& LasSource::dimensions() const {
@@ -106,7 +114,11 @@ const std::vector<Dimension>& LasSource::dimensions() const {
 
 std::vector<Field> LasSource::fields() const {
   std::vector<Field> fields;
-  for (const Dimension& dimension : dimensions()) fields.push_back({dimension.name});
+  for (const Dimension& d : dimensions()) {
+    fields.push_back({.name = d.name,
+                      .type = d.is_whole() ? ValueType::integer : ValueType::real,
+                      .is_byte = d.is_whole() && d.stored == Stored::u8 && !d.no_data});
+  }
   return fields;
 }
 
@@ -128,28 +140,53 @@ void LasSource::add_column(size_t offset, size_t size) {
 void LasSource::need(size_t field) {
   const size_t offset = dimensions()[field].offset;
   const bool is_label = offset - laz::Labels::kOffset < sizeof(laz::Labels);
-  add_column(is_label ? laz::Labels::kOffset : offset,
-             is_label ? sizeof(laz::Labels) : size_of(dimensions()[field].stored));
-  needed_.height |= offset == kHeightOffset;
-  needed_.flags |= offset == laz::Labels::kOffset + 1;
-  needed_.classification |= offset == laz::Labels::kOffset + 2;
-  needed_.others |= offset != kHeightOffset && !is_label;
+  const size_t size = size_of(dimensions()[field].stored);
+  const laz::PointFormat format = file_.layout.format;
+  // The three colours share a layer, so setting one of them needs the others.
+  constexpr size_t kColourBytes = 6;
+  if (is_label) {
+    add_column(laz::Labels::kOffset, sizeof(laz::Labels));
+  } else if (format.colour != 0 && offset - format.colour < kColourBytes) {
+    add_column(format.colour, kColourBytes);
+  } else {
+    add_column(offset, size);
+  }
+  if (format.extended()) needed_.layers.put(file_.layout, offset, size);
+  needed_.records |= offset != kHeightOffset && !is_label;
 }
 
 size_t LasSource::read_numbers(const Chunk& chunk, size_t field, double* out) const {
-  const auto& from = static_cast<const Records&>(chunk);
-  const Dimension& value = dimensions_[field];
-  if (fields_.others) {
-    value.read(from.records.data() + value.offset, file_.layout.size, chunk.points, out);
-  } else if (value.offset == kHeightOffset) {
-    value.read(reinterpret_cast<const uint8_t*>(from.heights.data()), sizeof(int32_t), chunk.points,
-               out);
-  } else {
-    value.read(
-        reinterpret_cast<const uint8_t*>(from.labels.data()) + value.offset - laz::Labels::kOffset,
-        sizeof(laz::Labels), chunk.points, out);
-  }
+  const laz::Strided values =
+      static_cast<const Records&>(chunk).field_at(dimensions_[field].offset);
+  dimensions_[field].read(values.first, values.stride, chunk.points, out);
   return 0;
+}
+
+size_t LasSource::read_integers(const Chunk& chunk, size_t field, ValueType /*type*/,
+                                Values& out) const {
+  const laz::Strided values =
+      static_cast<const Records&>(chunk).field_at(dimensions_[field].offset);
+  dimensions_[field].read(values.first, values.stride, chunk.points, out.data.data(),
+                          out.states.data());
+  return 0;
+}
+
+void LasSource::read_points(const Chunk& /*chunk*/, size_t field, Point* /*out*/) const {
+  throw Error("{}: its field '{}' holds numbers, not points", info_.name, dimensions_[field].name);
+}
+
+std::string LasSource::place(const Chunk& chunk, size_t point) const {
+  return "point " + with_commas(static_cast<const Records&>(chunk).first_point + point + 1);
+}
+
+StoredNumber LasSource::target(const std::string& name, std::optional<int> point_format) const {
+  const Dimension found = target_in(file_, output_format(file_, point_format), name);
+  return static_cast<const StoredNumber&>(found);
+}
+
+void LasSource::edit(Chunk& chunk, const StoredNumber& target, const Edits& edits) const {
+  const laz::Strided values = static_cast<Records&>(chunk).field_at(target.offset);
+  for (const Edit one : edits) target.write(values.at(one.point), one.raw);
 }
 
 void LasSource::read_categories(const Chunk& chunk, size_t field, Categories& out) const {
@@ -189,8 +226,9 @@ void LasSource::open_octree() {
 
 size_t LasSource::plan(ChunkPlan plan) {
   plan_ = std::move(plan);
-  fields_ = {fields_.classification || needed_.classification, fields_.flags || needed_.flags,
-             fields_.height || needed_.height, fields_.others || needed_.others};
+  fields_ = {{fields_.layers.bits | needed_.layers.bits}, fields_.records || needed_.records};
+  // A set of layers cannot tell the last extra bytes apart, so a writer may need all of them.
+  if (partial_ && fields_.layers.has(file_.layout.layers())) add_column(0, file_.layout.size);
   if (whole_records_) add_column(0, file_.layout.size);
   if (partial_) add_column(laz::Labels::kOffset, sizeof(laz::Labels));
   if ((partial_ || plan_.drops_unmatched) && keeps_chunks_ && plan_.may_match &&
@@ -241,21 +279,20 @@ void LasSource::decode(Chunk& chunk, void* points) const {
     file_.input->read(file_.points_offset + records.first_point * file_.layout.size,
                       records.records);
   }
-  if (fields_.others && !chunk.skipped) split_records(records, out);
+  if (fields_.records && !chunk.skipped) split_records(records, out);
 }
 
 void LasSource::make_room(Records& chunk) const {
-  chunk.records.resize(fields_.others ? chunk.points * file_.layout.size : 0);
-  chunk.labels.resize(partial_ ? chunk.points : 0);
+  chunk.records.resize(fields_.records ? chunk.points * file_.layout.size : 0);
+  chunk.labels.resize(fields_.records ? 0 : chunk.points);
   chunk.heights.resize(chunk.labels.size());
+  chunk.infos.clear();
 }
 
-/// Copies the coordinates, and any labels, out of the raw records.
+/// Copies the coordinates out of the raw records.
 void LasSource::split_records(Records& chunk, IntPoint* points) const {
   const size_t size = file_.layout.size;
   for (size_t i = 0; i < chunk.points; ++i) points[i] = load<IntPoint>(&chunk.records[i * size]);
-  for (size_t i = 0; partial_ && i < chunk.points; ++i)
-    chunk.labels[i] = load<laz::Labels>(&chunk.records[i * size + laz::Labels::kOffset]);
 }
 
 void LasSource::unpack(Records& chunk, const uint8_t* packed, IntPoint* points) const {
@@ -263,12 +300,12 @@ void LasSource::unpack(Records& chunk, const uint8_t* packed, IntPoint* points) 
   const size_t stride = file_.layout.size;
   for (const auto [offset, size] : std::span(columns_.ranges).first(columns_.count)) {
     void* whole = chunk.records.data();
-    if (!fields_.others) {
+    if (!fields_.records) {
       whole =
           offset == kHeightOffset ? static_cast<void*>(chunk.heights.data()) : chunk.labels.data();
       if (offset == 0) whole = points;
     }
-    if (!fields_.others || size == stride) {
+    if (!fields_.records || size == stride) {
       std::memcpy(whole, packed, chunk.points * size);
     } else {
       for (size_t i = 0; i < chunk.points; ++i)
@@ -276,7 +313,7 @@ void LasSource::unpack(Records& chunk, const uint8_t* packed, IntPoint* points) 
     }
     packed += chunk.points * size;
   }
-  if (fields_.others) split_records(chunk, points);
+  if (fields_.records) split_records(chunk, points);
 }
 
 std::optional<Box> LasSource::skipped(size_t chunk) const {
@@ -287,7 +324,7 @@ std::optional<Box> LasSource::skipped(size_t chunk) const {
 
 void LasSource::decode_chunk(Records& chunk, IntPoint* points) const {
   const ChunkEntry& entry = file_.chunks[chunk.number];
-  chunk.labels.clear();
+
   chunk.skipped = skipped(chunk.number);
   if (chunk.skipped && plan_.drops_unmatched) return;
   chunk.read_stored(chunk.stored);
@@ -299,13 +336,14 @@ void LasSource::decode_chunk(Records& chunk, IntPoint* points) const {
   // Formats without layers are always decoded whole, so a second scan can reuse the records.
   DecodedChunks* cache = file_.layout.format.extended() ? nullptr : plan_.cache;
   if (cache != nullptr && cache->take(chunk.stored, chunk.records)) return;
+  Bytes* infos = keeps_infos_ ? &chunk.infos : nullptr;
   if (!laz::own_codec_covers(scheme, file_.layout)) {
     decode_with_laszip(chunk, points);
-  } else if (fields_.others) {
-    laz::decode_records(chunk.stored, scheme, file_.layout, chunk.records);
+  } else if (fields_.records) {
+    laz::decode_records(chunk.stored, scheme, file_.layout, chunk.records, fields_.layers, infos);
   } else {
     laz::decode_layers(chunk.stored, file_.layout, fields_, {points, chunk.points},
-                       chunk.labels.data(), chunk.heights.data());
+                       chunk.labels.data(), chunk.heights.data(), infos);
   }
   if (cache != nullptr) cache->keep(chunk.stored, chunk.records);
 }
@@ -316,7 +354,7 @@ void LasSource::decode_with_laszip(Records& chunk, IntPoint* points) const {
   laz::Decoder decoder(
       scheme_for(entry), file_.layout, fields_,
       [rest = ByteView(chunk.stored)]() mutable { return std::exchange(rest, {}); });
-  if (fields_.others) {
+  if (fields_.records) {
     decoder.read(chunk.records);
     check_end(decoder, entry, 0);
   } else {
@@ -331,10 +369,10 @@ void LasSource::check_strays(const Records& chunk, const IntPoint* points) const
   const Header& header = file_.header;
   const auto strays = [&](size_t axis) {
     const uint8_t* first =
-        fields_.others ? chunk.records.data() : reinterpret_cast<const uint8_t*>(points);
-    size_t stride = fields_.others ? file_.layout.size : sizeof(IntPoint);
+        fields_.records ? chunk.records.data() : reinterpret_cast<const uint8_t*>(points);
+    size_t stride = fields_.records ? file_.layout.size : sizeof(IntPoint);
     first += axis * sizeof(int32_t);
-    if (axis == 2 && !fields_.others) {
+    if (axis == 2 && !fields_.records) {
       first = reinterpret_cast<const uint8_t*>(chunk.heights.data());
       stride = sizeof(int32_t);
     }
@@ -353,8 +391,8 @@ void LasSource::check_strays(const Records& chunk, const IntPoint* points) const
     laz::check_layer_ends(chunk.stored, layer, scheme_for(file_.chunks[chunk.number]),
                           file_.layout);
   };
-  if (strays(0) || strays(1)) check(laz::LayeredChunk::kPositionLayer);
-  if (fields_.height && strays(2)) check(laz::LayeredChunk::kHeightLayer);
+  if (strays(0) || strays(1)) check(laz::kPositionLayer);
+  if (fields_.layers.has(laz::kHeightLayer) && strays(2)) check(laz::kHeightLayer);
 }
 
 void LasSource::decode_in_order(std::span<uint8_t> records) {

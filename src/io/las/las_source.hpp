@@ -4,10 +4,12 @@
 #include <optional>
 #include <vector>
 
+#include "io/las/columns.hpp"
 #include "io/las/copc.hpp"
 #include "io/las/dimensions.hpp"
 #include "io/las/las_file.hpp"
 #include "io/laz/codec.hpp"
+#include "io/laz/coder/strided.hpp"
 #include "io/points/source.hpp"
 
 namespace pinpoly::las {
@@ -27,7 +29,11 @@ struct Records final : Chunk {
   Buffer<laz::Labels> labels;
   Buffer<int32_t> heights;
 
+  Bytes infos;  ///< What the position layer says of each point, if a writer needs that.
+
   void read_stored(Bytes& into) const;
+  /// The decoded field at this offset of a record.
+  laz::Strided field_at(size_t offset) const noexcept;
 };
 
 /// Reads LAS and LAZ. Each LAZ chunk is decoded by one thread, and many chunks at once.
@@ -58,8 +64,8 @@ class LasSource final : public PointSource {
   void require_copc(laz::PointFormat format) const;
 
   /// Says that whole records are not needed: only these layers, and the fields given to `need`. A
-  /// writer calls it before `plan`, and then finds each chunk's labels filled.
-  void decode_only(laz::Fields fields) noexcept;
+  /// writer calls it before `plan`.
+  void decode_only(laz::LayerSet layers) noexcept;
   /// Takes the place of `decode`, given the chunk's packed `columns()`. Thread-safe.
   void unpack(Records& chunk, const uint8_t* packed, IntPoint* points) const;
 
@@ -70,7 +76,13 @@ class LasSource final : public PointSource {
   std::vector<Field> fields() const override;
   void need(size_t field) override;
   size_t read_numbers(const Chunk& chunk, size_t field, double* out) const override;
+  size_t read_integers(const Chunk& chunk, size_t field, ValueType type,
+                       Values& out) const override;
   void read_categories(const Chunk& chunk, size_t field, Categories& out) const override;
+  void read_points(const Chunk& chunk, size_t field, Point* out) const override;
+  std::string place(const Chunk& chunk, size_t point) const override;
+  StoredNumber target(const std::string& name, std::optional<int> point_format) const override;
+  void edit(Chunk& chunk, const StoredNumber& target, const Edits& edits) const override;
 
  private:
   bool first_point_in_node(size_t number) const;
@@ -94,7 +106,8 @@ class LasSource final : public PointSource {
   bool whole_records_ = true;  ///< `decode_only` was not called.
   bool partial_ = false;       ///< It was called, and the format has layers.
   Columns columns_;
-  laz::Fields needed_{false, false, false, false};
+  laz::Fields needed_{{}, false};
+  bool keeps_infos_ = false;
   mutable std::vector<Dimension> dimensions_;  ///< Read at first use, which precedes `plan`.
 
   ChunkPlan plan_;

@@ -26,6 +26,13 @@ std::pair<double, double> Summary::times() const noexcept {
   return earliest <= latest ? std::pair(earliest, latest) : std::pair(0.0, 0.0);
 }
 
+void Summary::describe_axis(Header& header, size_t axis) const noexcept {
+  const AxisScale real{header.get(field::kScale, axis), header.get(field::kOffset, axis)};
+  const auto [low, high] = std::minmax({real(least[axis]), real(most[axis])});
+  header.set(field::kBounds, points == 0 ? 0 : high, 2 * axis);
+  header.set(field::kBounds, points == 0 ? 0 : low, 2 * axis + 1);
+}
+
 bool Summary::describe(Header& header, laz::PointFormat format) const noexcept {
   const bool legacy = !format.extended() && points <= UINT32_MAX;
   if (!legacy && !header.has(field::kCount)) return false;
@@ -35,12 +42,7 @@ bool Summary::describe(Header& header, laz::PointFormat format) const noexcept {
     if (i <= 5) header.set(field::kLegacyCountByReturn, legacy ? returns[i] : 0, i - 1);
     header.set(field::kCountByReturn, returns[i], i - 1);
   }
-  for (size_t axis = 0; axis < 3; ++axis) {
-    const AxisScale real{header.get(field::kScale, axis), header.get(field::kOffset, axis)};
-    const auto [low, high] = std::minmax({real(least[axis]), real(most[axis])});
-    header.set(field::kBounds, points == 0 ? 0 : high, 2 * axis);
-    header.set(field::kBounds, points == 0 ? 0 : low, 2 * axis + 1);
-  }
+  for (size_t axis = 0; axis < 3; ++axis) describe_axis(header, axis);
   header.set(field::kTimeBounds, times().second, 0);
   header.set(field::kTimeBounds, times().first, 1);
   return true;
@@ -108,7 +110,7 @@ bool MetadataWriter::drops(const Vlr& vlr) const {
 
 void MetadataWriter::write_vlr(Bytes header, ByteView payload) {
   Bytes descriptors;
-  if (changes_.recounts && Vlr{header}.is(kind::kExtraBytes))
+  if ((changes_.recounts || changes_.new_extra_bytes) && Vlr{header}.is(kind::kExtraBytes))
     payload = descriptors = without_ranges(payload);
   if (payload.size() > UINT16_MAX) {
     throw Error("{}: record '{}' would take {} bytes, and LAS allows {}", out_->name(),
@@ -172,7 +174,8 @@ void MetadataWriter::write_tail() {
   }
   out_->append(*file_->input, from, file_->tail_end - from);
   for (const Vlr& vlr : file_->vlrs) {
-    if (changes_.recounts && vlr.extended() && vlr.is(kind::kExtraBytes) && !drops(vlr))
+    if ((changes_.recounts || changes_.new_extra_bytes) && vlr.extended() &&
+        vlr.is(kind::kExtraBytes) && !drops(vlr))
       out_->write_at(moved(vlr.payload_offset()), without_ranges(file_->payload(vlr)));
   }
 
@@ -233,6 +236,7 @@ void MetadataWriter::finish(std::span<const laz::ChunkEntry> chunks, const Summa
   for (size_t i = 1; needs_return_counts_ && i < summary.returns.size(); ++i) {
     header_.set(field::kCountByReturn, summary.returns[i], i - 1);
   }
+  if (changes_.new_heights) summary.describe_axis(header_, 2);
   if (changes_.recounts && !summary.describe(header_, changes_.layout.format)) {
     throw Error(
         "{}: LAS 1.{} cannot count more than 4,294,967,295 points\n  Write a folder, or make the "

@@ -19,6 +19,8 @@ struct Summary : laz::HeaderStats {
   std::pair<double, double> times() const noexcept;
   /// Sets the header's counts and bounds. Returns false if its LAS version cannot hold the count.
   bool describe(Header& header, laz::PointFormat format) const noexcept;
+  /// Sets only the bounds along one axis.
+  void describe_axis(Header& header, size_t axis) const noexcept;
 };
 
 /// How an output differs from its input.
@@ -28,6 +30,8 @@ struct Changes {
   ByteView extra_descriptors;    ///< The new Extra Bytes VLR, or empty to keep the input's.
   bool copc = false;             ///< The output stays COPC, with all the input's points.
   bool recounts = false;         ///< The points differ, so recompute the counts and bounds.
+  bool new_heights = false;      ///< Recompute only the bounds of Z.
+  bool new_extra_bytes = false;  ///< So their minimum and maximum no longer hold.
   const Copc* octree = nullptr;  ///< Set if a subset of the points stays COPC.
 };
 

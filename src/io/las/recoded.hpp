@@ -11,9 +11,9 @@ struct Recoded {
     bool is_the_chunk = false;  ///< The block is the whole input chunk, so its bytes are copied.
   };
 
-  int32_t first_id = -1;  ///< The polygon of the chunk's first point.
-  /// An edited chunk, or the layers that `RecordEditor::splice` takes. Empty if nothing changed.
+  /// An edited chunk, or a layered chunk's patch. Empty if nothing changed.
   Bytes bytes;
+  std::pair<int32_t, int32_t> heights;  ///< The least and the greatest, if heights were set.
   /// For a clip: the output blocks that end in this chunk, and any records that are in no block.
   std::vector<Piece> pieces;
 };

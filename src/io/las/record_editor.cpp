@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/laz/coder/patch.hpp"
 #include "io/laz/own_codec.hpp"
 
 namespace pinpoly::las {
@@ -28,31 +29,9 @@ void extend(const uint8_t* from, uint8_t* to) noexcept {
   std::memcpy(to + 20, from + 18, 2);  // Point source.
 }
 
-/// The smallest of formats 6 to 10 that holds all fields of `format`.
-int extended_format_for(PointFormat format) {
-  return std::ranges::find_if(
-             laz::kPointFormats,
-             [&](const PointFormat& other) { return other.extended() && other.holds(format); })
-      ->number;
-}
-
-/// The format of `--point-format`, or else the file's own.
-PointFormat output_format(const LasFile& file, const WriteOptions& options) {
-  const PointFormat own = file.layout.format;
-  const PointFormat format =
-      options.point_format ? laz::kPointFormats.at(*options.point_format) : own;
-  if (!format.holds(own)) {
-    throw Error(
-        "{}: point format {} would lose fields of its format {}\n  Use --point-format {}, which "
-        "holds them all.",
-        file.name(), format.number, own.number, extended_format_for(own));
-  }
-  if ((options.flags & static_cast<uint8_t>(expr::PointFlag::overlap)) != 0 && !format.extended()) {
-    throw Error("{}: point format {} has no overlap flag\n  Use --point-format {}, which has.",
-                file.name(), format.number, extended_format_for(format));
-  }
+void check_classes(const LasFile& file, PointFormat format, const WriteOptions& options) {
   const auto too_high = options.class_origins.upper_bound(format.max_class());
-  if (too_high == options.class_origins.end()) return format;
+  if (too_high == options.class_origins.end()) return;
   throw Error(
       "{}: class {} does not fit in {}\n  Point format {} stores classes 0 to 31. Use "
       "--point-format {} to store 0 to 255.",
@@ -64,27 +43,40 @@ PointFormat output_format(const LasFile& file, const WriteOptions& options) {
 RecordEditor::RecordEditor(const LasFile& file, const WriteOptions& options)
     : input_(file.layout),
       extra_(file, options.columns, options.id_name),
-      output_{output_format(file, options)},
-      rule_{options.classes.empty() ? nullptr : options.classes.data(), options.flags} {
-  output_.size = output_.format.size + extra_.kept.size() + extra_.added;
+      output_{output_format(file, options.point_format)},
+      skipped_class_(options.skipped_class) {
+  const PointFormat format = output_.format;
+  check_classes(file, format, options);
+  output_.size = format.size + extra_.kept.size() + extra_.added;
   if (output_.size > UINT16_MAX) {
     throw Error("{}: records would grow to {} bytes, and LAS allows {}", file.name(), output_.size,
                 UINT16_MAX);
   }
+  for (const std::string& name : options.targets) {
+    const Dimension& target = targets_.emplace_back(target_in(file, format, name));
+    size_t& offset = output_offsets_.emplace_back(target.offset);
+    if (offset >= format.size) {
+      sets_extra_bytes = true;
+      offset = format.size +
+               (std::ranges::find(extra_.kept, offset - format.size) - extra_.kept.begin());
+    }
+    sets_heights |= target.name == "z";
+    for (const char* counted : {"x", "y", "return_number", "gps_time"})
+      needs_recount |= target.name == counted;
+    if (input_.format.extended() && format.number == input_.format.number)
+      layers_.put(input_, target.offset, size_of(target.stored));
+    if (target.name == "scanner_channel") layers_.put(laz::kPositionLayer);
+  }
 }
 
-bool RecordEditor::relabel(std::span<uint8_t> records,
-                           std::span<const int32_t> ids) const noexcept {
-  if (rule_.classes == nullptr && rule_.flags == 0) return false;
-  // Local copies tell the compiler that writing a byte cannot change them.
-  const expr::Editor rule = rule_;
-  const laz::RecordLayout layout = output_;
-  EditCounts changed;
-  for (size_t i = 0; i < ids.size(); ++i) {
-    edit_labels(rule, ids[i], layout.format.extended(), &records[i * layout.size + Labels::kOffset],
-                changed);
+bool RecordEditor::edit(std::span<uint8_t> records, std::span<const Edits> edits) const noexcept {
+  bool changed = false;
+  for (size_t i = 0; i < edits.size(); ++i) {
+    const laz::Strided values = laz::strided(records.data(), output_.size) + output_offsets_[i];
+    for (const Edit one : edits[i]) targets_[i].write(values.at(one.point), one.raw);
+    changed |= !edits[i].empty();
   }
-  return changed.classes + changed.flags > 0;
+  return changed;
 }
 
 void RecordEditor::convert(const uint8_t* from, uint8_t* to) const noexcept {
@@ -100,91 +92,85 @@ void RecordEditor::convert(const uint8_t* from, uint8_t* to) const noexcept {
   if (a.colour != 0) std::memcpy(to + b.colour, from + a.colour, 6);
   if (a.infrared != 0) std::memcpy(to + b.infrared, from + a.infrared, 2);
   if (a.wave != 0) std::memcpy(to + b.wave, from + a.wave, PointFormat::kWaveBytes);
+  uint8_t* extra = to + b.size;
+  for (const uint16_t kept : extra_.kept) *extra++ = from[a.size + kept];
+}
+
+void RecordEditor::add_fields(const Matches& matches, size_t i, uint8_t* added) const {
+  std::memcpy(added, extra_.values_for(matches.ids[i]), extra_.added);
+  for (size_t column = 0; column < matches.values.size(); ++column)
+    extra_.addition->computed[column].write(matches.values[column], i, added);
 }
 
 void RecordEditor::rebuild(ByteView records, const Matches& matches, Bytes& out) const {
-  const std::span<const int32_t> ids = matches.ids;
-  out.resize(ids.size() * output_.size);
+  out.resize(matches.ids.size() * output_.size);
   const bool only_appends = keeps_start();
   const size_t copied = output_.size - extra_.added;
   const uint8_t* from = records.data();
   uint8_t* to = out.data();
-  for (const int32_t id : ids) {
-    if (only_appends) {
-      std::memcpy(to, from, copied);
-    } else {
-      convert(from, to);
-      uint8_t* extra = to + output_.format.size;
-      for (const uint16_t kept : extra_.kept) *extra++ = from[input_.format.size + kept];
+  for (size_t i = 0; i < matches.ids.size(); ++i, from += input_.size, to += output_.size) {
+    only_appends ? void(std::memcpy(to, from, copied)) : convert(from, to);
+    if (extra_.added != 0) add_fields(matches, i, to + copied);
+  }
+  edit(out, matches.edits);
+}
+
+void RecordEditor::make_patch(Records& chunk, uint16_t version, const Matches& matches,
+                              Bytes& patch) const {
+  const auto count = static_cast<uint32_t>(matches.ids.size());
+  const auto added = static_cast<uint32_t>(extra_.added);
+  Bytes first(chunk.stored.begin(), chunk.stored.begin() + static_cast<ptrdiff_t>(input_.size));
+  laz::LayerSet changed;
+  for (size_t i = 0; i < matches.edits.size() && count > 0; ++i) {
+    const Dimension& target = targets_[i];
+    const laz::Strided values = chunk.field_at(target.offset);
+    for (const Edit one : matches.edits[i]) {
+      target.write(values.at(one.point), one.raw);
+      if (one.point == 0) target.write(&first[target.offset], one.raw);
     }
-    if (extra_.added != 0) std::memcpy(to + copied, extra_.values_for(id), extra_.added);
-    from += input_.size;
-    to += output_.size;
+    if (!matches.edits[i].empty()) changed.put(input_, target.offset, size_of(target.stored));
   }
-  const size_t measured = matches.measures.columns * sizeof(double);
-  for (size_t i = 0; measured > 0 && i < ids.size(); ++i)
-    std::memcpy(&out[(i + 1) * output_.size - measured], matches.measures.of(i).data(), measured);
-  relabel(out, ids);
+  // The layers of a skipped chunk become empty, which repeats the first record's value.
+  if (count == 0 && skipped_class_) {
+    first[Labels::kOffset + 2] = static_cast<uint8_t>(*skipped_class_);
+    changed.put(laz::kClassLayer);
+  }
+  Bytes fields(size_t{count} * added);
+  for (size_t i = 0; added != 0 && i < count; ++i) add_fields(matches, i, &fields[i * added]);
+  append_bytes(first, {count == 0 ? extra_.values_for(-1) : fields.data(), added});
+
+  const auto field_at = [&](uint32_t offset) {
+    if (count == 0) return laz::strided(&first[offset], 0);
+    return offset < input_.size ? chunk.field_at(offset)
+                                : laz::strided(&fields[offset - input_.size], added);
+  };
+  laz::encode_patch(
+      input_, {chunk.stored, version, changed, added, std::max(count, 1U), field_at, chunk.infos},
+      patch);
+  std::ranges::copy(first, patch.begin());
 }
 
-laz::LayeredChunk RecordEditor::open_up(ByteView chunk, const Matches& first, Bytes& record) const {
+void RecordEditor::splice(ByteView chunk, ByteView patch, Bytes& out) const {
   auto parts = laz::LayeredChunk::parse(chunk, input_);
-  rebuild(parts.first_record, first, record);
-  parts.first_record = record;
-  const size_t first_extra = parts.layers.size() - input_.extra_bytes();
-  size_t end = first_extra;
-  for (const uint16_t kept : extra_.kept) parts.layers[end++] = parts.layers[first_extra + kept];
-  parts.layers.resize(end);
-  return parts;
-}
+  Bytes first(output_.size - extra_.added);
+  convert(patch.data(), first.data());
+  append_bytes(first, patch.subspan(input_.size, extra_.added));
+  parts.first_record = first;
 
-void RecordEditor::splice(ByteView chunk, int32_t first_id, ByteView layers, Bytes& out) const {
-  Bytes first_record;
-  auto parts = open_up(chunk, {.ids = {&first_id, 1}}, first_record);
-  const size_t count = 2 + extra_.added;
-  for (size_t i = 0, at = count * sizeof(uint32_t); i < count && !layers.empty(); ++i) {
-    const auto size = load<uint32_t>(&layers[i * sizeof(uint32_t)]);
-    if (size == laz::kLeftOut) continue;
-    ByteView& layer =
-        i < 2 ? parts.layers[laz::LayeredChunk::kClassLayer + i] : parts.layers.emplace_back();
-    layer = layers.subspan(at, size);
-    at += size;
+  parts.layers.resize(input_.layers() + extra_.added);
+  const uint8_t* sizes = &patch[input_.size + extra_.added];
+  size_t at = laz::patch_head_size(input_, extra_.added);
+  for (size_t layer = 0; layer < parts.layers.size(); ++layer) {
+    const auto size = load<uint32_t>(sizes + layer * sizeof(uint32_t));
+    if (size != laz::kLeftOut)
+      parts.layers[layer] = patch.subspan(std::exchange(at, at + size), size);
   }
-  parts.write(out);
-}
-
-void RecordEditor::splice(ByteView chunk, uint16_t version, std::span<Labels> labels,
-                          const Matches& matches, Bytes& out) const {
-  const std::span<const int32_t> ids = matches.ids;
-  const size_t first_measure = extra_.added - matches.measures.columns * sizeof(double);
-
-  const int32_t first_id = ids.empty() ? -1 : ids.front();
-  Bytes first_record;
-  auto parts = open_up(chunk, {.ids = {&first_id, 1}, .measures = matches.measures}, first_record);
-
-  const expr::Editor rule = rule_;
-  // A skipped chunk has no labels. If unmatched points get a class, its class layer becomes empty,
-  // which repeats the first record's class.
-  EditCounts changed{ids.empty() && rule.classes != nullptr && rule.classes[0] >= 0 ? 1U : 0U};
-  for (size_t i = 0; i < ids.size(); ++i)
-    edit_labels(rule, ids[i], true, reinterpret_cast<uint8_t*>(&labels[i]), changed);
-  std::vector<Bytes> coded;  // Moving a vector leaves its elements, and so the views, in place.
-  if (changed.classes > 0) {
-    parts.layers[laz::LayeredChunk::kClassLayer] =
-        coded.emplace_back(laz::encode_class_layer(labels));
-  }
-  if (changed.flags > 0) {
-    parts.layers[laz::LayeredChunk::kFlagLayer] =
-        coded.emplace_back(laz::encode_flag_layer(labels));
-  }
-
-  Bytes values(ids.size());
-  for (size_t byte = 0; byte < extra_.added; ++byte) {
-    for (size_t i = 0; i < ids.size(); ++i) values[i] = extra_.values_for(ids[i])[byte];
-    for (size_t i = 0; byte >= first_measure && i < ids.size(); ++i)
-      values[i] = static_cast<uint8_t>(std::as_bytes(matches.measures.of(i))[byte - first_measure]);
-    parts.layers.emplace_back(coded.emplace_back(laz::encode_byte_layer(labels, values, version)));
-  }
+  // The layers of the extra bytes that are being replaced are dropped.
+  const auto extras =
+      parts.layers.end() - static_cast<ptrdiff_t>(input_.extra_bytes() + extra_.added);
+  for (size_t i = 0; i < extra_.kept.size(); ++i) extras[i] = extras[extra_.kept[i]];
+  parts.layers.erase(extras + std::ssize(extra_.kept),
+                     parts.layers.end() - static_cast<ptrdiff_t>(extra_.added));
   parts.write(out);
 }
 

@@ -1,24 +1,22 @@
 #pragma once
 
 #include "io/las/extra_bytes.hpp"
-#include "io/las/record.hpp"
-#include "io/laz/codec.hpp"
-#include "io/laz/layers.hpp"
+#include "io/las/las_source.hpp"
 #include "io/points/format.hpp"
 
 namespace pinpoly::las {
 
-/// Sets classes and flags and adds fields, in raw records or in the layers of a compressed chunk.
-/// Thread-safe.
+/// Sets and adds fields, in raw records or in the layers of a compressed chunk. Thread-safe.
 class RecordEditor {
  public:
-  /// Throws if the point format cannot hold a field, a class or a flag. `options` must outlive
-  /// this.
+  /// Throws if the point format cannot hold a field or a class. `options` must outlive this.
   RecordEditor(const LasFile& file, const WriteOptions& options);
 
   const laz::RecordLayout& output() const noexcept { return output_; }
   const ExtraBytesPlan& extra() const noexcept { return extra_; }
-  const expr::Editor& rule() const noexcept { return rule_; }
+  /// The layers that hold the targets, if the input has layers and keeps its point format.
+  laz::LayerSet layers() const noexcept { return layers_; }
+
   /// Whether records keep their length and their fields' places.
   bool in_place() const noexcept {
     return extra_.added == 0 && output_.format.number == input_.format.number;
@@ -28,33 +26,35 @@ class RecordEditor {
     return output_.format.number == input_.format.number &&
            (extra_.kept.empty() || extra_.kept.back() + 1U == extra_.kept.size());
   }
-  /// The layers that `splice` needs decoded.
-  laz::Fields fields_to_splice() const noexcept {
-    return {rule_.classes != nullptr, rule_.flags != 0, false, false};
-  }
 
-  /// Sets the classes and flags of records in the output's layout. Returns whether any changed.
-  bool relabel(std::span<uint8_t> records, std::span<const int32_t> ids) const noexcept;
-  /// Copies records into the output's layout, with the new fields.
+  // What the targets make stale in the metadata.
+  bool sets_heights = false;
+  bool sets_extra_bytes = false;
+  bool needs_recount = false;  ///< A target is X, Y, the return number or the time.
+
+  /// Edits records in the output's layout. Returns whether any changed.
+  bool edit(std::span<uint8_t> records, std::span<const Edits> edits) const noexcept;
+  /// Copies records into the output's layout, with the edits and the new fields.
   void rebuild(ByteView records, const Matches& matches, Bytes& out) const;
-  /// Edits a layered chunk of the same point format, and encodes only the layers that change. Empty
-  /// `matches` and `labels` mean that no point matched.
-  void splice(ByteView chunk, uint16_t version, std::span<laz::Labels> labels,
-              const Matches& matches, Bytes& out) const;
-  /// The same with layers that a GPU has encoded. `layers` holds the sizes of the class layer, the
-  /// flag layer and each added layer, and then their bytes. The first two may be `laz::kLeftOut`.
-  void splice(ByteView chunk, int32_t first_id, ByteView layers, Bytes& out) const;
+
+  /// Edits the decoded layers of a chunk, and encodes those that change as a patch.
+  void make_patch(Records& chunk, uint16_t version, const Matches& matches, Bytes& patch) const;
+  /// Puts a patch, from `make_patch` or from a GPU, into the stored chunk.
+  void splice(ByteView chunk, ByteView patch, Bytes& out) const;
 
  private:
-  /// Parses a chunk, replaces its first record with one that is built in `record`, and drops the
-  /// layers of the extra bytes that are being replaced.
-  laz::LayeredChunk open_up(ByteView chunk, const Matches& first, Bytes& record) const;
+  /// Writes the added bytes of record `i`.
+  void add_fields(const Matches& matches, size_t i, uint8_t* added) const;
+  /// Copies a record but for the added bytes.
   void convert(const uint8_t* from, uint8_t* to) const noexcept;
 
   laz::RecordLayout input_;
   ExtraBytesPlan extra_;
   laz::RecordLayout output_;
-  expr::Editor rule_;
+  std::vector<Dimension> targets_;
+  std::vector<size_t> output_offsets_;  ///< Of the targets, once the replaced extra bytes are gone.
+  laz::LayerSet layers_;
+  std::optional<int> skipped_class_;
 };
 
 }  // namespace pinpoly::las

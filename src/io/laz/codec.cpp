@@ -162,10 +162,10 @@ void set_labels(laszip_point& p, Labels labels) {
 }
 
 laszip_U32 selection(Fields fields) {
-  if (fields.others) return laszip_DECOMPRESS_SELECTIVE_ALL;
-  return (fields.classification ? laszip_DECOMPRESS_SELECTIVE_CLASSIFICATION : 0) |
-         (fields.height ? laszip_DECOMPRESS_SELECTIVE_Z : 0) |
-         (fields.flags ? laszip_DECOMPRESS_SELECTIVE_FLAGS : 0);
+  if (fields.records) return laszip_DECOMPRESS_SELECTIVE_ALL;
+  return (fields.layers.has(kClassLayer) ? laszip_DECOMPRESS_SELECTIVE_CLASSIFICATION : 0) |
+         (fields.layers.has(kHeightLayer) ? laszip_DECOMPRESS_SELECTIVE_Z : 0) |
+         (fields.layers.has(kFlagLayer) ? laszip_DECOMPRESS_SELECTIVE_FLAGS : 0);
 }
 
 }  // namespace

@@ -12,13 +12,12 @@
 
 namespace pinpoly::laz {
 
-/// The fields to decode in point formats 6 to 10 besides X, Y, the returns and the channel. The
-/// older formats always decode everything.
+/// What to decode in point formats 6 to 10 besides X, Y, the returns and the channel. The older
+/// formats always decode everything.
 struct Fields {
-  bool classification = true;
-  bool flags = true;
-  bool height = true;
-  bool others = true;
+  LayerSet layers = LayerSet::all();
+  /// Into raw records. Otherwise only heights and labels can be decoded, into arrays of their own.
+  bool records = true;
 };
 
 /// Decodes records in order. All methods throw Damage.

@@ -1,6 +1,7 @@
 // In point formats 6 to 10 a chunk is its first record, a point count, the size of each layer and
-// then the layers, one for each field. No other layer depends on the class, the flags or an extra
-// byte, so those can be replaced while the rest is copied unread.
+// then the layers, one for each field. The first layer also says where the scan angle, the
+// point source and the time change. Any other layer can be replaced while the rest is copied
+// unread.
 #pragma once
 
 #include <cstdint>
@@ -13,12 +14,6 @@ namespace pinpoly::laz {
 
 /// Views of a chunk's parts. An empty layer means that its field never changes within the chunk.
 struct LayeredChunk {
-  static constexpr size_t kPositionLayer = 0;
-  static constexpr size_t kHeightLayer = 1;
-  static constexpr size_t kClassLayer = 2;
-  static constexpr size_t kFlagLayer = 3;
-  static constexpr size_t kTimeLayer = 8;
-
   ByteView first_record;
   uint32_t points = 0;
   std::vector<ByteView> layers;  ///< Each extra byte has one, after all the others.

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "io/laz/codec.hpp"
+#include "io/laz/coder/strided.hpp"
 
 namespace pinpoly::laz {
 
@@ -13,21 +14,35 @@ bool own_codec_covers(const Scheme& scheme, const RecordLayout& layout) noexcept
 
 // These throw Damage, and are safe on any bytes.
 
-/// Fills `records`, whose size must be a multiple of the record size.
+/// Fills `records`, whose size must be a multiple of the record size. Of a layered chunk only the
+/// fields of `layers` are written, and `infos` gets what `encode_patch` needs of the position
+/// layer.
 void decode_records(ByteView chunk, const Scheme& scheme, const RecordLayout& layout,
-                    std::span<uint8_t> records);
+                    std::span<uint8_t> records, LayerSet layers = LayerSet::all(),
+                    Bytes* infos = nullptr);
 /// For formats 6 to 8. A label or height that `fields` left out has an unspecified value.
 void decode_layers(ByteView chunk, const RecordLayout& layout, Fields fields,
-                   std::span<IntPoint> points, Labels* labels, int32_t* heights);
+                   std::span<IntPoint> points, Labels* labels, int32_t* heights,
+                   Bytes* infos = nullptr);
 
 /// Compresses one or more records as one chunk of `Scheme::usual(layout)`, with LASzip if need be.
 void encode_chunk(const RecordLayout& layout, ByteView records, Bytes& out);
 
-// Each of these returns one layer, with the same bytes as in a full encoding of the chunk. `labels`
-// has an entry for each point, the first included, or is empty if the field is constant.
-Bytes encode_class_layer(std::span<const Labels> labels);
-Bytes encode_flag_layer(std::span<const Labels> labels);
-/// `version` is that of the scheme's items.
-Bytes encode_byte_layer(std::span<const Labels> labels, ByteView values, uint16_t version);
+/// The points of a layered chunk, after an edit.
+struct EditedChunk {
+  ByteView stored;
+  uint16_t version;  ///< Of the scheme's items.
+  LayerSet changed;
+  uint32_t added;  ///< The bytes that each record gains.
+  uint32_t count;
+  /// As for `write_patch`. It must give the labels too.
+  std::function<Strided(uint32_t offset)> field_at;
+  ByteView
+      infos;  ///< From the decoder. If they are needed and empty, the positions are decoded again.
+};
+
+/// Writes the patch that io/laz/coder/patch.hpp describes, but for its first record. Each layer has
+/// the same bytes as in a full encoding of the chunk.
+void encode_patch(const RecordLayout& layout, const EditedChunk& chunk, Bytes& patch);
 
 }  // namespace pinpoly::laz

@@ -7,6 +7,16 @@
 
 namespace pinpoly::laz {
 
+namespace {
+
+void keep_infos(Scratch scratch, uint32_t count, Bytes* infos) {
+  if (infos == nullptr) return;
+  infos->resize(count * sizeof(PointInfo));
+  std::memcpy(infos->data(), scratch.infos, infos->size());
+}
+
+}  // namespace
+
 void require_ok(DecodeStatus status) {
   if (status == DecodeStatus::invalid) throw Damage("it holds bytes that no encoder writes");
   if (status == DecodeStatus::too_short)
@@ -25,31 +35,33 @@ bool own_codec_covers(const Scheme& scheme, const RecordLayout& layout) noexcept
 }
 
 void decode_records(ByteView chunk, const Scheme& scheme, const RecordLayout& layout,
-                    std::span<uint8_t> records) {
+                    std::span<uint8_t> records, LayerSet layers, Bytes* infos) {
   const auto count = static_cast<uint32_t>(records.size() / layout.size);
   if (chunk.size() < layout.size) require_ok(DecodeStatus::too_short);
   if (layout.format.extended()) LayeredChunk::parse(chunk, layout);
   const auto read =
       layout.format.extended() ? read_chunk<CpuThread, true> : read_chunk<CpuThread, false>;
+  const Scratch scratch = thread_scratch(slots_for(layout), count);
   require_ok(read(chunk.data(), static_cast<uint32_t>(chunk.size()), layout, scheme.layer_version(),
-                  strided(records.data(), layout.size), count,
-                  thread_scratch(slots_for(layout), count)));
+                  strided(records.data(), layout.size), count, scratch, layers));
+  keep_infos(scratch, count, infos);
 }
 
 void decode_layers(ByteView chunk, const RecordLayout& layout, Fields fields,
-                   std::span<IntPoint> points, Labels* labels, int32_t* heights) {
+                   std::span<IntPoint> points, Labels* labels, int32_t* heights, Bytes* infos) {
   const uint8_t* first = LayeredChunk::parse(chunk, layout).first_record.data();
   const auto count = static_cast<uint32_t>(points.size());
-  LayerReader<CpuThread> reader(first, layout, count, thread_scratch(kLayerSlots, count));
+  const Scratch scratch = thread_scratch(kLayerSlots, count);
+  LayerReader<CpuThread> reader(first, layout, count, scratch, fields.layers);
   points[0] = load<IntPoint>(first);
   heights[0] = load<int32_t>(first + sizeof(IntPoint));
   labels[0] = load<Labels>(first + Labels::kOffset);
   reader.read_positions(strided(points.data()), strided(labels));
-  if (fields.height) reader.read_field<HeightField>(LayeredChunk::kHeightLayer, strided(heights));
-  if (fields.classification)
-    reader.read_field<ClassField>(LayeredChunk::kClassLayer, strided(labels) + 2);
-  if (fields.flags) reader.read_field<FlagField>(LayeredChunk::kFlagLayer, strided(labels) + 1);
+  reader.read_field<HeightField>(kHeightLayer, strided(heights));
+  reader.read_field<ClassField>(kClassLayer, strided(labels) + 2);
+  reader.read_field<FlagField>(kFlagLayer, strided(labels) + 1);
   require_ok(reader.status());
+  keep_infos(scratch, count, infos);
 }
 
 }  // namespace pinpoly::laz

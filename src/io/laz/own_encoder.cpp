@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "io/laz/coder/patch.hpp"
 #include "io/laz/own_codec.hpp"
 #include "io/laz/workspace.hpp"
 
@@ -18,21 +19,25 @@ void fill(Bytes& out, size_t likely_size, Write write) {
   }
 }
 
-template <class Encode>
-Bytes encode_one_layer(std::span<const Labels> labels, Encode encode) {
-  if (labels.empty()) return {};
-  const auto count = static_cast<uint32_t>(labels.size());
-  const Scratch scratch = thread_scratch(kLayerSlots, count);
-  for (size_t i = 0; i < count; ++i) scratch.infos[i] = {labels[i].returns, labels[i].channel()};
-  Bytes layer;
-  fill(layer, count, [&](uint8_t* bytes, uint32_t capacity) {
-    bytes[0] = 0;
-    StreamPacker<CpuThread> streams(bytes, 1, capacity);
-    streams.add([&](Out& out) { return encode(out, scratch.slots, scratch.infos, count); });
-    return streams.size();
-  });
-  layer.erase(layer.begin());
-  return layer;
+/// Only the heights and the intensities depend on more of the position layer than the labels hold.
+Scratch scratch_for_patch(const RecordLayout& layout, const EditedChunk& chunk) {
+  const Scratch scratch = thread_scratch(kLayerSlots, chunk.count);
+  if (!chunk.changed.has(kHeightLayer) && !chunk.changed.has(kIntensityLayer)) {
+    const Strided labels = chunk.field_at(Labels::kOffset);
+    for (uint32_t i = 0; i < chunk.count; ++i) {
+      const auto own = load<Labels>(labels.at(i));
+      scratch.infos[i] = {own.returns, own.channel()};
+    }
+  } else if (!chunk.infos.empty()) {
+    std::memcpy(scratch.infos, chunk.infos.data(), chunk.infos.size());
+  } else {
+    // The position layer leaves its infos in the thread's scratch.
+    Buffer<IntPoint> points(chunk.count);
+    Buffer<Labels> labels(chunk.count);
+    int32_t first_height = 0;
+    decode_layers(chunk.stored, layout, {{}, false}, points, labels.data(), &first_height);
+  }
+  return scratch;
 }
 
 }  // namespace
@@ -48,26 +53,13 @@ void encode_chunk(const RecordLayout& layout, ByteView records, Bytes& out) {
   });
 }
 
-Bytes encode_class_layer(std::span<const Labels> labels) {
-  return encode_one_layer(
-      labels, [&](Out& writer, Slots slots, const PointInfo* infos, uint32_t count) {
-        return code_layer<ClassField>(writer, slots, strided(labels.data()) + 2, infos, count);
-      });
-}
-
-Bytes encode_flag_layer(std::span<const Labels> labels) {
-  return encode_one_layer(
-      labels, [&](Out& writer, Slots slots, const PointInfo* infos, uint32_t count) {
-        return code_layer<FlagField>(writer, slots, strided(labels.data()) + 1, infos, count);
-      });
-}
-
-Bytes encode_byte_layer(std::span<const Labels> labels, ByteView values, uint16_t version) {
-  if (std::ranges::adjacent_find(values, std::not_equal_to{}) == values.end()) return {};
-  return encode_one_layer(labels, [&](Out& writer, Slots slots, const PointInfo* infos,
-                                      uint32_t count) {
-    return code_item_layer<ExtraByte>(writer, slots, strided(values.data()), infos, count, version);
-  });
+void encode_patch(const RecordLayout& layout, const EditedChunk& chunk, Bytes& patch) {
+  const Scratch scratch = scratch_for_patch(layout, chunk);
+  fill(patch, patch_head_size(layout, chunk.added) + size_t{chunk.count} * (2 + chunk.added),
+       [&](uint8_t* bytes, uint32_t capacity) {
+         return write_patch<CpuThread>(layout, chunk.version, chunk.changed, chunk.added,
+                                       chunk.field_at, chunk.count, scratch, bytes, capacity);
+       });
 }
 
 }  // namespace pinpoly::laz

@@ -61,6 +61,47 @@ struct RecordLayout {
   constexpr size_t layered_head_size() const noexcept { return layer_size_offset(layers()); }
 };
 
+/// The layers that every format from 6 on has, in their order.
+enum Layer : uint8_t {
+  kPositionLayer,
+  kHeightLayer,
+  kClassLayer,
+  kFlagLayer,
+  kIntensityLayer,
+  kAngleLayer,
+  kUserDataLayer,
+  kSourceLayer,
+  kTimeLayer
+};
+
+/// The layer that holds a byte of the record. The channel's two bits are in the position layer.
+constexpr size_t layer_at(const RecordLayout& layout, size_t offset) noexcept {
+  const PointFormat format = layout.format;
+  if (offset >= format.size) return layout.layers() - (layout.size - offset);
+  if (format.wave != 0 && offset >= format.wave) return layout.layers() - layout.extra_bytes() - 1;
+  if (offset >= 30) return kTimeLayer + (offset < 36 ? 1 : 2);
+  if (offset < 8 || offset == 14) return kPositionLayer;
+  if (offset < 14) return offset < 12 ? kHeightLayer : kIntensityLayer;
+  if (offset < 18) return offset == 15 ? kFlagLayer : (offset == 16 ? kClassLayer : kUserDataLayer);
+  return offset < 20 ? kAngleLayer : (offset < 22 ? kSourceLayer : kTimeLayer);
+}
+
+/// A set of layers. Those from 63 on, which are extra bytes, are all in it or all out.
+struct LayerSet {
+  uint64_t bits = 0;
+
+  static constexpr LayerSet all() noexcept { return {~uint64_t{0}}; }
+  constexpr bool empty() const noexcept { return bits == 0; }
+  constexpr bool has(size_t layer) const noexcept {
+    return ((bits >> (layer < 63 ? layer : 63)) & 1) != 0;
+  }
+  constexpr void put(size_t layer) noexcept { bits |= uint64_t{1} << (layer < 63 ? layer : 63); }
+  /// Adds the layers of some bytes of the record.
+  constexpr void put(const RecordLayout& layout, size_t offset, size_t size) noexcept {
+    for (size_t i = 0; i < size; ++i) put(layer_at(layout, offset + i));
+  }
+};
+
 /// Replaces the size of a layer whose bytes are omitted, in a chunk that never reaches a file.
 constexpr uint32_t kLeftOut = UINT32_MAX;
 

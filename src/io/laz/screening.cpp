@@ -40,7 +40,7 @@ void screen_chunk(ByteView chunk, const RecordLayout& layout) {
   if (!layout.format.extended()) return screen_piece(chunk, true, layout);
   const std::vector<ByteView> layers = LayeredChunk::parse(chunk, layout).layers;
   std::ranges::for_each(layers, check_start);
-  check_times(layers[LayeredChunk::kTimeLayer]);
+  check_times(layers[kTimeLayer]);
 }
 
 void check_layer_ends(ByteView chunk, size_t layer, const Scheme& scheme,
@@ -51,7 +51,8 @@ void check_layer_ends(ByteView chunk, size_t layer, const Scheme& scheme,
   bytes = bytes.first(bytes.size() - kMaxLayerPadding);
   Bytes shortened;
   parts.write(shortened);
-  const Fields fields{false, false, layer == LayeredChunk::kHeightLayer, false};
+  Fields fields{{}, false};
+  fields.layers.put(layer);
   try {
     Decoder decoder(scheme, layout, fields,
                     [rest = ByteView(shortened)]() mutable { return std::exchange(rest, {}); });

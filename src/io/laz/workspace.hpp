@@ -15,10 +15,4 @@ inline Scratch thread_scratch(size_t slots, size_t points) {
   return {{memory.data()}, infos.data()};
 }
 
-/// Casts away const, which is safe because encoding only reads the values.
-template <class T>
-Strided strided(const T* values, size_t stride = sizeof(T)) noexcept {
-  return {reinterpret_cast<uint8_t*>(const_cast<T*>(values)), static_cast<uint32_t>(stride)};
-}
-
 }  // namespace pinpoly::laz

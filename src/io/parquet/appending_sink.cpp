@@ -37,8 +37,8 @@ class NewColumnsFile {
   void add(const Matches& all) {
     for (size_t first = 0; first < all.ids.size(); first += table::kBatchRows) {
       const size_t count = std::min<size_t>(table::kBatchRows, all.ids.size() - first);
-      const Matches some{.ids = all.ids.subspan(first, count),
-                         .measures = all.measures.from(first)};
+      const Matches some{
+          .ids = all.ids.subspan(first, count), .values = all.values, .first_value = first};
       check_(writer_->WriteRecordBatch(
           *arrow::RecordBatch::Make(schema_, std::ssize(some.ids), results_->take(some))));
     }

@@ -10,6 +10,7 @@
 #include "io/crs/crs.hpp"
 #include "io/points/parse.hpp"
 #include "io/table/column_values.hpp"
+#include "support/text.hpp"
 
 namespace pinpoly::parquet {
 namespace {
@@ -49,8 +50,10 @@ PointsSource::PointsSource(Dataset dataset, ColumnChoice choice)
   info_ = {.name = dataset_.path, .crs = first.crs, .points = rows, .bytes_per_record = 24};
   fields_ = table::fields_of(first);
   file_fields_ = fields_.size();
-  for (const auto& pair : dataset_.partition(0))
-    fields_.push_back({pair.first, Field::Type::untyped});
+  for (const auto& [key, text] : dataset_.partition(0)) {
+    const std::string_view value = text == Dataset::kNullPartition ? std::string_view() : text;
+    fields_.push_back({key, guess_type({&value, 1}, false, false), true});
+  }
 }
 
 void PointsSource::need(size_t field) {
@@ -188,6 +191,30 @@ size_t PointsSource::read_numbers(const Chunk& chunk, size_t field, double* out)
     out += column->length();
   });
   return faults;
+}
+
+size_t PointsSource::read_integers(const Chunk& chunk, size_t field, ValueType type,
+                                   Values& out) const {
+  const auto& range = static_cast<const RowRange&>(chunk);
+  size_t faults = 0;
+  size_t first = 0;
+  for_each_array(range, field, [&](size_t /*own*/, const table::Array& column) {
+    faults += table::read_integers(range.file->description(), column, type, out, first);
+    first += column->length();
+  });
+  return faults;
+}
+
+void PointsSource::read_points(const Chunk& chunk, size_t field, Point* out) const {
+  const auto& range = static_cast<const RowRange&>(chunk);
+  for_each_array(range, field, [&](size_t own, const table::Array& column) {
+    table::read_points(range.file->description(), own, column, out);
+    out += column->length();
+  });
+}
+
+std::string PointsSource::place(const Chunk& chunk, size_t point) const {
+  return "row " + with_commas(static_cast<const RowRange&>(chunk).first_row + point + 1);
 }
 
 void PointsSource::read_categories(const Chunk& chunk, size_t field, Categories& out) const {

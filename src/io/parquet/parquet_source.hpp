@@ -41,7 +41,11 @@ class PointsSource final : public PointSource {
   std::vector<Field> fields() const override { return fields_; }
   void need(size_t field) override;
   size_t read_numbers(const Chunk& chunk, size_t field, double* out) const override;
+  size_t read_integers(const Chunk& chunk, size_t field, ValueType type,
+                       Values& out) const override;
   void read_categories(const Chunk& chunk, size_t field, Categories& out) const override;
+  void read_points(const Chunk& chunk, size_t field, Point* out) const override;
+  std::string place(const Chunk& chunk, size_t point) const override;
 
  private:
   /// A field's index in one file, or nullopt for a partition key.

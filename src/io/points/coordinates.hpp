@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include "support/error.hpp"
 
 namespace pinpoly {
 
@@ -53,6 +54,14 @@ std::vector<CoordColumns> coords_by_name(const std::vector<std::string>& names,
 std::vector<CoordColumns> possible_coords(const std::string& file,
                                           const std::vector<TableColumn>& columns,
                                           const ColumnChoice& choice);
+
+/// The error for a second column of points whose CRS is not that of the first.
+inline Error other_crs(const std::string& file, const std::string& column) {
+  return Error(
+      "{}: the points in '{}' have another CRS than its others\n  Give each of the two columns a "
+      "run of its own.",
+      file, column);
+}
 
 /// Returns the only candidate. If there are several, throws an error that lists them.
 CoordColumns only_coords(const std::string& file, const std::vector<TableColumn>& columns,

@@ -53,10 +53,82 @@ uint32_t Categories::code(double number) {
 double number_or_missing(std::string_view text, bool decimal_comma, size_t& faults) noexcept {
   const double number = parse_number(text, decimal_comma);
   if (!std::isnan(number)) return number;
-  static constexpr std::array<std::string_view, 9> kMissing{"",    "\"\"", "NA",   "N/A", "nan",
-                                                            "NaN", "NULL", "null", "\\N"};
-  faults += std::ranges::find(kMissing, trimmed(text)) == kMissing.end() ? 1 : 0;
+  Datum unused = 0;
+  faults += parse_value(text, ValueType::real, decimal_comma, unused) == kNull ? 0 : 1;
   return number;
+}
+
+uint8_t integer_or_missing(std::string_view text, ValueType type, bool decimal_comma, Datum& out,
+                           size_t& faults) noexcept {
+  const uint8_t state = parse_value(text, type, decimal_comma, out);
+  if (state != kUnreadable ||
+      (type == ValueType::integer && !std::isnan(parse_number(text, decimal_comma))))
+    return state;
+  ++faults;
+  return kNull;
+}
+
+ValueType guess_type(std::span<const std::string_view> values, bool complete, bool decimal_comma) {
+  size_t present = 0;
+  size_t numbers = 0;
+  size_t integers = 0;
+  size_t times = 0;
+  size_t dates = 0;
+  size_t truths = 0;
+  bool large = false;
+  for (const std::string_view text : values) {
+    Datum value = 0;
+    const uint8_t as_number = parse_value(text, ValueType::real, decimal_comma, value);
+    if (as_number == kNull) continue;
+    ++present;
+    if (as_number == kValid) {
+      ++numbers;
+      large |= std::abs(real_of(value)) >= 0x1p31;
+      integers += text.find_first_of(".,eE") == std::string_view::npos &&
+                          parse_value(text, ValueType::integer, false, value) == kValid
+                      ? 1
+                      : 0;
+    } else if (parse_value(text, ValueType::time, false, value) == kValid) {
+      ++times;
+      dates += text.find(':') == std::string_view::npos ? 1 : 0;
+    } else {
+      truths += parse_value(text, ValueType::boolean, false, value) == kValid ? 1 : 0;
+    }
+  }
+  if (present == 0) return ValueType::null;
+  // A fraction may follow small whole numbers, and a double holds those exactly.
+  if (2 * numbers >= present)
+    return integers == numbers && (complete || large) ? ValueType::integer : ValueType::real;
+  if (2 * times >= present) return dates == times && complete ? ValueType::date : ValueType::time;
+  return truths == present ? ValueType::boolean : ValueType::text;
+}
+
+bool is_standard_lidar_field(std::string_view name) {
+  static constexpr std::array kNames{"x",
+                                     "y",
+                                     "z",
+                                     "intensity",
+                                     "returnnumber",
+                                     "numberofreturns",
+                                     "scandirectionflag",
+                                     "edgeofflightline",
+                                     "classification",
+                                     "synthetic",
+                                     "keypoint",
+                                     "withheld",
+                                     "overlap",
+                                     "scanangle",
+                                     "scananglerank",
+                                     "userdata",
+                                     "pointsourceid",
+                                     "gpstime",
+                                     "red",
+                                     "green",
+                                     "blue",
+                                     "nir",
+                                     "infrared",
+                                     "scannerchannel"};
+  return std::ranges::find(kNames, plain(name)) != kNames.end();
 }
 
 }  // namespace pinpoly

@@ -8,17 +8,28 @@
 #include <unordered_map>
 #include <vector>
 
+#include "io/points/value.hpp"
 #include "support/text_pool.hpp"
 
 namespace pinpoly {
 
 struct Field {
-  /// Delimited text has no types, so its fields are `untyped`.
-  enum class Type : uint8_t { number, text, untyped, other };
-
   std::string name;
-  Type type = Type::number;
+  ValueType type = ValueType::real;
+  /// The file has only text, and `type` is a guess from its first values. So the field may be read
+  /// as another type.
+  bool untyped = false;
+  /// Its numbers may have more digits than `type` holds, so only their texts tell all of them
+  /// apart.
+  bool inexact = false;
+  bool is_byte = false;  ///< Every value is a whole number from 0 to 255.
 };
+
+/// Guesses the type of an untyped field from its first values, or with `complete` from all of them.
+ValueType guess_type(std::span<const std::string_view> values, bool complete, bool decimal_comma);
+
+/// Whether LAS gives this name to a field of some point format.
+bool is_standard_lidar_field(std::string_view name);
 
 /// Finds a field by its exact name, or else ignoring letter case, underscores and spaces.
 std::optional<size_t> find_field(const std::vector<Field>& fields, std::string_view name);
@@ -48,5 +59,10 @@ class Categories {
 /// Parses a number, or returns NaN. Adds 1 to `faults` for text that is neither a number nor a
 /// usual null marker, such as "NA".
 double number_or_missing(std::string_view text, bool decimal_comma, size_t& faults) noexcept;
+
+/// The same for the types that a Datum holds as integers, and returns the state. A number with a
+/// fraction is no such text: it is kUnreadable as an integer, so that it cannot vanish.
+uint8_t integer_or_missing(std::string_view text, ValueType type, bool decimal_comma, Datum& out,
+                           size_t& faults) noexcept;
 
 }  // namespace pinpoly

@@ -68,9 +68,9 @@ struct WriteOptions {
   bool formula_guard = true;
   std::string id_name;
 
-  // For lidar. The first two are the tables of an expr::Editor.
-  std::vector<int16_t> classes;
-  uint8_t flags = 0;
+  // For lidar.
+  std::vector<std::string> targets;          ///< The fields that `Matches::edits` sets.
+  std::optional<int> skipped_class;          ///< For all points of a skipped chunk.
   std::map<int, std::string> class_origins;  ///< Where each class was first named, for messages.
   std::optional<int> point_format;
 };

@@ -9,17 +9,6 @@
 
 namespace pinpoly {
 
-/// For each of a chunk's points, its value in each column of Column::Kind::measure, or NaN.
-struct Measures {
-  const double* values = nullptr;
-  size_t columns = 0;
-
-  std::span<const double> of(size_t point) const noexcept {
-    return {values + point * columns, columns};
-  }
-  Measures from(size_t point) const noexcept { return {of(point).data(), columns}; }
-};
-
 /// The records to write for a chunk. If points repeat, a chunk may take several such batches.
 struct Matches {
   /// A polygon's position, or -1, for each record. Empty for a skipped chunk.
@@ -31,7 +20,11 @@ struct Matches {
   bool resumes = false;
   /// This is the chunk's last batch.
   bool last = true;
-  Measures measures;
+  /// For each computed column, its value in each record, from position `first_value` on.
+  std::span<const Values> values;
+  size_t first_value = 0;
+  /// For each of `WriteOptions::targets`.
+  std::span<const Edits> edits;
 
   size_t point(size_t i) const noexcept { return points.empty() ? i : points[i]; }
 };

@@ -12,7 +12,9 @@
 
 #include "geometry/point.hpp"
 #include "io/points/fields.hpp"
+#include "io/points/stored_number.hpp"
 #include "support/bytes.hpp"
+#include "support/error.hpp"
 #include "support/interface.hpp"
 
 namespace pinpoly {
@@ -102,8 +104,24 @@ class PointSource : public Interface {
   /// Writes a decoded chunk's value for each point, NaN where it has none. Returns how many are
   /// text that is no number. Thread-safe.
   virtual size_t read_numbers(const Chunk& chunk, size_t field, double* out) const = 0;
+  /// The same for the types that a Datum holds as integers. `out` has a place for each point.
+  virtual size_t read_integers(const Chunk& chunk, size_t field, ValueType type,
+                               Values& out) const = 0;
   /// The same as text. `out` must be empty. Thread-safe.
   virtual void read_categories(const Chunk& chunk, size_t field, Categories& out) const = 0;
+  /// Writes the points in a field of geometries, which must be in the source's CRS. Thread-safe.
+  virtual void read_points(const Chunk& chunk, size_t field, Point* out) const = 0;
+  /// Names a point of a decoded chunk as a user would find it, as in "line 12".
+  virtual std::string place(const Chunk& chunk, size_t point) const = 0;
+
+  // Only lidar has fields that can be set.
+  /// How a field is stored, in the source's own point format or in another. Throws if it is absent.
+  virtual StoredNumber target(const std::string& name, std::optional<int> /*point_format*/) const {
+    throw Error("{}: its field '{}' cannot be set", info().name, name);
+  }
+  /// Changes a decoded chunk's own records, for an output that takes them as a table. Thread-safe.
+  virtual void edit(Chunk& /*chunk*/, const StoredNumber& /*target*/,
+                    const Edits& /*edits*/) const {}
 };
 
 }  // namespace pinpoly

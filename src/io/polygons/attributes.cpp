@@ -58,7 +58,8 @@ FieldReader::FieldReader(OGRLayer& layer, const std::string& name, const std::st
     std::vector<std::string> names{"fid"};
     for (const OGRFieldDefn* field : layer.GetLayerDefn()->GetFields())
       names.emplace_back(field->GetNameRef());
-    throw Error("{}: it has no field '{}'\n  The fields are {}.", path, name, listed(names));
+    throw Error("{}: it has no field '{}'\n  {}The fields are {}.", path, name,
+                suggestion(name, names), listed(names));
   }
 }
 

@@ -10,6 +10,7 @@
 #include "io/file/local_copy.hpp"
 #include "io/file/paths.hpp"
 #include "io/gdal/vector_layer.hpp"
+#include "io/points/coordinates.hpp"
 #include "io/points/parse.hpp"
 #include "io/polygons/attributes.hpp"
 #include "io/polygons/ogc_geometry.hpp"
@@ -24,6 +25,8 @@ constexpr double kCurveToleranceMetres = 0.001;
 /// A layer with fewer features loads so fast that a spatial filter saves nothing.
 constexpr int64_t kLargeLayer = 20'000;
 constexpr size_t kSample = 100;
+constexpr const char* kNeedsReach =
+    " Points and lines hold nothing until --buffer, --buffer-from or --nearest gives them a reach.";
 
 std::optional<Box> extent_of(OGRLayer& layer, bool may_scan) {
   OGREnvelope box;
@@ -81,6 +84,30 @@ int rank_for_polygons(OGRLayer& layer) {
     return 3;
   if (OGR_GT_IsCurve(type) != 0 || OGR_GT_IsSubClassOf(type, wkbMultiCurve) != 0) return 2;
   return type == wkbNone ? 1 : 0;
+}
+
+int rank_for_shapes(OGRLayer& layer) {
+  const int rank = rank_for_polygons(layer);
+  return rank == 0 ? 2 : rank;
+}
+
+/// If the file is a text table with coordinates, adds GDAL's open options that make points of them.
+/// Returns whether their names imply degrees.
+bool add_coordinate_options(const std::string& path, std::vector<std::string>& options) {
+  const GdalMessages quiet;
+  const std::array<const char*, 2> drivers{"CSV", nullptr};
+  const GDALDatasetUniquePtr table(
+      GDALDataset::Open(readable_path(path).c_str(), GDAL_OF_VECTOR, drivers.data()));
+  if (!table || table->GetLayerCount() != 1 || table->GetLayer(0)->GetGeomType() != wkbNone)
+    return false;
+  std::vector<std::string> names;
+  for (const OGRFieldDefn* field : table->GetLayer(0)->GetLayerDefn()->GetFields())
+    names.emplace_back(field->GetNameRef());
+  const std::vector<CoordColumns> found = coords_by_name(names, {});
+  if (found.size() != 1) return false;
+  options.insert(options.end(), {"X_POSSIBLE_NAMES=" + names[found[0].x],
+                                 "Y_POSSIBLE_NAMES=" + names[found[0].y]});
+  return found[0].geographic;
 }
 
 /// The greatest distance between the middle of an edge and that of the geodesic between its ends.
@@ -153,31 +180,42 @@ class CoverageGrid {
   std::vector<bool> covered_;
 };
 
-/// Returns false if the feature holds no polygon.
+/// Returns false if the feature holds no shape.
 bool add_feature(const OGRFeature& feature, const OGRGeometry* geometry, Flattening flattening,
-                 const std::optional<CoverageGrid>& needed, PolygonLayer& out) {
+                 bool takes_paths, const std::optional<CoverageGrid>& needed, PolygonLayer& out) {
   if (geometry == nullptr) return false;
   PolygonSet& polygons = out.polygons;
   const size_t first = polygons.vertices.size();
+  const size_t first_of_paths = out.paths.vertices.size();
   add_parts(*geometry, flattening, polygons);
-  for (const Point p : std::span(polygons.vertices).subspan(first)) {
-    if (std::abs(p.x) <= PolygonSet::kMaxCoordinate && std::abs(p.y) <= PolygonSet::kMaxCoordinate)
-      continue;
-    throw Error(
-        "{}, feature {}: it has the vertex ({}, {}), which is no position\n  Repair the feature, "
-        "or leave it out with --where.",
-        out.path, feature.GetFID(), p.x, p.y);
+  if (takes_paths) add_paths(*geometry, flattening.tolerance, out.paths);
+  Box box;
+  size_t vertices = 0;
+  for (const auto added : {std::span(polygons.vertices).subspan(first),
+                           std::span(out.paths.vertices).subspan(first_of_paths)}) {
+    vertices += added.size();
+    for (const Point p : added) {
+      box.add(p);
+      if (std::abs(p.x) <= PolygonSet::kMaxCoordinate &&
+          std::abs(p.y) <= PolygonSet::kMaxCoordinate)
+        continue;
+      throw Error(
+          "{}, feature {}: it has the vertex ({}, {}), which is no position\n  Repair the feature, "
+          "or leave it out with --where.",
+          out.path, feature.GetFID(), p.x, p.y);
+    }
   }
-  if (!polygons.end_polygon()) return false;
-  const Box box = bounds_of(std::span(polygons.vertices).subspan(first));
+  if (vertices == 0) return false;
+  polygons.end_any_polygon();
   out.extent.add(box);
   out.shape_hash = out.shape_hash * 31 +
-                   stable_hash({reinterpret_cast<const char*>(&box), sizeof box}) +
-                   polygons.vertices.size() - first;
+                   stable_hash({reinterpret_cast<const char*>(&box), sizeof box}) + vertices;
   if (needed && !needed->meets(box)) {
     polygons.clear_last();
+    out.paths.clear_open();
     ++out.left_out;
   }
+  if (takes_paths) out.paths.end_shape();
   out.fids.push_back(feature.GetFID());
   return true;
 }
@@ -209,18 +247,25 @@ PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
   const CPLConfigOptionSetter step("OGR_ARC_STEPSIZE", "0.25", true);
   const CPLConfigOptionSetter chord("OGR_ARC_MAX_GAP", "1.8", true);
   std::vector<std::string> options;
+  const bool in_degrees = query.takes_paths && query.geometry.empty() &&
+                          !is_polygon_text(query.path) &&
+                          add_coordinate_options(query.path, options);
   if (!query.encoding.empty()) options.push_back("ENCODING=" + query.encoding);
   bool has_crs = true;
   const VectorLayer source(is_polygon_text(query.path)
                                ? open_polygon_text(query.path, path, has_crs, messages)
                                : open_dataset(query.path, messages, options),
-                           path, {query.layer, "--layer", "polygons", rank_for_polygons});
+                           path,
+                           {query.layer, "--layer", query.takes_paths ? "shapes" : "polygons",
+                            query.takes_paths ? rank_for_shapes : rank_for_polygons,
+                            query.takes_paths ? "" : kNeedsReach});
   source.warn_of_dropped_features(path, warnings);
   OGRLayer& layer = *source.layer;
   const ShapeColumn shapes(layer, query.geometry, path);
   const DeclaredCrs declared = DeclaredCrs::from_gdal(has_crs ? shapes.crs() : nullptr);
   PolygonLayer out{.path = path};
   out.crs = query.crs.empty() ? declared.crs : Crs::parse(query.crs, "--polygons-crs");
+  if (in_degrees && !out.crs) out.crs = Crs::parse("EPSG:4326", path);
   out.crs_lack = declared.lack;
   for (const char* file : CPLStringList(source.dataset->GetFileList()))
     out.files.emplace_back(file);
@@ -263,7 +308,8 @@ PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
     for (const auto& feature : layer) {
       if (!messages.failure.empty() || (query.sample_only && out.fids.size() == kSample)) break;
       if (!filters && !query.where.empty() && condition.Evaluate(feature.get()) == 0) continue;
-      if (add_feature(*feature, shapes.take(*feature).get(), flattening, needed, out)) {
+      if (add_feature(*feature, shapes.take(*feature).get(), flattening, query.takes_paths, needed,
+                      out)) {
         for (FieldReader& reader : readers) reader.read(*feature);
       } else {
         skipped.push_back(std::to_string(feature->GetFID()));
@@ -287,8 +333,10 @@ PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
   out.features = std::max<int64_t>(std::ssize(out.fids), count - std::ssize(skipped));
   out.left_out += out.features - out.fids.size();
   if (out.fids.empty() && !(filtered && count > 0)) {
-    throw Error("{}: layer '{}' has no polygons{}, and no closed lines", path, layer.GetName(),
-                query.where.empty() ? "" : " that --where selects");
+    throw Error("{}: layer '{}' has no {}{}{}", path, layer.GetName(),
+                query.takes_paths ? "shapes" : "polygons",
+                query.where.empty() ? "" : " that --where selects",
+                query.takes_paths ? "" : fmt::format(", and no closed lines\n {}", kNeedsReach));
   }
   forward_warnings(messages, path, warnings);
   warn_of_curved_edges(layer, out, warnings);
@@ -299,11 +347,13 @@ PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
         path);
   }
   if (!skipped.empty()) {
-    warnings.add("{}: skipped {} with no polygon: FID {}", path, counted(skipped.size(), "feature"),
-                 listed(skipped, 5));
+    warnings.add("{}: skipped {} with no {}: FID {}", path, counted(skipped.size(), "feature"),
+                 query.takes_paths ? "shape" : "polygon", listed(skipped, 5));
   }
-  for (size_t i = 0; i < readers.size(); ++i)
+  for (size_t i = 0; i < readers.size(); ++i) {
+    readers[i].column.untyped = source.driver() == "CSV";
     out.columns[query.fields[i]] = std::move(readers[i].column);
+  }
   return out;
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "geometry/path_set.hpp"
 #include "geometry/polygon_set.hpp"
 #include "io/crs/crs.hpp"
 #include "io/points/column.hpp"
@@ -31,6 +32,8 @@ struct LayerQuery {
   /// If true, features outside those boxes keep their index and attributes, and lose only their
   /// geometry. If false, they need not be read at all.
   bool far_features_matter = true;
+  /// Lines and points are shapes too, because they will get a reach.
+  bool takes_paths = false;
   /// Read only the first few features, to check the query.
   bool sample_only = false;
 };
@@ -38,6 +41,7 @@ struct LayerQuery {
 struct PolygonLayer {
   std::string path;
   PolygonSet polygons;
+  PathSet paths;  ///< Under `LayerQuery::takes_paths` it has an entry for each shape too.
   std::vector<int64_t> fids;
   std::map<std::string, Column> columns;  ///< By their names in `LayerQuery::fields`.
   uint64_t features = 0;                  ///< Features with polygons, including `left_out`.

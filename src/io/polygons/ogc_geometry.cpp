@@ -11,7 +11,23 @@
 namespace pinpoly {
 namespace {
 
-void add_vertices(const OGRSimpleCurve& line, PolygonSet& out) {
+enum WkbType : uint8_t {
+  kPoint = 1,
+  kLine,
+  kPolygon,
+  kMultiPoint,
+  kMultiLine,
+  kMultiPolygon,
+  kCollection
+};
+
+void add_head(Bytes& out, uint32_t type) {
+  out.push_back(1);  // Little-endian.
+  append(out, type);
+}
+
+template <class Set>
+void add_vertices(const OGRSimpleCurve& line, Set& out) {
   if (line.IsEmpty()) return;
   const size_t first = out.vertices.size();
   out.vertices.resize(first + line.getNumPoints());
@@ -19,7 +35,8 @@ void add_vertices(const OGRSimpleCurve& line, PolygonSet& out) {
 }
 
 /// Each arc gets the step that its own radius needs, so two polygons that share it agree on it.
-void add_arcs(const OGRCircularString& arcs, double tolerance, PolygonSet& out) {
+template <class Set>
+void add_arcs(const OGRCircularString& arcs, double tolerance, Set& out) {
   for (int i = 0; i + 2 < arcs.getNumPoints(); i += 2) {
     std::array<Point, 3> p{};
     for (int k = 0; k < 3; ++k) p[k] = {arcs.getX(i + k), arcs.getY(i + k)};
@@ -41,7 +58,8 @@ void add_arcs(const OGRCircularString& arcs, double tolerance, PolygonSet& out) 
   }
 }
 
-void add_curve(const OGRCurve& curve, double tolerance, PolygonSet& out) {
+template <class Set>
+void add_curve(const OGRCurve& curve, double tolerance, Set& out) {
   const OGRwkbGeometryType type = wkbFlatten(curve.getGeometryType());
   if (type == wkbCompoundCurve) {
     for (const OGRCurve* piece : *curve.toCompoundCurve()) add_curve(*piece, tolerance, out);
@@ -88,13 +106,50 @@ void add_parts(const OGRGeometry& geometry, Flattening how, PolygonSet& out) {
   }
 }
 
+void add_paths(const OGRGeometry& geometry, double tolerance, PathSet& out) {
+  const OGRwkbGeometryType type = wkbFlatten(geometry.getGeometryType());
+  if (geometry.IsEmpty() != 0) return;
+  if (type == wkbPoint)
+    out.vertices.push_back({geometry.toPoint()->getX(), geometry.toPoint()->getY()});
+  if (OGR_GT_IsCurve(type) != 0) add_curve(*geometry.toCurve(), tolerance, out);
+  out.end_path();
+  if (OGR_GT_IsSubClassOf(type, wkbGeometryCollection) == 0) return;
+  for (const OGRGeometry* part : *geometry.toGeometryCollection()) add_paths(*part, tolerance, out);
+}
+
+unsigned common_type(const PolygonSet& polygons, const PathSet& paths) {
+  if (paths.empty()) return polygons.part_count() != polygons.size() ? kMultiPolygon : kPolygon;
+  size_t points = 0;
+  for (uint32_t p = 0; p < paths.path_count(); ++p) points += paths.path(p).size() == 1 ? 1 : 0;
+  if (polygons.part_count() > 0 || (points > 0 && points < paths.path_count())) return 0;
+  const bool multi = paths.path_count() != polygons.size();
+  return points > 0 ? (multi ? kMultiPoint : kPoint) : (multi ? kMultiLine : kLine);
+}
+
+Bytes shape_wkb(const PolygonSet& polygons, const PathSet& paths, size_t shape, unsigned type) {
+  if (paths.empty() || !paths.has(shape))
+    return polygon_wkb(polygons, shape, type == kMultiPolygon);
+  Bytes out;
+  const bool has_area = polygons.polygon_starts[shape] < polygons.polygon_starts[shape + 1];
+  const uint32_t members =
+      paths.shape_starts[shape + 1] - paths.shape_starts[shape] + (has_area ? 1 : 0);
+  if (type > kPolygon || members > 1) {
+    add_head(out, type != 0 ? type : unsigned{kCollection});
+    append(out, members);
+  }
+  if (has_area) append_bytes(out, polygon_wkb(polygons, shape, false));
+  paths.for_each_path(shape, [&](std::span<const Point> path) {
+    add_head(out, path.size() == 1 ? kPoint : kLine);
+    if (path.size() > 1) append(out, static_cast<uint32_t>(path.size()));
+    for (const Point p : path) append(out, p);
+  });
+  return out;
+}
+
 Bytes polygon_wkb(const PolygonSet& polygons, size_t polygon, bool multi) {
-  constexpr uint32_t kPolygon = 3;
-  constexpr uint32_t kMultiPolygon = 6;
   Bytes out;
   const auto head = [&](uint32_t type, uint32_t members) {
-    out.push_back(1);  // Little-endian.
-    append(out, type);
+    add_head(out, type);
     append(out, members);
   };
   const uint32_t first = polygons.polygon_starts[polygon];

@@ -53,8 +53,8 @@ ShapeColumn::ShapeColumn(OGRLayer& layer, const std::string& name, std::string p
         path_, name.empty() ? "" : " of that name", names.back(), names.back());
   }
   throw Error(
-      "{}: it has no {}\n  Name a column of WKT or WKB with --polygons-geometry. The columns are "
-      "{}.",
+      "{}: it has no {}\n  Name a column of WKT or WKB with --polygons-geometry. Columns of x and "
+      "y need --buffer, --buffer-from or --nearest. The columns are {}.",
       path_, name.empty() ? "polygons" : fmt::format("column '{}'", name), listed(names));
 }
 

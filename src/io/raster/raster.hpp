@@ -21,6 +21,15 @@ struct Area {
   int64_t height;
 };
 
+/// Converts a position in the CRS to pixel coordinates, by a geotransform.
+PINPOLY_HOST_DEVICE inline Point place_in(const std::array<double, 6>& t, Point position) noexcept {
+  const double x = position.x - t[0];
+  const double y = position.y - t[3];
+  if (t[2] == 0 && t[4] == 0) return {x / t[1], y / t[5]};
+  const double area = t[1] * t[5] - t[2] * t[4];
+  return {(x * t[5] - y * t[2]) / area, (y * t[1] - x * t[4]) / area};
+}
+
 /// A raster of one band.
 struct Description {
   std::string name;
@@ -43,14 +52,7 @@ struct Description {
     const auto& t = transform;
     return {t[0] + place.x * t[1] + place.y * t[2], t[3] + place.x * t[4] + place.y * t[5]};
   }
-  Point place_of(Point position) const noexcept {
-    const auto& t = transform;
-    const double x = position.x - t[0];
-    const double y = position.y - t[3];
-    if (t[2] == 0 && t[4] == 0) return {x / t[1], y / t[5]};
-    const double area = t[1] * t[5] - t[2] * t[4];
-    return {(x * t[5] - y * t[2]) / area, (y * t[1] - x * t[4]) / area};
-  }
+  Point place_of(Point position) const noexcept { return place_in(transform, position); }
 };
 
 /// Whether GDAL opens the file as a raster. A remote file is judged by its extension.

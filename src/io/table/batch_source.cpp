@@ -79,6 +79,22 @@ size_t BatchSource::read_numbers(const Chunk& chunk, size_t field, double* out) 
                              out);
 }
 
+size_t BatchSource::read_integers(const Chunk& chunk, size_t field, ValueType type,
+                                  Values& out) const {
+  const Batch& rows = static_cast<const Slice&>(chunk).rows;
+  return table::read_integers(description_, rows->column(column_of(description_, field)), type, out,
+                              0);
+}
+
+void BatchSource::read_points(const Chunk& chunk, size_t field, Point* out) const {
+  const Batch& rows = static_cast<const Slice&>(chunk).rows;
+  table::read_points(description_, field, rows->column(column_of(description_, field)), out);
+}
+
+std::string BatchSource::place(const Chunk& chunk, size_t point) const {
+  return "row " + with_commas(static_cast<const Slice&>(chunk).first_row + point + 1);
+}
+
 void BatchSource::read_categories(const Chunk& chunk, size_t field, Categories& out) const {
   const Batch& rows = static_cast<const Slice&>(chunk).rows;
   table::read_categories(description_, field, rows->column(column_of(description_, field)), out);

@@ -29,7 +29,11 @@ class BatchSource final : public PointSource, public Table {
   void decode(Chunk& chunk, void* points) const override;
   std::vector<Field> fields() const override;
   size_t read_numbers(const Chunk& chunk, size_t field, double* out) const override;
+  size_t read_integers(const Chunk& chunk, size_t field, ValueType type,
+                       Values& out) const override;
   void read_categories(const Chunk& chunk, size_t field, Categories& out) const override;
+  void read_points(const Chunk& chunk, size_t field, Point* out) const override;
+  std::string place(const Chunk& chunk, size_t point) const override;
 
   const Description& description() const noexcept override { return description_; }
   Batch batch(Chunk& chunk) const override;

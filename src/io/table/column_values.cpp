@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "io/crs/crs.hpp"
 #include "io/points/parse.hpp"
 #include "io/table/arrow_io.hpp"
 #include "io/table/retyping.hpp"
@@ -59,10 +60,15 @@ Array native_axis(const Array& points, int axis) {
                                               arrow::Buffer::FromVector(std::move(picked)));
 }
 
-Field::Type type_of(const arrow::DataType& type) {
-  if (holds_text(type) || arrow::is_temporal(type.id())) return Field::Type::text;
-  return holds_numbers(type) || type.id() == arrow::Type::BOOL ? Field::Type::number
-                                                               : Field::Type::other;
+ValueType value_type(const arrow::DataType& type) {
+  const arrow::Type::type id = value_id(type);
+  if (id == arrow::Type::TIMESTAMP) return ValueType::time;
+  if (id == arrow::Type::DATE32 || id == arrow::Type::DATE64) return ValueType::date;
+  if (holds_text(type) || arrow::is_temporal(id)) return ValueType::text;
+  if (id == arrow::Type::BOOL) return ValueType::boolean;
+  if (arrow::is_integer(id)) return ValueType::integer;
+  if (id == arrow::Type::NA) return ValueType::null;
+  return holds_numbers(type) ? ValueType::real : ValueType::other;
 }
 
 bool is_geometry_height(const Description& table, size_t field) {
@@ -184,8 +190,12 @@ Array to_wkb(const std::string& file, std::span<const Point> points, const Array
 
 std::vector<Field> fields_of(const Description& table) {
   std::vector<Field> fields;
-  for (const auto& field : table.schema->fields())
-    fields.push_back({field->name(), type_of(*field->type())});
+  for (const auto& field : table.schema->fields()) {
+    const arrow::Type::type id = value_id(*field->type());
+    fields.push_back({.name = field->name(),
+                      .type = value_type(*field->type()),
+                      .inexact = id == arrow::Type::UINT64 || arrow::is_decimal(id)});
+  }
   if (table.coords.content == Content::geometries) add_geometry_heights(fields);
   return fields;
 }
@@ -199,8 +209,7 @@ size_t read_numbers(const Description& table, size_t field, const Array& column,
   size_t faults = 0;
   if (is_geometry_height(table, field)) {
     read_heights(table, column, out);
-  } else if (type_of(*column->type()) == Field::Type::text ||
-             arrow::is_decimal(column->type_id())) {
+  } else if (!is_number(value_type(*column->type())) || arrow::is_decimal(column->type_id())) {
     const auto texts = cast<arrow::StringArray>(reading(table.name), column);
     for (int64_t i = 0; i < count; ++i)
       out[i] = texts->IsNull(i) ? kNan : number_or_missing(texts->GetView(i), false, faults);
@@ -211,6 +220,48 @@ size_t read_numbers(const Description& table, size_t field, const Array& column,
     if (column->IsNull(i)) out[i] = kNan;
   }
   return faults;
+}
+
+size_t read_integers(const Description& table, const Array& column, ValueType type, Values& out,
+                     size_t first) {
+  const Checker check = reading(table.name);
+  const int64_t count = column->length();
+  Datum* data = out.data.data() + first;
+  uint8_t* states = out.states.data() + first;
+  Array plain = as_plain(column, check);
+  const ValueType own = value_type(*plain->type());
+  size_t faults = 0;
+  if (own == ValueType::text || own == ValueType::null) {
+    const auto texts = cast<arrow::StringArray>(check, plain);
+    for (int64_t i = 0; i < count; ++i)
+      states[i] = integer_or_missing(texts->IsNull(i) ? "" : texts->GetView(i), type, false,
+                                     data[i], faults);
+    return faults;
+  }
+  if (own == ValueType::real || is_time(own) != is_time(type))
+    check.fail(fmt::format("a column is {} here, and {} in an earlier file", describe(own),
+                           describe(type)));
+  if (is_time(own)) {
+    auto options = arrow::compute::CastOptions::Safe();
+    options.allow_time_truncate = true;
+    plain = check(arrow::compute::Cast(*plain, arrow::timestamp(arrow::TimeUnit::MICRO), options));
+  }
+  std::copy_n(cast<arrow::Int64Array>(check, plain)->raw_values(), count, data);
+  std::fill_n(states, count, kValid);
+  for (int64_t i = 0; plain->type_id() == arrow::Type::UINT64 && i < count; ++i)
+    states[i] = data[i] < 0 ? kOverflow : kValid;
+  for (int64_t i = 0; plain->null_count() > 0 && i < count; ++i) {
+    if (plain->IsNull(i)) states[i] = kNull;
+  }
+  return 0;
+}
+
+void read_points(const Description& table, size_t field, const Array& column, Point* out) {
+  const std::string& name = table.schema->field(column_of(table, field))->name();
+  const Description own = describe(table.name, table.schema, {.geometry = name});
+  if (!own.crs.empty() && !table.crs.empty() && !same_crs(own.crs, table.crs))
+    throw other_crs(table.name, name);
+  read_positions(own, column, column, out);
 }
 
 void read_categories(const Description& table, size_t field, const Array& column, Categories& out) {

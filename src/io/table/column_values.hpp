@@ -39,6 +39,11 @@ int column_of(const Description& table, size_t field);
 /// As `PointSource::read_numbers`. `column` holds rows of `column_of(table, field)`.
 size_t read_numbers(const Description& table, size_t field, const Array& column, double* out);
 
+/// As `PointSource::read_integers`. It writes to `out` from position `first` on.
+size_t read_integers(const Description& table, const Array& column, ValueType type, Values& out,
+                     size_t first);
+/// As `PointSource::read_points`.
+void read_points(const Description& table, size_t field, const Array& column, Point* out);
 /// Like `read_numbers`, but appends a category code for each row to `out.codes`.
 void read_categories(const Description& table, size_t field, const Array& column, Categories& out);
 

@@ -63,38 +63,60 @@ Array to_array(const Column& column) {
 
 }  // namespace
 
+std::shared_ptr<arrow::DataType> arrow_type(ValueType type) {
+  if (type == ValueType::boolean) return arrow::boolean();
+  if (type == ValueType::real) return arrow::float64();
+  if (type == ValueType::text) return arrow::utf8();
+  if (type == ValueType::date) return arrow::date32();
+  return type == ValueType::time ? arrow::timestamp(arrow::TimeUnit::MICRO) : arrow::int64();
+}
+
+Array to_arrow(const Values& values, size_t first, size_t count, ValueType type) {
+  const auto build = [&](auto builder, auto convert) {
+    kCheck(builder.Reserve(static_cast<int64_t>(count)));
+    for (size_t i = first; i < first + count; ++i)
+      kCheck(values.states[i] != kValid ? builder.AppendNull()
+                                        : builder.Append(convert(values.data[i])));
+    return Array(kCheck(builder.Finish()));
+  };
+  if (type == ValueType::boolean)
+    return build(arrow::BooleanBuilder(), [](Datum value) { return value != 0; });
+  if (type == ValueType::real) return build(arrow::DoubleBuilder(), real_of);
+  if (type == ValueType::text) return build(arrow::StringBuilder(), string_of);
+  if (type == ValueType::date)
+    return build(arrow::Date32Builder(),
+                 [](Datum time) { return static_cast<int32_t>(time / kDay); });
+  return kCheck(build(arrow::Int64Builder(), std::identity())->View(arrow_type(type)));
+}
+
 const ResultArrays& ResultArrays::of(const NewColumns& columns) {
   return columns.prepared("Arrow", [&] { return ResultArrays(columns.all()); });
 }
 
 ResultArrays::ResultArrays(const std::vector<Column>& columns) {
   for (const Column& column : columns) {
+    if (column.computed) computed_.push_back(*column.computed);
     fields_.push_back(arrow::field(
-        column.name, column.is_measure() ? arrow::float64()
-                                         : by_polygon_.emplace_back(to_array(column))->type()));
+        column.name, column.computed ? arrow_type(*column.computed)
+                                     : by_polygon_.emplace_back(to_array(column))->type()));
   }
 }
 
 arrow::ArrayVector ResultArrays::take(const Matches& matches) const {
-  if (by_polygon_.empty()) return {};
   const std::span<const int32_t> ids = matches.ids;
-  const auto none = static_cast<int32_t>(by_polygon_.front()->length() - 1);
-  std::vector<int32_t> places(ids.size());
-  std::ranges::transform(ids, places.begin(), [&](int32_t id) { return id < 0 ? none : id; });
-  const arrow::Int32Array indices(std::ssize(ids), arrow::Buffer::Wrap(places));
   arrow::ArrayVector arrays;
-  for (const Array& values : by_polygon_) {
-    arrays.push_back(kCheck(
-        arrow::compute::Take(*values, indices, arrow::compute::TakeOptions::NoBoundsCheck())));
-  }
-  for (size_t column = 0; arrays.size() < fields_.size(); ++column) {
-    arrow::DoubleBuilder builder;
-    for (size_t i = 0; i < ids.size(); ++i) {
-      const double value = matches.measures.of(matches.point(i))[column];
-      kCheck(std::isnan(value) ? builder.AppendNull() : builder.Append(value));
+  if (!by_polygon_.empty()) {
+    const auto none = static_cast<int32_t>(by_polygon_.front()->length() - 1);
+    std::vector<int32_t> places(ids.size());
+    std::ranges::transform(ids, places.begin(), [&](int32_t id) { return id < 0 ? none : id; });
+    const arrow::Int32Array indices(std::ssize(ids), arrow::Buffer::Wrap(places));
+    for (const Array& values : by_polygon_) {
+      arrays.push_back(kCheck(
+          arrow::compute::Take(*values, indices, arrow::compute::TakeOptions::NoBoundsCheck())));
     }
-    arrays.push_back(kCheck(builder.Finish()));
   }
+  for (size_t i = 0; i < computed_.size(); ++i)
+    arrays.push_back(to_arrow(matches.values[i], matches.first_value, ids.size(), computed_[i]));
   return arrays;
 }
 

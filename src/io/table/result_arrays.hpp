@@ -8,6 +8,10 @@
 
 namespace pinpoly::table {
 
+std::shared_ptr<arrow::DataType> arrow_type(ValueType type);
+/// `count` of the values, from `first` on.
+Array to_arrow(const Values& values, size_t first, size_t count, ValueType type);
+
 /// The new columns as Arrow arrays, in the types of the polygons' attributes.
 class ResultArrays {
  public:
@@ -21,6 +25,7 @@ class ResultArrays {
   explicit ResultArrays(const std::vector<Column>& columns);
 
   arrow::FieldVector fields_;
+  std::vector<ValueType> computed_;
   arrow::ArrayVector by_polygon_;  ///< A value for each polygon, then a null for unmatched points.
 };
 

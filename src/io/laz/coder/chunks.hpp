@@ -48,8 +48,9 @@ template <class Team>
 class LayerReader {
  public:
   PINPOLY_INLINE LayerReader(const uint8_t* chunk, const RecordLayout& layout, uint32_t count,
-                             Scratch scratch) noexcept
-      : sizes_(chunk + layout.layer_size_offset(0)),
+                             Scratch scratch, LayerSet wanted) noexcept
+      : wanted_(wanted),
+        sizes_(chunk + layout.layer_size_offset(0)),
         bytes_(chunk + layout.layered_head_size()),
         count_(count),
         scratch_(scratch) {}
@@ -101,7 +102,10 @@ class LayerReader {
   PINPOLY_INLINE uint32_t seek(uint32_t layer) noexcept {
     for (;; ++layer_) {
       const auto size = read<uint32_t>(sizes_ + sizeof(uint32_t) * layer_);
-      if (layer_ == layer) return status_ == DecodeStatus::ok ? size : kLeftOut;
+      if (layer_ == layer)
+        return status_ == DecodeStatus::ok && (layer == kPositionLayer || wanted_.has(layer))
+                   ? size
+                   : kLeftOut;
       bytes_ += size == kLeftOut ? 0 : size;
     }
   }
@@ -112,6 +116,7 @@ class LayerReader {
     for (uint32_t i = 1 + Team::lane(); i < count_; i += Team::kLanes) values.put<Size>(i, first);
   }
 
+  LayerSet wanted_;
   const uint8_t* sizes_;
   const uint8_t* bytes_;
   uint32_t layer_ = 0;
@@ -121,14 +126,16 @@ class LayerReader {
 };
 
 /// Decodes a chunk, which must hold at least its first record. If `Layered`, its layer sizes must
-/// add up, and the field of a kLeftOut layer is not written. `version` is the item version.
+/// add up, and the field of a layer that is kLeftOut or not `wanted` is not written. `version` is
+/// the item version.
 template <class Team, bool Layered>
 PINPOLY_INLINE DecodeStatus read_chunk(const uint8_t* chunk, uint32_t size,
                                        const RecordLayout& layout, uint32_t version,
-                                       Strided records, uint32_t count, Scratch scratch) noexcept {
+                                       Strided records, uint32_t count, Scratch scratch,
+                                       LayerSet wanted = LayerSet::all()) noexcept {
   copy_bytes<Team>(records.first, chunk, layout.size);
   if constexpr (Layered) {
-    LayerReader<Team> reader(chunk, layout, count, scratch);
+    LayerReader<Team> reader(chunk, layout, count, scratch, wanted);
     reader.read_positions(records, records + Labels::kOffset);
     for_each_later_layer(
         layout,

@@ -49,4 +49,10 @@ struct Strided {
   }
 };
 
+/// Casts away const, which is safe because encoding only reads the values.
+template <class T>
+Strided strided(const T* values, size_t stride = sizeof(T)) noexcept {
+  return {reinterpret_cast<uint8_t*>(const_cast<T*>(values)), static_cast<uint32_t>(stride)};
+}
+
 }  // namespace pinpoly::laz
