@@ -4,6 +4,7 @@
 // ellipsoid the poles and longitude 180 need no special case. A point is a segment of no length.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -66,7 +67,7 @@ struct SegmentsView {
     uint32_t columns = 0;
     uint32_t rows = 0;
 
-    PINPOLY_HOST_DEVICE bool excludes(Point p) const noexcept {
+    PINPOLY_INLINE bool excludes(Point p) const noexcept {
       if (bits == nullptr) return false;
       const double x = (p.x - origin.x) * cells_per_unit;
       const double y = (p.y - origin.y) * cells_per_unit;
@@ -101,8 +102,8 @@ struct SegmentsView {
     const auto squared_gap = [&](uint32_t node) {
       double sum = 0;
       for (size_t k = 0; k < 3; ++k) {
-        const double gap = std::fmax(
-            std::fmax(nodes[node].min[k] - position[k], position[k] - nodes[node].max[k]), 0.0);
+        const double gap = std::max(
+            std::max(nodes[node].min[k] - position[k], position[k] - nodes[node].max[k]), 0.0);
         sum += gap * gap;
       }
       return sum;
@@ -115,9 +116,9 @@ struct SegmentsView {
       if (node >> depth == 0) {
         const double left = squared_gap(2 * node);
         const double right = squared_gap(2 * node + 1);
-        if (!too_far(std::fmin(left, right))) {
+        if (!too_far(std::min(left, right))) {
           node = 2 * node + (right < left ? 1 : 0);
-          waiting = 2 * waiting + (too_far(std::fmax(left, right)) ? 0 : 1);
+          waiting = 2 * waiting + (too_far(std::max(left, right)) ? 0 : 1);
           continue;
         }
       } else {

@@ -82,6 +82,7 @@ PolygonMatcher::PolygonMatcher(PolygonLayer layer, const MatchOptions& options,
   view_.polygons = index_->view();
   view_.every = options.overlap == Overlap::all;
   index_segments(order);
+  if (layer_.path.empty()) return;
   log.explain(fmt::format(
       "indexed {} with {} in {:.1f} MB", counted(layer_.features - layer_.left_out, "polygon"),
       counted(polygons.edge_count(), "edge"), static_cast<double>(index_->bytes()) / 1e6));

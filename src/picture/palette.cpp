@@ -28,7 +28,8 @@ constexpr auto kClasses = std::to_array<Class>({{0, "never classified", 0x7D8590
                                                 {14, "wire conductor", 0xF08A00},
                                                 {15, "transmission tower", 0x8E2C48},
                                                 {17, "bridge deck", 0x7A5CC7},
-                                                {18, "high noise", 0xF06BA8}});
+                                                {18, "high noise", 0xF06BA8},
+                                                {20, "ignored ground", 0xD81BB0}});
 
 }  // namespace
 

@@ -24,7 +24,7 @@ PINPOLY_HOST_DEVICE inline CellIndex cell_at(Point place) noexcept {
 
 /// Calls `add(cell, weight)` with the bilinear weights of the four cells around a position.
 template <class Add>
-PINPOLY_HOST_DEVICE void for_each_corner(Point place, Add add) {
+PINPOLY_INLINE void for_each_corner(Point place, Add add) {
   const CellIndex first = cell_at({place.x - 0.5, place.y - 0.5});
   const double u = place.x - 0.5 - static_cast<double>(first.x);
   const double v = place.y - 0.5 - static_cast<double>(first.y);
@@ -37,7 +37,7 @@ PINPOLY_HOST_DEVICE void for_each_corner(Point place, Add add) {
 /// Interpolates bilinearly among those of the four cells that are not NaN. Returns NaN if the
 /// position's own cell is NaN. A position on a border belongs to the cells on both sides.
 template <class Cursor>
-PINPOLY_HOST_DEVICE double interpolate(Cursor& cursor, Point place) {
+PINPOLY_INLINE double interpolate(Cursor& cursor, Point place) {
   constexpr double kRounding = 1e-5;
   if (!is_on_grid(place)) return std::numeric_limits<double>::quiet_NaN();
   double own = cursor.read(cell_at(place));

@@ -186,6 +186,22 @@ def test_a_worker_killed_midway_changes_nothing(pinpoly, dask, job):
     assert sorted(task["attempts"] for task in tasks) == [1, 1, 1, 1, 2]
 
 
+@pytest.mark.parametrize(
+    "job",
+    [
+        ("classify", "--set", "class = 6 where inside(a)", "--min-matched", "0.01"),
+        ("stats", "--by", "tall = z > 9", "--measure", "n = count(distinct intensity)", "--area"),
+    ],
+    ids=lambda job: job[0],
+)
+def test_rules_and_measures_add_up_over_tasks(pinpoly, dask, job):
+    extra = ("--with", "a=layer.geojson", "--filter", "inside(a) or z > 3")
+    finish(start(dask, "--tasks", "8", *alone(pinpoly, *job, *extra, *survey())))
+    assert_as_alone()
+    for key in "rules", "layers":
+        assert read("cluster.json").get(key) == read("alone.json").get(key)
+
+
 def test_ground_has_no_seams_between_tasks(pinpoly, dask):
     x, y, z, _ = land(width=240)
     for i in range(8):

@@ -244,10 +244,10 @@ def test_nothing_matches(pinpoly):
     [
         "classify out.las",
         "classify out.laz --point-format 10",
-        "classify out.laz --class 6 --nearest 2 --only-class 2",
+        "classify out.las --class 6 --nearest 2 --only-class 2",
         "classify out.parquet --overlap all --field name",
         "clip out.csv --z-min 3",
-        "clip out.laz --nearest 2",
+        "clip out.las --nearest 2",
         "split {name}.laz",
         "stats out.csv --value intensity --by gps_time --nearest 2 --returns first",
         "preview out.png --colour-by class",

@@ -9,6 +9,7 @@ import pandas as pd
 import pyproj
 import pytest
 import shapely
+from clouds import random_cloud
 from lands import solve
 
 from support import box, write_layer
@@ -173,3 +174,18 @@ def test_areas_are_in_square_metres(pinpoly, crs):
 def test_wrong_measures(pinpoly, trips, measure, saying, status):
     flags = ("in.csv", "layer.geojson", "out.csv", "--measure", measure)
     pinpoly.refuses(*flags, verb="stats", saying=saying, status=status)
+
+
+@pytest.mark.parametrize("points", ["in.laz", "in.parquet"])
+def test_unsigned_numbers_beyond_63_bits_are_keys_and_values(pinpoly, points):
+    cloud = random_cloud(6, 4, extra=[("id", "u8")])
+    cloud.id = np.array([2**64 - 1, 2**64 - 2, 2**64 - 1, 7], "u8")
+    cloud.withheld[:] = 0
+    cloud.write("in.laz")
+    pd.DataFrame({"x": cloud.xyz[:, 0], "y": cloud.xyz[:, 1], "id": cloud.id}).to_parquet(
+        "in.parquet"
+    )
+    pinpoly.run("stats", points, "-o", "out.csv", "--by", "id", "--value", "id")
+    found = pd.read_csv("out.csv", dtype={"id": str}).set_index("id")
+    assert found["count"].to_dict() == {"7": 1, str(2**64 - 2): 1, str(2**64 - 1): 2}
+    assert sorted(found.id_max) == [7, 2.0**64, 2.0**64]

@@ -17,6 +17,7 @@ import shapely
 from clouds import first_holder, records
 from PIL import Image
 from scenes import check_header, inside, pairs
+from scipy.interpolate import NearestNDInterpolator, RegularGridInterpolator
 
 from support import ROOT, STOPS, TOWN, TOWN_LAYER
 
@@ -38,8 +39,32 @@ def boxes(*corners):
     return [shapely.box(*np.array(four) + np.tile(CORNER, 2) + 0.005) for four in corners]
 
 
-def save(path, shapes, **columns):
-    geopandas.GeoDataFrame(columns, geometry=shapes, crs=32631).to_file(path)
+def save(path, shapes, epsg=32631, **columns):
+    geopandas.GeoDataFrame(columns, geometry=shapes, crs=epsg).to_file(path)
+
+
+def save_delivery(folder, cloud, layer, epsg):
+    """The inputs of the recipes with rules. The terrain is the nearest ground point's height."""
+    water = list(layer.geometry[layer.kind == "water"])
+    save(folder / "hydro.gpkg", water, epsg)
+    save(folder / "breaklines.shp", shapely.boundary(water), epsg)
+    save(folder / "buildings.shp", list(layer.geometry[layer.kind == "building"]), epsg)
+
+    low, high = np.floor(cloud.xyz.min(0)) - 2, cloud.xyz.max(0) + 2
+    x, y = (np.arange(low[i], high[i]) + 0.5 for i in range(2))
+    ground = cloud.xyz[(cloud.classification == 2) & (cloud.xyz[:, 2] < 15)]
+    cells = NearestNDInterpolator(ground[:, :2], ground[:, 2] + 1 / 7000)(x[:, None], y)
+    cells = cells.astype("f4").astype("f8")
+    np.savez(folder / "dtm.npz", x=x, y=y, cells=cells)
+    head = f"ncols {len(x)}\nnrows {len(y)}\nxllcorner {low[0]}\nyllcorner {low[1]}\ncellsize 1"
+    np.savetxt(folder / "dtm.asc", cells.T[::-1], header=head, comments="")
+    words = ["gdal_translate", "-q", "-a_srs", f"EPSG:{epsg}", "dtm.asc", "dtm.tif"]
+    subprocess.run(words, cwd=folder, check=True)
+
+    centres = np.random.default_rng(1).uniform(low[:2] + 20, high[:2] - 20, (30, 2))
+    plots = pd.DataFrame(centres, columns=["x", "y"]).assign(radius=np.linspace(8, 25, 30))
+    plots.to_csv(folder / "plots.csv", index=False)
+    (folder / "plots.prj").write_text(pyproj.CRS(epsg).to_wkt("WKT1_GDAL"))
 
 
 def shapes_in(path):
@@ -56,6 +81,7 @@ def inputs(tmp_path_factory):
     cloud.number_of_returns[:] = 2
     cloud.return_number = random.integers(1, 3, count)
     cloud.withheld = random.random(count) < 0.1
+    cloud.classification = random.integers(1, 3, count)
     cloud.write(folder / "tile.laz")
     (folder / "raw.laz").symlink_to(TOWN)
     (folder / "tiles").mkdir()
@@ -65,18 +91,23 @@ def inputs(tmp_path_factory):
     subprocess.run(words, cwd=folder, check=True)
 
     town = geopandas.read_file(TOWN_LAYER)
-    save(folder / "buildings.shp", list(town.geometry[town.kind == "building"]))
+    save_delivery(folder, cloud, town, 32631)
     codes = town.kind.map({"building": 6, "water": 9, "road": 11})
     save(folder / "land.gpkg", town.geometry, code=codes)
     save(folder / "site.shp", boxes((40, 30, 150, 90)))
     save(folder / "plots.shp", boxes((10, 10, 90, 60), (70, 40, 180, 120)), name=["oak", "ash"])
     zones = boxes((0, 0, 90, 200), (90, 0, 180, 200), (210, 0, 220, 200))
-    save(folder / "zones.gpkg", zones, zone=["West", "East", "Heath"])
+    for name in "zones.gpkg", "zones.shp":
+        save(folder / name, zones, zone=["West", "East", "Heath"])
 
     trips = pd.read_csv(STOPS, names=["trip", "lat", "lon"], header=0)
     trips["fare"] = random.integers(300, 4000, len(trips)) / 100
     trips["payment"] = random.choice(["card", "cash"], len(trips))
     trips.to_csv(folder / "trips.csv", index=False)
+    ends = [trips[["lon", "lat"]].sample(frac=1, random_state=i, ignore_index=True) for i in (1, 2)]
+    journeys = ends[0].add_prefix("start_").join(ends[1].add_prefix("end_"))
+    journeys["started"] = pd.to_datetime(random.integers(0, 2**31, len(trips)), unit="s")
+    journeys.to_parquet(folder / "trips.parquet")
     return folder
 
 
@@ -88,6 +119,30 @@ def test_recipe(pinpoly, inputs, title):
     for command in RECIPES[title]:
         pinpoly.run(*shlex.split(command), "--strict", "--report", "report.json", "--overwrite")
     CHECKS[title]()
+
+
+@pytest.mark.parametrize(
+    "title", ["Classify a delivery in one pass", "Measure forest plots from their centres"]
+)
+def test_recipe_on_delft(pinpoly, data, title):
+    cloud = laspy.convert(laspy.read(data / "lidar/delft_ahn3_1.laz"), point_format_id=6)
+    cloud.header.add_crs(pyproj.CRS(28992))
+    cloud.classification = np.where(cloud.classification == 2, 2, 1)
+    os.mkdir("tiles")
+    cloud.write("tiles/0.laz")
+    save_delivery(Path(), cloud, geopandas.read_file(data / "lidar/delft_bgt.gpkg"), 28992)
+    pinpoly.run(*shlex.split(*RECIPES[title]))
+    CHECKS[title]()
+
+
+def test_recipe_on_new_york(pinpoly, data):
+    trips = pd.read_csv(data / "points/nyc_yellow_2016.csv", parse_dates=["tpepPickupDateTime"])
+    names = {f"{a}{b}": f"{a}_{b.lower()}" for a in ("start", "end") for b in ("Lon", "Lat")}
+    trips.rename(columns=names | {"tpepPickupDateTime": "started"}).to_parquet("trips.parquet")
+    for path in data.glob("polygons/taxi_zones.*"):
+        Path("zones" + path.suffix).symlink_to(path)
+    pinpoly.run(*shlex.split(*RECIPES["Count trips from zone to zone"]))
+    flows()
 
 
 def test_every_check_has_its_recipe():
@@ -191,6 +246,60 @@ def heights():
     cloud, found = laspy.read("ground.laz"), geopandas.read_file("heights.gpkg")
     assert np.array_equal(cloud.classification == 2, cloud.xyz[:, 2] < 15)
     assert list(found.hag_p95) == pytest.approx([7] * len(shapes_in("buildings.shp")), abs=0.05)
+
+
+def heights_above_ground(cloud):
+    terrain = np.load("dtm.npz")
+    ground = RegularGridInterpolator((terrain["x"], terrain["y"]), terrain["cells"])
+    return cloud.xyz[:, 2] - ground(cloud.xyz[:, :2])
+
+
+@checks("Classify a delivery in one pass")
+def delivery():
+    shore, found = shapely.union_all(shapes_in("breaklines.shp")), set()
+    shapely.prepare(shore)
+    for name in os.listdir("tiles"):
+        cloud = laspy.read(f"tiles/{name}")
+        x, y, hag = *cloud.xyz.T[:2], heights_above_ground(cloud)
+        classes = np.array(cloud.classification)
+        classes[(classes == 2) & inside(x, y, shapes_in("hydro.gpkg"))] = 9
+        classes[(classes == 2) & shapely.dwithin(shore, shapely.points(x, y), 0.5)] = 20
+        classes[(hag > 2) & inside(x, y, shapes_in("buildings.shp"))] = 6
+        classes[(classes == 1) & (hag > 5)] = 5
+        cloud.classification = classes
+        found |= set(classes)
+        assert np.array_equal(records(laspy.read(f"out/{name}")), records(cloud))
+    assert found == {1, 2, 5, 6, 9, 20}
+
+
+@checks("Measure forest plots from their centres")
+def forest_plots():
+    tiles = [laspy.read(path) for path in Path("tiles").iterdir()]
+    points = pd.concat(
+        pd.DataFrame(tile.xyz, columns=list("xyz")).assign(
+            hag=heights_above_ground(tile), first=tile.return_number == 1
+        )[tile.withheld == 0]
+        for tile in tiles
+    )
+    plots, found = pd.read_csv("plots.csv"), geopandas.read_file("plots.gpkg")
+    for plot, row in zip(plots.itertuples(), found.to_dict("records"), strict=True):
+        own = points[np.hypot(points.x - plot.x, points.y - plot.y) <= plot.radius]
+        assert row["count"] == len(own) > 0
+        assert row["cover"] == pytest.approx((own.hag[own["first"]] > 2).mean())
+        assert row["p95"] == pytest.approx(own.hag.quantile(0.95), abs=np.ptp(own.hag) / 1000)
+
+
+@checks("Count trips from zone to zone")
+def flows():
+    trips, zones = pd.read_parquet("trips.parquet"), geopandas.read_file("zones.shp")
+    to_zones = pyproj.Transformer.from_crs(4326, zones.crs, always_xy=True)
+    for name, end in ("origin", "start"), ("destination", "end"):
+        x, y = to_zones.transform(trips[f"{end}_lon"].to_numpy(), trips[f"{end}_lat"].to_numpy())
+        trips[name] = zones.zone.reindex(first_holder(x, y, list(zones.geometry))).fillna("").array
+    expected = trips.groupby(["origin", "destination", trips.started.dt.hour]).size()
+    found = pd.read_csv("flows.csv", index_col=[0, 1, 2], keep_default_na=False)
+    assert list(found.index.names) == ["origin", "destination", "hour"]
+    assert found["count"].to_dict() == expected.to_dict()
 
 
 @checks("Tag trips with their zone")

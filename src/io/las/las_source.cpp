@@ -117,6 +117,7 @@ std::vector<Field> LasSource::fields() const {
   for (const Dimension& d : dimensions()) {
     fields.push_back({.name = d.name,
                       .type = d.is_whole() ? ValueType::integer : ValueType::real,
+                      .inexact = d.is_whole() && d.stored == Stored::u64,
                       .is_byte = d.is_whole() && d.stored == Stored::u8 && !d.no_data});
   }
   return fields;
@@ -194,6 +195,15 @@ void LasSource::read_categories(const Chunk& chunk, size_t field, Categories& ou
   read_numbers(chunk, field, numbers.data());
   std::array<uint32_t, 256> small{};  // Classes and their like need no hashing.
   out.codes.resize(numbers.size());
+  const Dimension& own = dimensions_[field];
+  if (own.stored == Stored::u64 && own.is_whole()) {
+    const laz::Strided values = static_cast<const Records&>(chunk).field_at(own.offset);
+    for (size_t i = 0; i < numbers.size(); ++i)
+      out.codes[i] = std::isnan(numbers[i])
+                         ? Categories::kMissing
+                         : out.code(std::to_string(load<uint64_t>(values.at(i))));
+    return;
+  }
   std::ranges::transform(numbers, out.codes.begin(), [&](double number) {
     if (!(number >= 0 && number < small.size()) || number != static_cast<uint8_t>(number))
       return out.code(number);

@@ -204,6 +204,7 @@ std::vector<CoordColumns> coords_by_name(const std::vector<std::string>& names,
   Columns columns;
   for (const std::string& name : names) columns.push_back({name, Content::numbers});
   std::vector<CoordColumns> readings = two_columns(columns, {});
+  if (choice.empty()) return readings;
   for (const CoordColumns& r : two_columns(columns, choice)) {
     const auto by_name = [&](const std::string& text, size_t i) {
       return text.empty() || lower_case(text) == lower_case(names[i]);
