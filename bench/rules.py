@@ -110,8 +110,9 @@ def duckdb_flows(points: Path, zones: Path, out: Path) -> None:
         from st_read('{zones}');
         copy (select a.zone origin, b.zone destination, hour(tpepPickupDateTime) "hour",
                      count(*) "count"
-              from '{points}' left join zones a on st_intersects(a.geom, st_point(startLon, startLat))
-                              left join zones b on st_intersects(b.geom, st_point(endLon, endLat))
+              from '{points}'
+              left join zones a on st_intersects(a.geom, st_point(startLon, startLat))
+              left join zones b on st_intersects(b.geom, st_point(endLon, endLat))
               group by all) to '{out}'""")
 
 

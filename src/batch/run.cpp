@@ -347,8 +347,8 @@ void Run::warn_of_no_match(const PolygonMatcher& matcher, const ScanCounts& coun
           : fmt::format("{} and {}", info.name, counted(pending.size() - 1, "other file"));
   if (counts.unchosen == counts.points)
     return warnings.add(
-        "{}: no point is chosen\n  Check --filter, and the flags for classes, returns and heights.",
-        name);
+        "{}: no point is chosen\n  Check {}the flags for classes, returns and heights.", name,
+        options.filter.conditions.empty() ? "" : "--filter, and ");
   warnings.add("{}{}",
                matcher.mapping(info.crs).no_match_text(name, counts.extent, counts.sample,
                                                        matcher.index().view()),

@@ -11,8 +11,8 @@ bool is_like(std::string_view text, std::string_view pattern, char escape, bool 
     return any_case && c >= 'A' && c <= 'Z' ? c + ('a' - 'A') : +c;
   };
   const auto after_letter = [&](size_t at) {
-    while (++at < text.size() && (text[at] & 0xC0) == 0x80) {
-    }
+    ++at;
+    while (at < text.size() && (text[at] & 0xC0) == 0x80) ++at;
     return at;
   };
   // After a mismatch, the latest % takes one more letter.

@@ -71,7 +71,8 @@ class Graph::Emitter {
         program_(program),
         first_(program.code.size()),
         tabulates_(shape.has_value()) {
-    if (shape >= 0) values_[*shape] = push({.op = Op::given, .to = fresh(), .distance = fresh()});
+    if (shape && *shape >= 0)
+      values_[*shape] = push({.op = Op::given, .to = fresh(), .distance = fresh()});
   }
 
   uint16_t emit(Term term) {

@@ -34,7 +34,10 @@ size_t number_length(std::string_view text) {
 /// Two quotes within the quotes stand for one. Returns 0 if the text ends first.
 size_t read_quoted(std::string_view text, std::string& value) {
   for (size_t i = 1; i < text.size(); ++i) {
-    if (text[i] == text.front() && (++i == text.size() || text[i] != text.front())) return i;
+    if (text[i] == text.front()) {
+      ++i;
+      if (i == text.size() || text[i] != text.front()) return i;
+    }
     value += text[i];
   }
   return 0;

@@ -121,7 +121,7 @@ class RecordPoint {
     if (row != nullptr)
       return void(memcpy(row + size_t{column} * job_.rows(task_.count), &value, sizeof value));
     const StoredNumber& field = target(task_.first_new_field + column);
-    uint64_t raw = static_cast<uint64_t>(value);
+    auto raw = static_cast<uint64_t>(value);
     if (*from.states != kValid) field.encode(0, kNull, ValueType::integer, raw);
     field.write(record_ + field.offset, raw);
   }

@@ -12,17 +12,17 @@
 
 namespace pinpoly {
 
-/// The square root of x^2 + y^2, rounded correctly in nearly all cases. std::hypot differs between
-/// the host and the device. The correction is that of Borges, "An improved algorithm for hypot(a,
-/// b)".
+/// The square root of x^2 + y^2, to within the last digit. std::hypot differs between the host and
+/// the device. The correction is the unfused one of Borges, "An improved algorithm for hypot(a,b)".
 PINPOLY_HOST_DEVICE inline double length_of(double x, double y) noexcept {
-  const double a = std::fmax(std::abs(x), std::abs(y));
-  const double b = std::fmin(std::abs(x), std::abs(y));
-  const double root = std::sqrt(std::fma(a, a, b * b));
+  const double a = std::max(std::abs(x), std::abs(y));
+  const double b = std::min(std::abs(x), std::abs(y));
+  const double root = std::sqrt(a * a + b * b);
   if (root == 0) return a;
-  const double square = root * root;
-  const double excess =
-      std::fma(-b, b, square - a * a) + std::fma(root, root, -square) - std::fma(a, a, -(a * a));
+  const bool alike = root <= 2 * b;
+  const double over = root - (alike ? b : a);
+  const double excess = alike ? a * (2 * over - a) + (over - 2 * (a - b)) * over
+                              : 2 * over * (a - 2 * b) + ((4 * over - b) * b + over * over);
   return root - excess / (2 * root);
 }
 
@@ -102,8 +102,9 @@ struct SegmentsView {
     const auto squared_gap = [&](uint32_t node) {
       double sum = 0;
       for (size_t k = 0; k < 3; ++k) {
-        const double gap = std::max(
-            std::max(nodes[node].min[k] - position[k], position[k] - nodes[node].max[k]), 0.0);
+        const double beyond =
+            std::max(nodes[node].min[k] - position[k], position[k] - nodes[node].max[k]);
+        const double gap = std::max(beyond, 0.0);
         sum += gap * gap;
       }
       return sum;

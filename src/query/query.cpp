@@ -38,8 +38,9 @@ std::vector<int32_t> group_numbers(const Column& attribute) {
       [&](const auto& values) {
         const auto less = [&](int32_t a, int32_t b) {
           const auto is_null = [&](int32_t p) {
+            // NOLINTNEXTLINE(misc-redundant-expression): only NaN differs from itself.
             return attribute.nulls[p] || values[p] != values[p];
-          };  // NOLINT(misc-redundant-expression): NaN
+          };
           return !is_null(a) && (is_null(b) || values[a] < values[b]);
         };
         std::ranges::sort(order, less);

@@ -25,7 +25,9 @@ Column heights_in(const PolygonLayer& layer, const std::string& name) {
   const Column& column = layer.columns.at(name);
   Column::Reals heights(column.size());
   for (size_t p = 0; p < column.size(); ++p) {
-    if (column.nulls[p] || !std::isnan(heights[p] = parse_number(column.text(p), false))) continue;
+    if (column.nulls[p]) continue;
+    heights[p] = parse_number(column.text(p), false);
+    if (!std::isnan(heights[p])) continue;
     throw Error(
         "{}, feature {}: field '{}' holds '{}', which is not a height\n  Make it a number, or null "
         "for no limit.",
@@ -87,8 +89,8 @@ Selection::Selection(FilterOptions own_options, const std::vector<LayerOptions>&
          {std::tuple("--z-min-from", options.z_min_from, "coalesce(?1 >= ?2, true)"),
           std::tuple("--z-max-from", options.z_max_from, "coalesce(?1 <= ?2, true)")}) {
       if (name.empty()) continue;
-      derived[flag] = [name](const PolygonLayer& layer, Warnings&) {
-        return heights_in(layer, name);
+      derived[flag] = [field = std::string(name)](const PolygonLayer& layer, Warnings&) {
+        return heights_in(layer, field);
       };
       polygons.query.fields.push_back(name);
       add_condition(

@@ -67,7 +67,7 @@ DELIVERY = """--terrain dtm.asc --with shore=lines.geojson --shore.buffer 0.5
         DELIVERY,
         "--terrain dtm.asc --set 'z = hag where hag is not null' --id fid",
         "--set 'intensity = user_data * 2' --set 'note = polygon.code where inside(polygon)'",
-        "--match 'z < polygon.top' --set 'user_data = coalesce(polygon.code, 0)' --set 'withheld=0'",
+        "--match 'z < polygon.top' --set 'user_data=coalesce(polygon.code, 0)' --set 'withheld=0'",
         "--with l=lines.geojson --l.nearest 3 --set 'd = distance(l)' --set 'near = d < 1'",
     ],
 )

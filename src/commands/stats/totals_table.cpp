@@ -25,6 +25,7 @@ constexpr table::Checker kCheck{"the statistics", true};
 void sort_series(AllSeries& all, const CategoryNumbers& categories,
                  const std::deque<NewColumns>& keys) {
   std::vector<std::vector<int32_t>> ranks;
+  ranks.reserve(keys.size());
   for (const NewColumns& key : keys) ranks.push_back(group_numbers(key.all().front()));
   std::vector<uint32_t> rank(categories.size());
   if (ranks.size() == 1) std::ranges::copy(ranks.front(), rank.begin());
