@@ -46,6 +46,11 @@ void add_format_flags(CLI::App& command, RunOptions& options, bool lidar_only) {
       "In CSV, do not defuse text that a spreadsheet would run as a formula");
 }
 
+void add_skip_empty_flag(CLI::App& command, RunOptions& options) {
+  command.add_flag("--skip-empty", options.skip_empty,
+                   "Into a folder, write no output that has no points");
+}
+
 void add_column_flags(CLI::App& command, ColumnOptions& columns, bool copies_fields) {
   add_text(command, "--id", columns.id, "FIELD",
            "The attribute that fills polygon_id (default: the FID)");
@@ -84,6 +89,8 @@ void add_polygon_flags(CLI::App& command, RunOptions& options) {
            "The code page of the polygons' text, as in CP1251");
   command.add_flag("--wrap-longitude", match.wrap_longitude,
                    "Let polygons cross longitude 180, and longitudes run to 360");
+  command.add_flag("--trust-bounds", options.trust_bounds,
+                   "Pass over a lidar file if no polygon touches the bounds in its header");
   add_shape_flags(command, options.polygons);
   add_named_layer_flags(command);
 }

@@ -38,6 +38,7 @@ void parse_class_map(const std::string& text, std::map<std::string, int>& map) {
 
 void add_classify_flags(CLI::App& command, ClassifyOptions& options) {
   add_format_flags(command, options);
+  add_skip_empty_flag(command, options);
   add_column_flags(command, options.columns, true);
   add_overlap_flag(command, options, true, "(default: first); all repeats its row");
   add_repeated(command, "--set", options.rules, "'NAME = EXPR [where COND]'",

@@ -39,8 +39,9 @@ Json files_json(const Report& report) {
   constexpr std::array kStatuses{"pending", "done", "skipped", "failed"};
   Json files = Json::array();
   for (const JobFile& file : report.files) {
+    const std::string& output = file.output.empty() ? report.output : file.output;
     files.push_back({{"input", without_secrets(file.input->path())},
-                     {"output", without_secrets(file.output.empty() ? report.output : file.output)},
+                     {"output", file.has_output ? Json(without_secrets(output)) : Json()},
                      {"status", kStatuses[static_cast<size_t>(file.status)]},
                      {"points", file.counts.points},
                      {"matched", file.counts.matched},
@@ -71,17 +72,26 @@ std::string Report::summary() const {
                                      std::pair(pending, dry_run ? "to do" : "not done")}) {
     if (count(status) > 0) about += fmt::format(", {} {}", with_commas(count(status)), word);
   }
+  const auto empty = std::ranges::count_if(
+      files, [](const JobFile& file) { return file.status == done && !file.has_output; });
+  if (trusted_bounds && far_files > 0)
+    about += fmt::format(", {} passed over", with_commas(far_files));
+  if (empty > 0) about += fmt::format(", {} without output", with_commas(empty));
   if (dry_run) return about + "; nothing was written";
   if (count(done) == 0) return about;
   std::string engine = transfer ? device : counted(threads, "CPU thread");
   if (transfer && !converged) engine += fmt::format(" ({})", name(*transfer));
-  std::string text =
-      fmt::format("{}{} in {:.2f} s on {}", batch ? about + ": " : "", outcome, seconds, engine);
+  std::string text = fmt::format("{}{} in {:.2f} s on {}", batch || empty > 0 ? about + ": " : "",
+                                 outcome, seconds, engine);
   size_t width = 0;
   for (const Tally& rule : rules) width = std::max(width, with_commas(rule.points).size());
   for (const Tally& rule : rules)
     text += fmt::format("\n  {:>{}} changed by {}", with_commas(rule.points), width, rule.name);
-  return text;
+  if (trusted_bounds || !mostly_far) return text;
+  return fmt::format(
+      "{}\n  No polygon touches the header's bounds in {}. --trust-bounds would pass over most of "
+      "the points.",
+      text, counted(far_files, "file"));
 }
 
 std::string Report::json(const Timeline& timeline) const {
@@ -92,6 +102,7 @@ std::string Report::json(const Timeline& timeline) const {
       {"command", command},
       {"output", without_secrets(output)},
       {"outputs", outputs},
+      {"files_passed_over", trusted_bounds ? far_files : 0},
       {"points", counts.points},
       {"matched", counts.matched},
       {"rows", counts.rows},

@@ -28,6 +28,9 @@ struct Report {
   std::vector<Tally> rules;
   LazCodec codec = LazCodec::none;
   uint64_t outputs = 0;
+  size_t far_files = 0;  ///< Inputs that `--trust-bounds` passes over, or would.
+  bool trusted_bounds = false;
+  bool mostly_far = false;           ///< Those inputs hold most of the points.
   std::optional<Transfer> transfer;  ///< Absent if the CPU did all the work.
   std::string device;
   std::optional<bool> converged;  ///< Set if a solver ran.
@@ -40,7 +43,7 @@ struct Report {
   size_t count(JobFile::Status status) const noexcept;
   /// As "3 of 4 points matched (75.0%)", where `some` is 3 and `verb` is "matched".
   std::string share(uint64_t some, std::string_view verb) const;
-  /// The run's last line, and then one for each rule.
+  /// The run's last line, then one for each rule, and any advice.
   std::string summary() const;
   std::string json(const Timeline& timeline) const;
 };

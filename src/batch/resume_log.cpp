@@ -162,12 +162,19 @@ std::optional<Counts> ResumeLog::current(const std::string& output,
       return status_of(joined(folder_, file.first)) == file.second;
     };
     const Record& record = entry->second;
-    if (!origin.empty() && record.origin == origin &&
+    // An output that was left out is up to date only while no file has its name.
+    const bool intruded = record.files.empty() && status_of(output) && !is_folder(output);
+    if (!origin.empty() && record.origin == origin && !intruded &&
         std::ranges::all_of(record.files, unchanged) &&
         (record.polygons.empty() || record.polygons == polygons_.get()))
       return record.counts;
   }
   return std::nullopt;
+}
+
+bool ResumeLog::knows(const std::string& output) const {
+  const auto [first, end] = earlier_.equal_range(within(output));
+  return std::any_of(first, end, [](const auto& entry) { return !entry.second.files.empty(); });
 }
 
 void ResumeLog::add(std::span<const Record> records) {

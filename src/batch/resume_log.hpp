@@ -28,7 +28,7 @@ class ResumeLog {
   /// The output's counts, if it is whole and was made from `origin` and the same polygons.
   std::optional<Counts> current(const std::string& output, const std::string& origin) const;
   /// Whether an earlier run wrote the output, so that this run may replace it.
-  bool knows(const std::string& output) const { return earlier_.contains(within(output)); }
+  bool knows(const std::string& output) const;
 
   /// Returns once the records are on the disk. Thread-safe.
   void add(std::span<const Record> records);

@@ -36,6 +36,8 @@ void RunOptions::validate(bool needs_polygons) {
   require_usage(
       !is_remote(output) || !output.starts_with("http"),
       "a web server cannot take an output\n  Name an s3://, gs:// or az:// path, or a local one.");
+  require_usage(!skip_empty || names_folder(output),
+                "--skip-empty is for a folder of outputs\n  End the name after -o with a /.");
   name_text(polygons, "-p");
   for (LayerOptions& other : others) {
     name_text(other, "--with " + other.name);
@@ -143,7 +145,9 @@ void Run::execute(const std::function<void()>& attempt) {
   if (per_input || options.dry_run) {
     report.counts = {};
     for (const JobFile& file : report.files) report.counts += file.counts;
-    report.outputs = report.count(Status::done);
+    report.outputs = std::ranges::count_if(report.files, [](const JobFile& file) {
+      return file.status == Status::done && file.has_output;
+    });
   }
   if (!options.dry_run && (per_input || output_)) require_matches();
   commit_output();
@@ -191,8 +195,17 @@ std::unique_ptr<Output> Run::create_own_output(const OpenInput& input) {
                                   false, warnings);
 }
 
+/// An earlier file of the same name is still replaced, or it would keep points that are not its
+/// own.
+bool Run::discard_if_empty(Output& output, const Counts& counts) const {
+  if (!options.skip_empty || counts.rows > 0 || status_of(output.choice.path)) return false;
+  output.discard();
+  return true;
+}
+
 void Run::publish_own_output(OpenInput& input) {
   input.own_output->finish();
+  input.file->has_output = !discard_if_empty(*input.own_output, input.counts);
   publisher_.value().add(
       {std::move(input.own_output), input.file->origin, input.counts, input.file, input.started});
 }
@@ -201,12 +214,14 @@ void Run::commit_output() {
   if (!output_ || options.dry_run) return;
   run_files_.protect({});
   output_->files.protect({});
+  const bool discarded = discard_if_empty(*output_, report.counts);
   // An output that lacks a failed input is never up to date.
   Finished finished{std::move(output_), report.count(Status::failed) == 0 ? origin_ : "",
                     report.counts};
   commit({&finished, 1}, log_ ? &*log_ : nullptr, *this);
-  if (options.outputs != RunOptions::Outputs::many) report.outputs = 1;
+  if (options.outputs != RunOptions::Outputs::many) report.outputs = discarded ? 0 : 1;
   for (JobFile& file : report.files) {
+    file.has_output = !discarded;
     if (file.status == Status::pending) file.status = Status::done;
   }
 }
@@ -216,6 +231,7 @@ void Run::skip_if_current(JobFile& file) {
   file.origin = log.origin({&file, 1});
   if (const auto counts = log.current(file.output, file.origin)) {
     file.counts = *counts;
+    file.has_output = !options.skip_empty || counts->rows > 0 || status_of(file.output);
     file.status = Status::skipped;
   } else if (!is_folder(file.input->path())) {
     OutputSet(protected_files, may_replace(file.output)).check(file.output);
@@ -334,6 +350,19 @@ void Run::report_tallies(const Query& query) {
   }
 }
 
+void Run::note_far_files(const ScanCounts& counts) {
+  uint64_t points = 0;
+  report.far_files = 0;
+  for (const JobFile* file : pending) {
+    // An octree has already saved what the header would.
+    if (!file->is_far || (file->info.indexed && !options.trust_bounds)) continue;
+    ++report.far_files;
+    points += file->counts.points;
+  }
+  report.trusted_bounds = options.trust_bounds;
+  report.mostly_far = counts.matched > 0 && points > counts.points / 2;
+}
+
 void Run::warn_of_no_match(const PolygonMatcher& matcher, const ScanCounts& counts) {
   const auto matches = [](const JobFile& file) { return file.counts.matched > 0; };
   const bool has_polygons = !options.polygons.query.path.empty();
@@ -393,7 +422,7 @@ void Run::scan(Consumer& consumer) {
   }
   if (!survey(consumer)) return;
   warn_of_mixed_heights(needs);
-  const ScanCost cost = cost_of(pending, needs, needs.device_work, nullptr);
+  const ScanCost cost = cost_of(*this, pending, needs, needs.device_work, nullptr);
   backends.anticipate(cost);
   report.codec = std::max(report.codec, cost.all.codec);
 
@@ -431,6 +460,7 @@ void Run::scan(Consumer& consumer) {
 
   if (needs.polygons || needs.plane) warn_of_no_match(matcher, result.counts);
   report_tallies(*query);
+  note_far_files(result.counts);
   report.counts = result.counts;
   timed("flush", [&] { consumer.finish(result.counts); });
 }

@@ -67,12 +67,14 @@ class Run : public Job {
   void warn_of_mixed_heights(const Needs& needs);
   void open_log();
   bool may_replace(const std::string& path) const;
+  bool discard_if_empty(Output& output, const Counts& counts) const;
   void skip_if_current(JobFile& file);
   void report_wrong_usage();
   void describe_plan(Consumer& consumer);
   void load_terrain(const Needs& needs, const ScanCost& cost);
   void report_tallies(const Query& query);
   void note_polygons(const PolygonLayer& layer);
+  void note_far_files(const ScanCounts& counts);
   void warn_of_no_match(const PolygonMatcher& matcher, const ScanCounts& counts);
 
   OutputSet run_files_;

@@ -36,6 +36,7 @@ struct RunOptions : ScanOptions {
   std::string output_folder;
   std::string format;
   bool formula_guard = true;
+  bool skip_empty = false;
 
   Shard shard;
   bool resume = false;

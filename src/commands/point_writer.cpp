@@ -28,6 +28,7 @@ std::shared_ptr<WriteOptions> write_options(const RunOptions& options, RowSelect
                                             std::vector<Column> columns) {
   auto made = std::make_shared<WriteOptions>(std::move(columns));
   made->rows = rows;
+  made->spare_memory = static_cast<int64_t>(memory_budget(options.engine) / 2);
   made->crs = options.read.crs;
   made->formula_guard = options.formula_guard;
   return made;

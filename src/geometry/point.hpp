@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 
+#include <algorithm>
 #include <array>
 #include "geometry/portable.hpp"
 
@@ -77,6 +78,11 @@ struct Box {
   /// The point at fractions `s` of the width and `t` of the height.
   Point at(double s, double t) const noexcept {
     return {min.x + s * width(), min.y + t * height()};
+  }
+  /// The part that lies in `other` too, which may be empty.
+  Box within(const Box& other) const noexcept {
+    return {{std::max(min.x, other.min.x), std::max(min.y, other.min.y)},
+            {std::min(max.x, other.max.x), std::min(max.y, other.max.y)}};
   }
   Box widened(double margin) const noexcept {
     return {{min.x - margin, min.y - margin}, {max.x + margin, max.y + margin}};

@@ -43,6 +43,8 @@ class CrsMapping {
     return moves_points_ || !group_.crs ? layer_->crs : group_.crs;
   }
   bool transforms() const noexcept { return to_polygons_ != nullptr; }
+  /// From the points' CRS to the layer's. Requires `transforms()`.
+  const Transformation& transformation() const noexcept { return *to_polygons_; }
   bool moves_points() const noexcept { return moves_points_; }
   /// Whether `apply` has anything to do.
   bool reads_points() const noexcept { return moves_points_ || checks_longitudes_; }

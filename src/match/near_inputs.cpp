@@ -35,6 +35,15 @@ std::optional<Box> header_bounds(const SourceInfo& source) {
   return !box.empty() && usable(box.min) && usable(box.max) ? std::optional(box) : std::nullopt;
 }
 
+bool is_far(const SourceInfo& source, const PolygonMatcher& matcher) {
+  const CrsMapping& mapping = matcher.mapping(source.crs);
+  const std::optional<Box> own = header_bounds(source);
+  const std::optional<Box> in_layer =
+      own && mapping.transforms() ? transformed(*own, mapping.transformation()) : own;
+  return own && in_layer &&
+         !matcher.may_touch(mapping.moves_points() ? *in_layer : *own, *in_layer);
+}
+
 std::optional<std::vector<Box>> boxes_near(std::span<const SourceInfo> sources,
                                            const MatchOptions& options,
                                            const std::optional<Crs>& polygons_crs) {

@@ -175,11 +175,14 @@ ShapesView PolygonMatcher::uploaded(const Upload& upload) const {
   return copy;
 }
 
+bool PolygonMatcher::may_touch(const Box& in_index, const Box& in_layer) const {
+  return index_->may_touch(in_index) || buffered_.may_touch(in_layer) ||
+         nearest_.may_touch(in_layer);
+}
+
 std::function<bool(const Box&)> PolygonMatcher::may_match(const CrsMapping& mapping) const {
   if (mapping.moves_points() || (view_.has_segments() && mapping.transforms())) return {};
-  return [this](const Box& box) {
-    return index_->may_touch(box) || buffered_.may_touch(box) || nearest_.may_touch(box);
-  };
+  return [this](const Box& box) { return may_touch(box, box); };
 }
 
 }  // namespace pinpoly

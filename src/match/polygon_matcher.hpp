@@ -67,6 +67,8 @@ class PolygonMatcher {
   std::span<const double> buffers() const noexcept { return buffers_; }
   /// The mapping for points of this CRS. Any other CRS gets that of the first source.
   const CrsMapping& mapping(const std::string& crs = "") const;
+  /// False if no point in a box can match. It is given in the index's CRS and in the layer's.
+  bool may_touch(const Box& in_index, const Box& in_layer) const;
   /// A test that is false for a box in which no point can match. Empty if there is no such test.
   std::function<bool(const Box&)> may_match(const CrsMapping& mapping) const;
 

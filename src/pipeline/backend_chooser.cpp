@@ -30,7 +30,7 @@ struct LazCost {
   double gpu;
   double gpu_delay;
 };
-constexpr LazCost kSomeLayers{250e-9, 1e-9, 0.05};
+constexpr LazCost kSomeLayers{180e-9, 1e-9, 0.05};
 constexpr LazCost kWholeRecords{400e-9, 4e-9, 0.2};
 constexpr LazCost kDecodeAndEncode{650e-9, 8e-9, 0.4};
 /// Bringing columns down, and pinning the memory for them.
@@ -56,9 +56,7 @@ struct SeveralDevices final : Backend {
 };
 
 /// With two slots for each thread, a thread goes on while its last chunk waits to be placed.
-size_t slot_count(size_t most, size_t in_gpu) {
-  return std::min(most, 2 * thread_count() + in_gpu);
-}
+size_t slot_count(size_t most, size_t more) { return std::min(most, 2 * thread_count() + more); }
 
 /// Real points gather where polygons do, so every second point of the sample lies near a vertex.
 double cpu_seconds_per_point(const PolygonIndex& index) {
@@ -103,6 +101,7 @@ void ScanCost::add_laz(const SourceInfo& source, double share, DeviceWork work) 
   if (columns) cost = {cost.core, cost.gpu + kColumns.gpu, kColumns.gpu_delay};
   const double count = static_cast<double>(source.points.value_or(0)) * share;
   laz_points += source.points.value_or(0);
+  if (source.layered) layered_points += source.points.value_or(0);
   core_seconds += count * cost.core;
   gpu_seconds += count * cost.gpu;
   gpu_delay = std::max(gpu_delay, cost.gpu_delay);
@@ -260,7 +259,11 @@ ChosenBackend BackendChooser::choose(const ScanCost& cost, const PolygonIndex& i
   if (!(decodes || gpu_should_locate(cost, index)) || !try_gpus([&] {
         chosen = on_gpus(index, ring, most_slots, decodes || ready ? reduction : nullptr, decodes);
       })) {
-    chosen.slots = ring.slots = slot_count(most_slots, 0);
+    // Pairs pay only if every thread still gets work.
+    chosen.in_pairs = cost.layered_points > cost.all.points.value_or(0) / 2 &&
+                      cost.layered_points > ring.capacity * thread_count() &&
+                      most_slots >= 2 * thread_count();
+    chosen.slots = ring.slots = slot_count(most_slots, chosen.in_pairs ? 2 * thread_count() : 0);
     chosen.backend = make_cpu_backend(index, ring, *timeline_);
   }
   callbacks_->explain(fmt::format("{} share {} of {}", counted(thread_count(), "thread"),

@@ -15,6 +15,7 @@ struct ScanCost {
   bool writes_points = true;
   // The LAZ that a GPU could decode.
   uint64_t laz_points = 0;
+  uint64_t layered_points = 0;  ///< Those of them in point formats 6 to 8.
   double core_seconds = 0;
   double gpu_seconds = 0;
   double gpu_delay = 0;  ///< Until the first chunk is done.
@@ -28,6 +29,7 @@ struct ChosenBackend {
   std::unique_ptr<Backend> backend;
   /// If there are any, they take the LAZ chunks, and `backend` is the CPU's, for all other chunks.
   std::vector<std::shared_ptr<LazDevice>> laz_devices;
+  bool in_pairs = false;  ///< A thread takes two chunks at a time, to decode them in step.
 };
 
 /// Picks the backend, and the solver, that will finish first. It opens the GPUs at most once a job.

@@ -37,6 +37,9 @@ struct Needs : Request {
   /// The consumer's device version. A chunk that a GPU takes through it skips `consume`.
   DeviceWork device_work = DeviceWork::columns;
   const Reduction* reduction = nullptr;  ///< For DeviceWork::total.
+
+  /// Whether a part of an input that no polygon touches may go undecoded.
+  bool may_skip() const noexcept { return polygons && unmatched != Unmatched::decoded; }
 };
 
 /// An input while it is being read.

@@ -20,6 +20,7 @@ struct ScanOptions {
   LayerOptions polygons;
   std::vector<LayerOptions> others;  ///< Of `--with`.
   EngineOptions engine;
+  bool trust_bounds = false;
   bool strict = false;
   bool fail_fast = false;
 };
@@ -46,6 +47,9 @@ struct JobFile {
   FieldList fields;
   std::shared_ptr<OpenInput> kept_open;  ///< The next scan uses this, and does not open the file.
 
+  /// No polygon touches its header's bounds, and under `--trust-bounds` it is not decoded.
+  bool is_far = false;
+  bool has_output = true;  ///< False if `--skip-empty` has left its output out.
   Status status = Status::pending;
   Counts counts;
   std::vector<uint64_t> tallies;

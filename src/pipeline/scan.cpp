@@ -5,6 +5,8 @@
 //
 // A GPU may also decode LAZ chunks ahead of `claim`. Such a chunk arrives either as columns, which
 // replace decoding and locating, or finished, which replaces `consume` too.
+//
+// Where the CPU decodes two chunks faster in step, a pair of slots goes through the steps together.
 #include "pipeline/scan.hpp"
 
 #include "match/near_inputs.hpp"
@@ -46,7 +48,8 @@ struct SlotState : ChunkState {
   const Format* format = nullptr;  ///< With `table`, it decides the type of `chunk`.
   bool table = false;
   std::unique_ptr<gpu_laz::GpuChunkResult> from_gpu;
-  bool dropped = false;  ///< Its input has failed, so every step skips it.
+  SlotState* second = nullptr;  ///< The next chunk, if the two are a pair.
+  bool dropped = false;         ///< Its input has failed, so every step skips it.
 
   bool located() const noexcept { return from_gpu && input->on_gpu->task.locates; }
   bool finished() const noexcept {
@@ -66,7 +69,7 @@ class Scan {
         device_work_(gpu_laz::can_run(query) && (!job.terrain || job.terrain_tiles)
                          ? needs_.device_work
                          : DeviceWork::columns),
-        cost_(cost_of(files, needs_, device_work_, &matcher_)),
+        cost_(cost_of(job, files, needs_, device_work_, &matcher_)),
         ring_{.coding = Scaling{}, .columns = query.columns},
         inputs_(files.size(), [this](size_t number) { return open(number); }) {
     for (JobFile* file : files) {
@@ -104,7 +107,10 @@ class Scan {
     // The CPU's backend needs no turn here, so its chunks stay on one thread until they are placed.
     if (engine_.backend->lag() > 0)
       steps.insert(steps.begin() + 1, {kInOrder, [this](size_t slot) { return submit(slot); }});
-    run_pipeline(slots_.size() - lag_, [this] { return next(); }, steps);
+    if (engine_.in_pairs)
+      steps.insert(steps.begin(), {kParallel, [this](size_t slot) { return decode_pair(slot); }});
+    run_pipeline((slots_.size() - lag_) / (engine_.in_pairs ? 2 : 1), [this] { return next(); },
+                 steps);
     engine_.backend->drain();
     for (const auto& device : engine_.laz_devices) device->drain();
     return {std::move(counts_), output_tainted_, out_of_bounds_};
@@ -118,7 +124,10 @@ class Scan {
 
   PipelineStep step(bool in_order, void (Scan::*method)(SlotState&)) {
     return {in_order, [this, method](size_t slot) {
-              if (slot != kNoSlot) (this->*method)(slots_[slot]);
+              if (slot == kNoSlot) return slot;
+              SlotState* second = slots_[slot].second;  // `write` frees the slot.
+              (this->*method)(slots_[slot]);
+              if (second != nullptr) (this->*method)(*second);
               return slot;
             }};
   }
@@ -170,11 +179,14 @@ class Scan {
     const size_t usual = points_per_chunk(job_.settings.engine, input.info);
     ChunkPlan plan{.points = consumer_.begin(input).value_or(usual),
                    .drops_unmatched = needs_.unmatched == Needs::Unmatched::dropped,
+                   .memory = job_.memory() / 4,
                    .cache = job_.decoded_chunks.get()};
     input.binding.attach(query_, input.info.crs, needs_.point_format);
-    if (needs_.polygons && needs_.unmatched != Needs::Unmatched::decoded)
-
-      plan.may_match = matcher_.may_match(*input.mapping);
+    if (needs_.may_skip()) plan.may_match = matcher_.may_match(*input.mapping);
+    JobFile& file = *input.file;
+    file.is_far =
+        needs_.may_skip() && input.source().can_pass_over(plan) && is_far(input.info, matcher_);
+    if (file.is_far && job_.settings.trust_bounds) plan.passed_over = header_bounds(input.info);
     return input.source().plan(plan);
   }
 
@@ -227,16 +239,23 @@ class Scan {
   // The steps of a chunk, in their order.
 
   std::optional<size_t> next() {
-    if (empty_tokens_ == 0) {
-      std::unique_lock lock(mutex_);
-      const size_t slot = free_slots_.at(0);
-      free_slots_.pop_front();
-      lock.unlock();
-      const Stage stage(job_.timeline, "claim", chunks_);
-      slots_[slot].work = {.slot = slot, .chunk = chunks_++};
-      if (claim(slots_[slot])) return slot;
-    }
-    return empty_tokens_++ < lag_ ? std::optional(kNoSlot) : std::nullopt;
+    SlotState* state = claim_slot();
+    if (state == nullptr) return empty_tokens_++ < lag_ ? std::optional(kNoSlot) : std::nullopt;
+    state->second = engine_.in_pairs ? claim_slot() : nullptr;
+    return state->work.slot;
+  }
+
+  /// Returns null once no chunk is left.
+  SlotState* claim_slot() {
+    if (all_claimed_) return nullptr;
+    std::unique_lock lock(mutex_);
+    const size_t slot = free_slots_.at(0);
+    free_slots_.pop_front();
+    lock.unlock();
+    const Stage stage(job_.timeline, "claim", chunks_);
+    slots_[slot].work = {.slot = slot, .chunk = chunks_++};
+    all_claimed_ = !claim(slots_[slot]);
+    return all_claimed_ ? nullptr : &slots_[slot];
   }
 
   bool claim(SlotState& state) {
@@ -263,6 +282,20 @@ class Scan {
       return true;
     }
     return false;
+  }
+
+  size_t decode_pair(size_t slot) {
+    const SlotState& first = slots_[slot];
+    const SlotState* second = first.second;
+    if (second == nullptr || second->input != first.input) return slot;
+    const Stage stage(job_.timeline, "decode", first.work.chunk);
+    const Backend& backend = *engine_.backend;
+    guarded(*first.input, [&] {
+      first.input->source().decode_in_step(
+          {first.chunk.get(), second->chunk.get()},
+          {backend.slot(slot).points, backend.slot(second->work.slot).points});
+    });
+    return slot;
   }
 
   void decode(SlotState& state) {
@@ -472,6 +505,7 @@ class Scan {
 
   // Each of these belongs to one serial step.
   int64_t chunks_ = 0;
+  bool all_claimed_ = false;
   size_t empty_tokens_ = 0;
   std::deque<size_t> submitted_;
   uint64_t placed_points_ = 0;

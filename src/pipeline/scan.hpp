@@ -20,8 +20,8 @@ std::unique_ptr<Query> compile(const Job& job, std::span<JobFile* const> files,
                                Warnings& warnings);
 
 /// What a scan of surveyed files would cost. `matcher` is null until the polygons are loaded.
-ScanCost cost_of(std::span<JobFile* const> files, const Needs& needs, DeviceWork work,
-                 const PolygonMatcher* matcher);
+ScanCost cost_of(const Job& job, std::span<JobFile* const> files, const Needs& needs,
+                 DeviceWork work, const PolygonMatcher* matcher);
 
 struct ScanResult {
   ScanCounts counts;  ///< Of the inputs that were read to their end.

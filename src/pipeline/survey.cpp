@@ -2,6 +2,7 @@
 
 #include "gpu_laz/requests.hpp"
 #include "io/table/batch_source.hpp"
+#include "match/near_inputs.hpp"
 #include "pipeline/scan.hpp"
 #include "support/limits.hpp"
 #include "support/threads.hpp"
@@ -11,8 +12,7 @@ namespace {
 
 /// The fraction of `part` that lies within `whole`.
 double share_within(const Box& part, const Box& whole) {
-  const Box both{{std::max(part.min.x, whole.min.x), std::max(part.min.y, whole.min.y)},
-                 {std::min(part.max.x, whole.max.x), std::min(part.max.y, whole.max.y)}};
+  const Box both = part.within(whole);
   const double share = both.width() * both.height() / (part.width() * part.height());
   return both.empty() || !(share <= 1) ? 0 : share;
 }
@@ -130,8 +130,8 @@ std::unique_ptr<Query> compile(Job& job, std::span<JobFile* const> files,
   return query;
 }
 
-ScanCost cost_of(std::span<JobFile* const> files, const Needs& needs, DeviceWork work,
-                 const PolygonMatcher* matcher) {
+ScanCost cost_of(const Job& job, std::span<JobFile* const> files, const Needs& needs,
+                 DeviceWork work, const PolygonMatcher* matcher) {
   ScanCost cost{.all = {.points = 0},
                 .inputs = files.size(),
                 .locates = needs.polygons,
@@ -146,6 +146,9 @@ ScanCost cost_of(std::span<JobFile* const> files, const Needs& needs, DeviceWork
       const Box bounds = info.claimed_bounds.value_or(Box{});
       share = matcher != nullptr ? share_within(bounds, matcher->index().bounds()) : 0;
     }
+    const bool may_pass_over = job.settings.trust_bounds && needs.may_skip() &&
+                               (needs.unmatched == Needs::Unmatched::dropped || info.layered);
+    if (may_pass_over && (matcher == nullptr || is_far(info, *matcher))) share = 0;
     cost.add_laz(info, share, work);
   }
   return cost;

@@ -115,7 +115,7 @@ class Scan : public InScratchFolder {
     const std::string box = "POLYGON((9.5 0,19.5 0,19.5 1,9.5 1,9.5 0))";
     const auto matcher = std::make_shared<const PolygonMatcher>(
         read_polygons({box}, job.warnings), MatchOptions(), std::span<const SourceInfo>(), job);
-    job.backends.anticipate(cost_of(pending, consumer.needs, DeviceWork::columns, nullptr));
+    job.backends.anticipate(cost_of(job, pending, consumer.needs, DeviceWork::columns, nullptr));
     return scan(job, pending, *compile(job, pending, {matcher}, consumer), consumer);
   }
 

@@ -57,6 +57,11 @@ class OutputSet {
 
   // Call these when all files are complete.
 
+  /// Aborts the files.
+  void clear() noexcept {
+    files_.clear();
+    adopted_.clear();
+  }
   /// Has `publish` remove the companions of the files that it replaces. Warns of any other
   /// companion that it leaves beside an output.
   void retire_companions(Warnings& warnings);

@@ -81,6 +81,11 @@ void Output::finish() {
   source_ = {};
 }
 
+void Output::discard() {
+  file = nullptr;
+  files.clear();
+}
+
 void Output::look_beside() {
   files.retire_companions(*warnings_);
   if (choice.many)

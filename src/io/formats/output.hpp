@@ -26,6 +26,8 @@ class Output {
   RowStore& start(OpenSource source, Options options, std::vector<std::string> paths);
   /// Completes the file, and closes the source.
   void finish();
+  /// Drops the finished files, so that publishing does nothing.
+  void discard();
   /// Call before publishing. Deals with what earlier runs have left beside the output.
   void look_beside();
   /// Writes a whole table that no input holds.

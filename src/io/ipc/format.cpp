@@ -84,7 +84,7 @@ std::unique_ptr<table::BatchSource> open_file(const std::string& path, const Col
 class IpcSink final : public table::TableSink {
  public:
   IpcSink(const table::Rows& rows, bool stream, OutputFile& out, Warnings& warnings)
-      : TableSink(rows), out_(out), check_(table::writing(out.name())) {
+      : TableSink(rows), out_(out) {
     // An IPC file allows one dictionary per column, so columns whose dictionary varies are decoded.
     arrow::FieldVector fields = schema()->fields();
     std::vector<std::string> decoded;
@@ -102,24 +102,23 @@ class IpcSink final : public table::TableSink {
           "values: {}\n  Write a stream, .arrows, to keep their dictionaries.",
           out.name(), listed(decoded));
     }
-    written_ = arrow::schema(fields, schema()->metadata());
+    const table::Schema written = arrow::schema(fields, schema()->metadata());
+    write_as(written);
     auto options = arrow::ipc::IpcWriteOptions::Defaults();
     options.use_threads = false;
-    writer_ = out_.check(stream ? arrow::ipc::MakeStreamWriter(&out_, written_, options)
-                                : arrow::ipc::MakeFileWriter(&out_, written_, options));
+    writer_ = out_.check(stream ? arrow::ipc::MakeStreamWriter(&out_, written, options)
+                                : arrow::ipc::MakeFileWriter(&out_, written, options));
   }
 
   void place(Chunk& chunk) override {
     if (encoded(chunk)->num_rows() == 0) return;
-    out_.check(
-        writer_->WriteRecordBatch(*table::cast_to(written_, encoded(chunk)->columns(), check_)));
+    out_.check(writer_->WriteRecordBatch(*encoded(chunk)));
   }
   void finish() override { out_.check(writer_->Close()); }
 
  private:
   table::ArrowOutput out_;
-  table::Checker check_;
-  table::Schema written_;
+
   std::shared_ptr<arrow::ipc::RecordBatchWriter> writer_;
 };
 

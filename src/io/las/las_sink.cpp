@@ -69,6 +69,8 @@ LasSink::LasSink(LasSource& source, Container container, RecordEditor editor, Ou
       may_copy_chunks_(same_coding(source, changes_)),
       metadata_(source.file(), changes_, out) {
   if (splice_version_ != 0) source.decode_only(editor_.layers());
+  if (may_copy_chunks_ && editor_.in_place() && !editor_.edits_skipped_chunks() && !needs_summary())
+    source.allow_undecoded_chunks();
 }
 
 std::optional<size_t> LasSink::chunk_size() const noexcept {
@@ -85,6 +87,7 @@ void LasSink::encode(Chunk& chunk, const Matches& matches) const {
       note_heights(range_of(records.field_at(sizeof(IntPoint)), chunk.points), chunk.points);
     return;
   }
+  if (chunk.skipped) return chunk.output.swap(records.stored);
   bool changed = true;
   if (editor_.in_place()) {
     changed = editor_.edit(records.records, matches.edits);
@@ -92,7 +95,7 @@ void LasSink::encode(Chunk& chunk, const Matches& matches) const {
     editor_.rebuild(records.records, matches, chunk.output);
     records.records.swap(chunk.output);
   }
-  if (metadata_.needs_return_counts() || changes_.recounts || changes_.new_heights) {
+  if (needs_summary()) {
     const Summary own = Summary::of(records.records, changes_.layout);
     const std::scoped_lock lock(summary_mutex_);
     summary_.add(own);
@@ -103,6 +106,10 @@ void LasSink::encode(Chunk& chunk, const Matches& matches) const {
   } else {
     chunk.output.swap(records.records);
   }
+}
+
+bool LasSink::needs_summary() const noexcept {
+  return metadata_.needs_return_counts() || changes_.recounts || changes_.new_heights;
 }
 
 void LasSink::note_heights(std::pair<int32_t, int32_t> range, size_t points) const {

@@ -27,6 +27,8 @@ class LasSink final : public ByteSink, public RecodingSink {
   void adopt(Records& chunk, Recoded recoded) const override;
 
  private:
+  /// Whether the header is made from the records that are written.
+  bool needs_summary() const noexcept;
   void note_heights(std::pair<int32_t, int32_t> range, size_t points) const;
 
   RecordEditor editor_;

@@ -234,6 +234,10 @@ void LasSource::open_octree() {
   }
 }
 
+bool LasSource::can_pass_over(const ChunkPlan& plan) const noexcept {
+  return plan.drops_unmatched || partial_ || may_copy_;
+}
+
 size_t LasSource::plan(ChunkPlan plan) {
   plan_ = std::move(plan);
   fields_ = {{fields_.layers.bits | needed_.layers.bits}, fields_.records || needed_.records};
@@ -242,9 +246,9 @@ size_t LasSource::plan(ChunkPlan plan) {
   if (whole_records_) add_column(0, file_.layout.size);
   if (partial_) add_column(laz::Labels::kOffset, sizeof(laz::Labels));
   if ((partial_ || plan_.drops_unmatched) && keeps_chunks_ && plan_.may_match &&
-      Copc::claimed_by(file_))
+      !plan_.passed_over && Copc::claimed_by(file_))
     open_octree();
-  if (!copc_ || !plan_.drops_unmatched) file_.input->expect_scan();
+  if (!(copc_ || plan_.passed_over) || !plan_.drops_unmatched) file_.input->expect_scan();
   uint64_t most = 1;
   if (keeps_chunks_) {
     for (const ChunkEntry& chunk : file_.chunks) most = std::max(most, chunk.points);
@@ -259,7 +263,8 @@ bool LasSource::claim(Chunk& chunk) {
   if (next_point_ == file_.points) return false;
   auto& records = static_cast<Records&>(chunk);
   records.first_point = next_point_;
-  records.skipped.reset();
+  records.skipped = plan_.passed_over;
+  records.has_positions = false;
   records.usual_coding = usual_coding_;
   records.shift = shift_;
   records.file = &file_;
@@ -268,7 +273,7 @@ bool LasSource::claim(Chunk& chunk) {
     records.points = file_.chunks[records.number].points;
   } else {
     records.points = std::min<uint64_t>(plan_.points, file_.points - next_point_);
-    records.records.resize(records.points * file_.layout.size);
+    records.records.resize(records.skipped ? 0 : records.points * file_.layout.size);
     if (file_.scheme) decode_in_order(records.records);
   }
   next_point_ += records.points;
@@ -285,11 +290,31 @@ void LasSource::decode(Chunk& chunk, void* points) const {
     } catch (const laz::Damage& damage) {
       throw chunk_damage(records.number, damage);
     }
-  } else if (!file_.scheme) {
+  } else if (!file_.scheme && !chunk.skipped) {
     file_.input->read(file_.points_offset + records.first_point * file_.layout.size,
                       records.records);
   }
   if (fields_.records && !chunk.skipped) split_records(records, out);
+}
+
+void LasSource::decode_in_step(const std::array<Chunk*, 2>& chunks,
+                               const std::array<void*, 2>& points) const {
+  if (!info_.layered || info_.codec != LazCodec::own) return;
+  const std::array both{static_cast<Records*>(chunks[0]), static_cast<Records*>(chunks[1])};
+  const auto loaded = [&](size_t i) {
+    load_chunk(*both[i]);
+    make_room(*both[i]);
+    const laz::Strided xy =
+        fields_.records ? both[i]->field_at(0) : laz::strided(static_cast<IntPoint*>(points[i]));
+    return laz::PositionsOf{both[i]->stored, xy, &both[i]->infos};
+  };
+  try {
+    if (skipped(both[0]->number) || skipped(both[1]->number)) return;
+    laz::decode_positions(file_.layout, {loaded(0), loaded(1)});
+    both[0]->has_positions = both[1]->has_positions = true;
+  } catch (const Error&) {
+    return;  // `decode` starts again, and names the chunk.
+  }
 }
 
 void LasSource::make_room(Records& chunk) const {
@@ -327,26 +352,29 @@ void LasSource::unpack(Records& chunk, const uint8_t* packed, IntPoint* points) 
 }
 
 std::optional<Box> LasSource::skipped(size_t chunk) const {
-  if (!copc_ || plan_.may_match(copc_->bounds(chunk))) return std::nullopt;
+  if (!copc_ || plan_.may_match(copc_->bounds(chunk))) return plan_.passed_over;
   return plan_.drops_unmatched || first_point_in_node(chunk) ? std::optional(copc_->bounds(chunk))
                                                              : std::nullopt;
 }
 
-void LasSource::decode_chunk(Records& chunk, IntPoint* points) const {
-  const ChunkEntry& entry = file_.chunks[chunk.number];
-
-  chunk.skipped = skipped(chunk.number);
-  if (chunk.skipped && plan_.drops_unmatched) return;
+void LasSource::load_chunk(Records& chunk) const {
   chunk.read_stored(chunk.stored);
-  check_head(chunk.stored, entry, file_.layout);
-  if (chunk.skipped) return;
+  check_head(chunk.stored, file_.chunks[chunk.number], file_.layout);
+}
 
-  const laz::Scheme scheme = scheme_for(entry);
-  make_room(chunk);
+void LasSource::decode_chunk(Records& chunk, IntPoint* points) const {
+  if (!chunk.has_positions) {
+    chunk.skipped = skipped(chunk.number);
+    if (chunk.skipped && plan_.drops_unmatched) return;
+    load_chunk(chunk);
+    if (chunk.skipped) return;
+    make_room(chunk);
+  }
+  const laz::Scheme scheme = scheme_for(file_.chunks[chunk.number]);
   // Formats without layers are always decoded whole, so a second scan can reuse the records.
   DecodedChunks* cache = file_.layout.format.extended() ? nullptr : plan_.cache;
   if (cache != nullptr && cache->take(chunk.stored, chunk.records)) return;
-  Bytes* infos = keeps_infos_ ? &chunk.infos : nullptr;
+  Bytes* infos = keeps_infos_ || chunk.has_positions ? &chunk.infos : nullptr;
   if (!laz::own_codec_covers(scheme, file_.layout)) {
     decode_with_laszip(chunk, points);
   } else if (fields_.records) {

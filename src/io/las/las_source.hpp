@@ -30,6 +30,7 @@ struct Records final : Chunk {
   Buffer<int32_t> heights;
 
   Bytes infos;  ///< What the position layer says of each point, if a writer needs that.
+  bool has_positions = false;  ///< `decode_in_step` has decoded that layer.
 
   void read_stored(Bytes& into) const;
   /// The decoded field at this offset of a record.
@@ -55,7 +56,8 @@ class LasSource final : public PointSource {
   /// The bytes of each record that the declared fields and any writer need.
   const Columns& columns() const noexcept { return columns_; }
   laz::Fields decoded_fields() const noexcept { return fields_; }
-  /// The box of a chunk that no polygon touches, if the octree vouches for it. Thread-safe.
+  /// The box of a chunk that no polygon touches, if the octree or a trusted header vouches for it.
+  /// Thread-safe.
   std::optional<Box> skipped(size_t chunk) const;
 
   /// Throws unless its records can join those of `lead` with their meaning intact.
@@ -66,13 +68,18 @@ class LasSource final : public PointSource {
   /// Says that whole records are not needed: only these layers, and the fields given to `need`. A
   /// writer calls it before `plan`.
   void decode_only(laz::LayerSet layers) noexcept;
+  /// Says that the writer can take a skipped chunk as it is stored. Call before `plan`.
+  void allow_undecoded_chunks() noexcept { may_copy_ = keeps_chunks_; }
   /// Takes the place of `decode`, given the chunk's packed `columns()`. Thread-safe.
   void unpack(Records& chunk, const uint8_t* packed, IntPoint* points) const;
 
+  bool can_pass_over(const ChunkPlan& plan) const noexcept override;
   size_t plan(ChunkPlan plan) override;
   std::unique_ptr<Chunk> make_chunk() const override { return std::make_unique<Records>(); }
   bool claim(Chunk& chunk) override;
   void decode(Chunk& chunk, void* points) const override;
+  void decode_in_step(const std::array<Chunk*, 2>& chunks,
+                      const std::array<void*, 2>& points) const override;
   std::vector<Field> fields() const override;
   void need(size_t field) override;
   size_t read_numbers(const Chunk& chunk, size_t field, double* out) const override;
@@ -87,6 +94,7 @@ class LasSource final : public PointSource {
  private:
   bool first_point_in_node(size_t number) const;
   void open_octree();
+  void load_chunk(Records& chunk) const;
   void decode_chunk(Records& chunk, IntPoint* points) const;
   void make_room(Records& chunk) const;
   void split_records(Records& chunk, IntPoint* points) const;
@@ -105,6 +113,7 @@ class LasSource final : public PointSource {
   laz::Fields fields_;
   bool whole_records_ = true;  ///< `decode_only` was not called.
   bool partial_ = false;       ///< It was called, and the format has layers.
+  bool may_copy_ = false;
   Columns columns_;
   laz::Fields needed_{{}, false};
   bool keeps_infos_ = false;

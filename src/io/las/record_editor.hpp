@@ -27,6 +27,8 @@ class RecordEditor {
            (extra_.kept.empty() || extra_.kept.back() + 1U == extra_.kept.size());
   }
 
+  bool edits_skipped_chunks() const noexcept { return skipped_class_.has_value(); }
+
   // What the targets make stale in the metadata.
   bool sets_heights = false;
   bool sets_extra_bytes = false;

@@ -9,11 +9,58 @@ namespace pinpoly::laz {
 
 namespace {
 
-void keep_infos(Scratch scratch, uint32_t count, Bytes* infos) {
-  if (infos == nullptr) return;
+Scratch scratch_with(Bytes* infos, size_t slots, uint32_t count) {
+  Scratch scratch = thread_scratch(slots, count);
+  if (infos == nullptr) return scratch;
+  scratch.has_positions = !infos->empty();
   infos->resize(count * sizeof(PointInfo));
-  std::memcpy(infos->data(), scratch.infos, infos->size());
+  scratch.infos = reinterpret_cast<PointInfo*>(infos->data());
+  return scratch;
 }
+
+/// The position layer of one chunk, while it is decoded.
+struct OpenLayer {
+  PINPOLY_INLINE OpenLayer(const LayeredChunk& chunk, const PositionsOf& to, Slots slots)
+      : count(chunk.points),
+        size(static_cast<uint32_t>(chunk.layers[kPositionLayer].size())),
+        reader(chunk.layers[kPositionLayer].data(), size),
+        stream(reader, slots, to.xy, reinterpret_cast<PointInfo*>(to.infos->data())) {}
+
+  uint32_t count;
+  uint32_t size;
+  Reader<CpuThread> reader;
+  PositionLayer::Stream<Reader<CpuThread>> stream;
+};
+
+LayeredChunk with_first_point(const RecordLayout& layout, const PositionsOf& to) {
+  LayeredChunk chunk = LayeredChunk::parse(to.chunk, layout);
+  const auto labels = load<Labels>(&chunk.first_record[Labels::kOffset]);
+  store(to.xy.first, load<IntPoint>(chunk.first_record.data()));
+  to.infos->resize(std::max<size_t>(chunk.points, 1) * sizeof(PointInfo));
+  store(to.infos->data(), PointInfo{labels.returns, labels.channel()});
+  return chunk;
+}
+
+PINPOLY_INLINE void decode_in_step(const RecordLayout& layout,
+                                   const std::array<PositionsOf, 2>& chunks) {
+  const Slots slots = thread_scratch(size_t{2} * kLayerSlots, 0).slots;
+  OpenLayer one(with_first_point(layout, chunks[0]), chunks[0], slots);
+  OpenLayer other(with_first_point(layout, chunks[1]), chunks[1], slots + kLayerSlots);
+  const uint32_t next =
+      PositionLayer::code_points(1, std::min(one.count, other.count), one.stream, other.stream);
+  PositionLayer::code_points(next, one.count, one.stream);
+  PositionLayer::code_points(next, other.count, other.stream);
+  require_ok(status_of(one.reader, one.size, kMaxLayerPadding));
+  require_ok(status_of(other.reader, other.size, kMaxLayerPadding));
+}
+
+#ifdef __x86_64__
+/// Shifts and bit counts take fewer instructions than in plain x86-64.
+[[gnu::target("avx2,bmi,bmi2,lzcnt")]] void decode_in_step_with_avx2(
+    const RecordLayout& layout, const std::array<PositionsOf, 2>& chunks) {
+  decode_in_step(layout, chunks);
+}
+#endif
 
 }  // namespace
 
@@ -34,6 +81,15 @@ bool own_codec_covers(const Scheme& scheme, const RecordLayout& layout) noexcept
          std::ranges::all_of(scheme.items, [](Scheme::Item item) { return item.version == 2; });
 }
 
+void decode_positions(const RecordLayout& layout, const std::array<PositionsOf, 2>& chunks) {
+#ifdef __x86_64__
+  // Every processor with AVX2 and BMI2 has the other two.
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
+    return decode_in_step_with_avx2(layout, chunks);
+#endif
+  decode_in_step(layout, chunks);
+}
+
 void decode_records(ByteView chunk, const Scheme& scheme, const RecordLayout& layout,
                     std::span<uint8_t> records, LayerSet layers, Bytes* infos) {
   const auto count = static_cast<uint32_t>(records.size() / layout.size);
@@ -41,17 +97,16 @@ void decode_records(ByteView chunk, const Scheme& scheme, const RecordLayout& la
   if (layout.format.extended()) LayeredChunk::parse(chunk, layout);
   const auto read =
       layout.format.extended() ? read_chunk<CpuThread, true> : read_chunk<CpuThread, false>;
-  const Scratch scratch = thread_scratch(slots_for(layout), count);
+  const Scratch scratch = scratch_with(infos, slots_for(layout), count);
   require_ok(read(chunk.data(), static_cast<uint32_t>(chunk.size()), layout, scheme.layer_version(),
                   strided(records.data(), layout.size), count, scratch, layers));
-  keep_infos(scratch, count, infos);
 }
 
 void decode_layers(ByteView chunk, const RecordLayout& layout, Fields fields,
                    std::span<IntPoint> points, Labels* labels, int32_t* heights, Bytes* infos) {
   const uint8_t* first = LayeredChunk::parse(chunk, layout).first_record.data();
   const auto count = static_cast<uint32_t>(points.size());
-  const Scratch scratch = thread_scratch(kLayerSlots, count);
+  const Scratch scratch = scratch_with(infos, kLayerSlots, count);
   LayerReader<CpuThread> reader(first, layout, count, scratch, fields.layers);
   points[0] = load<IntPoint>(first);
   heights[0] = load<int32_t>(first + sizeof(IntPoint));
@@ -61,7 +116,6 @@ void decode_layers(ByteView chunk, const RecordLayout& layout, Fields fields,
   reader.read_field<ClassField>(kClassLayer, strided(labels) + 2);
   reader.read_field<FlagField>(kFlagLayer, strided(labels) + 1);
   require_ok(reader.status());
-  keep_infos(scratch, count, infos);
 }
 
 }  // namespace pinpoly::laz

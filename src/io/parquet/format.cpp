@@ -41,8 +41,7 @@ const Format kFormat{
     .is_data_set = [](const std::string& folder, size_t) { return Dataset::recognises(folder); },
     .open = open,
     .describe = describe,
-    .write_table = [](const table::Rows& rows,
-                      const WriteRequest& request) { return make_sink(rows, *request.file); },
+    .write_table = make_sink,
     .write_records =
         [](const OpenSource& from, const WriteRequest& request) {
           return make_appending_sink(static_cast<PointsSource&>(*from.source),

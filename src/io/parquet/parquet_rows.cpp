@@ -1,11 +1,15 @@
 #include <arrow/array/util.h>
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
+#include <arrow/util/byte_size.h>
 
 #include <charconv>
+#include <deque>
 
 #include "io/parquet/parquet_source.hpp"
 #include "io/table/geo_metadata.hpp"
+#include "support/limits.hpp"
+#include "support/threads.hpp"
 
 namespace pinpoly::parquet {
 namespace {
@@ -41,6 +45,7 @@ arrow::FieldVector partition_fields(const Dataset& dataset, const arrow::Schema&
   return fields;
 }
 
+/// Reads a data set's row groups in order. It decodes several at once, if they fit in memory.
 class RowReader {
  public:
   RowReader(Dataset dataset, ColumnChoice choice, const table::Description& table,
@@ -49,44 +54,83 @@ class RowReader {
         choice_(std::move(choice)),
         schema_(table.schema),
         batch_rows_(table::batch_rows(table.row_bytes)),
+        row_bytes_(table.row_bytes + sizeof(double) * schema_->num_fields()),
         int96_(int96) {}
 
   table::Batch next() {
-    while (reader_ || find_group()) {
-      if (!reader_) {
-        left_ = file_->rows(group_);
-        reader_ = file_->read_all(group_++, batch_rows_);
-      }
-      if (const table::Batch batch = reader_->next()) {
-        left_ -= batch->num_rows();
-        return with_partition(*batch);
-      }
-      reader_.reset();
-    }
-    return nullptr;
+    if (groups_.empty()) return nullptr;
+    Group& group = groups_.front();
+    table::Batch batch = std::move(group.decoded.front());
+    group.decoded.pop_front();
+    return batch;
   }
 
+  /// Unless the next row group is skipped, this decodes the batch for `next`.
   std::optional<table::BatchSource::Skipped> skip(const ChunkPlan& plan) {
-    if (left_ == 0) reader_.reset();
-    const auto box = !reader_ && find_group() ? file_->skippable(group_, plan) : std::nullopt;
-    if (!box) return std::nullopt;
-    return {{file_->rows(group_++), *box}};
+    for (; !groups_.empty() || find_groups(plan); groups_.pop_front()) {
+      Group& group = groups_.front();
+      if (group.skipped) {
+        const table::BatchSource::Skipped skipped{group.file->rows(group.number), *group.skipped};
+        groups_.pop_front();
+        return skipped;
+      }
+      if (group.decoded.empty()) decode(group, 0);
+      if (!group.decoded.empty()) break;
+    }
+    return std::nullopt;
   }
 
  private:
+  struct Group {
+    std::shared_ptr<const File> file;
+    size_t file_number;
+    int number;
+    std::optional<Box> skipped;
+    std::optional<GroupReader> reader;
+    bool ended = false;
+    std::deque<table::Batch> decoded;
+  };
+
+  /// Queues the next row groups, and returns false if none is left.
+  bool find_groups(const ChunkPlan& plan) {
+    const size_t most = std::min(thread_count(), most_open_at_once());
+    for (uint64_t bytes = 0; groups_.size() < most && find_file(); ++next_group_) {
+      const std::optional<Box> skipped = file_->skippable(next_group_, plan);
+      bytes += skipped ? 0 : std::min<uint64_t>(file_->rows(next_group_), UINT32_MAX) * row_bytes_;
+      if (bytes > plan.memory && !groups_.empty()) break;
+      groups_.push_back({file_, file_number_, next_group_, skipped});
+    }
+    if (groups_.size() > 1)
+      isolated_for(groups_.size(),
+                   [&](size_t i) { decode(groups_[i], plan.memory / groups_.size()); });
+    return !groups_.empty();
+  }
+
   /// Moves on to a file that has a row group left. Returns false if none has.
-  bool find_group() {
-    for (; file_number_ < dataset_.files.size(); ++file_number_, file_.reset(), group_ = 0) {
-      if (!file_) file_ = std::make_unique<File>(dataset_.files[file_number_], choice_, int96_);
-      if (group_ < file_->groups()) return true;
+  bool find_file() {
+    for (; file_number_ < dataset_.files.size(); ++file_number_, file_.reset(), next_group_ = 0) {
+      if (!file_) file_ = std::make_shared<File>(dataset_.files[file_number_], choice_, int96_);
+      if (next_group_ < file_->groups()) return true;
     }
     return false;
   }
 
-  table::Batch with_partition(const arrow::RecordBatch& batch) const {
-    const table::Checker check = table::reading(dataset_.files[file_number_]);
+  /// Decodes batches until the group ends, or until they take more than `most_bytes`.
+  void decode(Group& group, size_t most_bytes) const {
+    for (size_t bytes = 0; !group.skipped && !group.ended && bytes <= most_bytes;) {
+      if (!group.reader) group.reader = group.file->read_all(group.number, batch_rows_);
+      const table::Batch batch = group.reader->next();
+      group.ended = !batch;
+      if (group.ended) return group.reader.reset();
+      bytes += arrow::util::TotalBufferSize(*batch) + 1;
+      group.decoded.push_back(with_partition(*batch, group.file_number));
+    }
+  }
+
+  table::Batch with_partition(const arrow::RecordBatch& batch, size_t file) const {
+    const table::Checker check = table::reading(dataset_.files[file]);
     arrow::ArrayVector columns = batch.columns();
-    for (const auto& [key, value] : dataset_.partition(file_number_)) {
+    for (const auto& [key, value] : dataset_.partition(file)) {
       if (schema_->GetFieldIndex(key) < batch.num_columns()) continue;
       const auto& type = schema_->GetFieldByName(key)->type();
       const auto scalar = value == Dataset::kNullPartition
@@ -103,12 +147,12 @@ class RowReader {
   ColumnChoice choice_;
   table::Schema schema_;
   int64_t batch_rows_;
+  size_t row_bytes_;  ///< An estimate, in memory.
   arrow::TimeUnit::type int96_;
   size_t file_number_ = 0;
-  std::unique_ptr<File> file_;
-  int group_ = 0;
-  std::optional<GroupReader> reader_;
-  uint64_t left_ = 0;  ///< Unread rows of the current row group.
+  std::shared_ptr<const File> file_;
+  int next_group_ = 0;
+  std::deque<Group> groups_;
 };
 
 /// Microseconds hold every date and are what Spark reads, so they serve unless they lose digits.

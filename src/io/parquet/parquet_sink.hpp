@@ -12,6 +12,6 @@ std::unique_ptr<PointSink> make_appending_sink(const PointsSource& source,
                                                const std::string& folder, OutputSet& outputs);
 
 /// Encodes any table as Parquet, and as GeoParquet if it has geometries.
-std::unique_ptr<PointSink> make_sink(const table::Rows& rows, OutputFile& out);
+std::unique_ptr<PointSink> make_sink(const table::Rows& rows, const WriteRequest& request);
 
 }  // namespace pinpoly::parquet

@@ -2,6 +2,7 @@
 // defines one Format, and io/formats lists them. No code outside that folder tests for the format.
 #pragma once
 
+#include <atomic>
 #include <map>
 
 #include "io/file/local_copy.hpp"
@@ -67,6 +68,8 @@ struct WriteOptions {
   std::string crs;  ///< Overrides the input's CRS in new geometries.
   bool formula_guard = true;
   std::string id_name;
+  /// The bytes that the job's writers may still take, together, to encode on several threads.
+  mutable std::atomic<int64_t> spare_memory = 0;
 
   // For lidar.
   std::vector<std::string> targets;          ///< The fields that `Matches::edits` sets.

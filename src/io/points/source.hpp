@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <any>
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -84,12 +85,17 @@ struct ChunkPlan {
   std::function<bool(const Box&)> may_match;
   /// Nothing is wanted of unmatched points, so such a box need not be read at all.
   bool drops_unmatched = false;
+  size_t memory = 0;  ///< The bytes that the source may hold beyond its chunks, to read ahead.
   DecodedChunks* cache = nullptr;
+  /// Set if the header's bounds are trusted, and no polygon touches them. Every chunk is skipped.
+  std::optional<Box> passed_over;
 };
 
 class PointSource : public Interface {
  public:
   virtual const SourceInfo& info() const noexcept = 0;
+  /// Whether the source could follow `ChunkPlan::passed_over`. Call after its writer is made.
+  virtual bool can_pass_over(const ChunkPlan& /*plan*/) const noexcept { return false; }
   /// Call once, before `claim`. Returns the most points that a chunk will hold.
   virtual size_t plan(ChunkPlan plan) = 0;
   virtual std::unique_ptr<Chunk> make_chunk() const = 0;
@@ -97,6 +103,10 @@ class PointSource : public Interface {
   virtual bool claim(Chunk& chunk) = 0;
   /// Writes the chunk's coordinates in `info().coding`; unusable ones are NaN. Thread-safe.
   virtual void decode(Chunk& chunk, void* points) const = 0;
+  /// Does any part of the decoding that is faster for two chunks at once. `decode` follows for each
+  /// chunk, with the same arguments, and reports any damage. Thread-safe.
+  virtual void decode_in_step(const std::array<Chunk*, 2>& /*chunks*/,
+                              const std::array<void*, 2>& /*points*/) const {}
 
   virtual std::vector<Field> fields() const = 0;
   /// Call before `plan`, for each field that will be read.

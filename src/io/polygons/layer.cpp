@@ -12,10 +12,7 @@
 #include "io/gdal/vector_layer.hpp"
 #include "io/points/coordinates.hpp"
 #include "io/points/parse.hpp"
-#include "io/polygons/attributes.hpp"
-#include "io/polygons/ogc_geometry.hpp"
-#include "io/polygons/shape_column.hpp"
-#include "support/hash.hpp"
+#include "io/polygons/feature_reader.hpp"
 #include "support/text.hpp"
 
 namespace pinpoly {
@@ -136,88 +133,17 @@ void warn_of_curved_edges(OGRLayer& layer, const PolygonLayer& read, Warnings& w
       metres < 10 ? fmt::format("{:.2g}", metres) : with_commas(std::llround(metres)));
 }
 
-/// A coarse grid that marks the cells under some boxes, to test other boxes against all at once.
-class CoverageGrid {
- public:
-  explicit CoverageGrid(std::span<const Box> boxes) : covered_(size_t{kSide} * kSide) {
-    for (const Box& box : boxes) bounds_.add(box);
-    for (const Box& box : boxes) {
-      any_row(box, [&](int first, int end) {
-        std::fill(covered_.begin() + first, covered_.begin() + end, true);
-        return false;
-      });
-    }
-  }
+/// A spatial filter works on one thread, so it pays only if it leaves out most of a layer.
+bool covers_most(const Box& box, const Box& extent) {
+  const Box both = box.within(extent);
+  return !both.empty() && both.width() * both.height() > extent.width() * extent.height() / 2;
+}
 
-  const Box& bounds() const noexcept { return bounds_; }
-  /// True for every box that meets one of the boxes, and for some that only come near.
-  bool meets(const Box& box) const noexcept {
-    return box.meets(bounds_) && any_row(box, [&](int first, int end) {
-             return std::count(covered_.begin() + first, covered_.begin() + end, true) > 0;
-           });
-  }
-
- private:
-  static constexpr int kSide = 1024;
-
-  /// Whether `visit(first cell, end cell)` returns true for any row of cells under the box.
-  template <class Visit>
-  bool any_row(const Box& box, Visit visit) const {
-    const auto cell = [&](Point p, double Point::* axis) {
-      const double place =
-          (p.*axis - bounds_.min.*axis) / (bounds_.max.*axis - bounds_.min.*axis) * kSide;
-      return place > 0 ? static_cast<int>(std::min(place, kSide - 1.0)) : 0;
-    };
-    const int first = cell(box.min, &Point::x);
-    const int end = std::max(first, cell(box.max, &Point::x) + 1);
-    for (int row = cell(box.min, &Point::y); row <= cell(box.max, &Point::y); ++row) {
-      if (visit(row * kSide + first, row * kSide + end)) return true;
-    }
-    return false;
-  }
-
-  Box bounds_;
-  std::vector<bool> covered_;
-};
-
-/// Returns false if the feature holds no shape.
-bool add_feature(const OGRFeature& feature, const OGRGeometry* geometry, Flattening flattening,
-                 bool takes_paths, const std::optional<CoverageGrid>& needed, PolygonLayer& out) {
-  if (geometry == nullptr) return false;
-  PolygonSet& polygons = out.polygons;
-  const size_t first = polygons.vertices.size();
-  const size_t first_of_paths = out.paths.vertices.size();
-  add_parts(*geometry, flattening, polygons);
-  if (takes_paths) add_paths(*geometry, flattening.tolerance, out.paths);
-  Box box;
-  size_t vertices = 0;
-  for (const auto added : {std::span(polygons.vertices).subspan(first),
-                           std::span(out.paths.vertices).subspan(first_of_paths)}) {
-    vertices += added.size();
-    for (const Point p : added) {
-      box.add(p);
-      if (std::abs(p.x) <= PolygonSet::kMaxCoordinate &&
-          std::abs(p.y) <= PolygonSet::kMaxCoordinate)
-        continue;
-      throw Error(
-          "{}, feature {}: it has the vertex ({}, {}), which is no position\n  Repair the feature, "
-          "or leave it out with --where.",
-          out.path, feature.GetFID(), p.x, p.y);
-    }
-  }
-  if (vertices == 0) return false;
-  polygons.end_any_polygon();
-  out.extent.add(box);
-  out.shape_hash = out.shape_hash * 31 +
-                   stable_hash({reinterpret_cast<const char*>(&box), sizeof box}) + vertices;
-  if (needed && !needed->meets(box)) {
-    polygons.clear_last();
-    out.paths.clear_open();
-    ++out.left_out;
-  }
-  if (takes_paths) out.paths.end_shape();
-  out.fids.push_back(feature.GetFID());
-  return true;
+bool meets(const OGRGeometry* geometry, const Box& box) {
+  if (geometry == nullptr || geometry->IsEmpty() != 0) return false;
+  OGREnvelope own;
+  geometry->getEnvelope(&own);
+  return box.meets({{own.MinX, own.MinY}, {own.MaxX, own.MaxY}});
 }
 
 }  // namespace
@@ -243,38 +169,34 @@ PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
         "--polygons-encoding: '{}' is no known encoding\n  Give a name such as CP1252, CP1251 or "
         "UTF-8.",
         query.encoding);
-  // Some drivers flatten arcs themselves. A chord of this angle and length strays by under 1 mm.
-  const CPLConfigOptionSetter step("OGR_ARC_STEPSIZE", "0.25", true);
-  const CPLConfigOptionSetter chord("OGR_ARC_MAX_GAP", "1.8", true);
+  const FineArcs arcs;
   std::vector<std::string> options;
   const bool in_degrees = query.takes_paths && query.geometry.empty() &&
                           !is_polygon_text(query.path) &&
                           add_coordinate_options(query.path, options);
   if (!query.encoding.empty()) options.push_back("ENCODING=" + query.encoding);
   bool has_crs = true;
-  const VectorLayer source(is_polygon_text(query.path)
-                               ? open_polygon_text(query.path, path, has_crs, messages)
-                               : open_dataset(query.path, messages, options),
-                           path,
-                           {query.layer, "--layer", query.takes_paths ? "shapes" : "polygons",
-                            query.takes_paths ? rank_for_shapes : rank_for_polygons,
-                            query.takes_paths ? "" : kNeedsReach});
+  const LayerChoice choice{query.layer, "--layer", query.takes_paths ? "shapes" : "polygons",
+                           query.takes_paths ? rank_for_shapes : rank_for_polygons,
+                           query.takes_paths ? "" : kNeedsReach};
+  const auto open = [&](GdalMessages& own) {
+    return VectorLayer(is_polygon_text(query.path)
+                           ? open_polygon_text(query.path, path, has_crs, own)
+                           : open_dataset(query.path, own, options),
+                       path, choice);
+  };
+  const VectorLayer source = open(messages);
   source.warn_of_dropped_features(path, warnings);
   OGRLayer& layer = *source.layer;
-  const ShapeColumn shapes(layer, query.geometry, path);
-  const DeclaredCrs declared = DeclaredCrs::from_gdal(has_crs ? shapes.crs() : nullptr);
-  PolygonLayer out{.path = path};
+  FeatureReader all(layer, query, path);
+  const DeclaredCrs declared = DeclaredCrs::from_gdal(has_crs ? all.shapes.crs() : nullptr);
+  PolygonLayer& out = all.out;
   out.crs = query.crs.empty() ? declared.crs : Crs::parse(query.crs, "--polygons-crs");
   if (in_degrees && !out.crs) out.crs = Crs::parse("EPSG:4326", path);
   out.crs_lack = declared.lack;
   for (const char* file : CPLStringList(source.dataset->GetFileList()))
     out.files.emplace_back(file);
 
-  std::vector<FieldReader> readers;
-  readers.reserve(query.fields.size());
-  std::vector<int> used{shapes.field()};
-  for (const std::string& name : query.fields)
-    used.push_back(readers.emplace_back(layer, name, path, query.encoding).field());
   const auto where_error = [&] {
     return Error("{}: --where \"{}\" fails: {}", path, query.where, messages.failure);
   };
@@ -282,12 +204,10 @@ PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
   // here.
   const bool filters = source.driver() != "Parquet" && source.driver() != "Arrow";
   OGRFeatureQuery condition;
-  if (query.where.empty()) {
-    ignore_other_fields(layer, used);
-  } else if ((filters ? layer.SetAttributeFilter(query.where.c_str())
-                      : condition.Compile(&layer, query.where.c_str())) != OGRERR_NONE) {
+  if (!query.where.empty() &&
+      (filters ? layer.SetAttributeFilter(query.where.c_str())
+               : condition.Compile(&layer, query.where.c_str())) != OGRERR_NONE)
     throw where_error();
-  }
 
   Flattening flattening{kCurveToleranceMetres / (out.crs ? out.crs->metres_per_unit() : 1)};
   const bool large =
@@ -297,23 +217,23 @@ PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
   const bool filtered = needed && filters && query.geometry.empty() && !query.far_features_matter &&
                         !needed->bounds().empty();
   const int64_t count = filtered || query.sample_only ? layer.GetFeatureCount() : 0;
-  if (filtered) {
-    const Box& box = needed->bounds();
-    out.extent = extent_of(layer, false).value_or(Box{});
-    layer.SetSpatialFilterRect(box.min.x, box.min.y, box.max.x, box.max.y);
-  }
-  std::vector<std::string> skipped;
+  const Box box = filtered ? needed->bounds() : Box{};
+  if (filtered) out.extent = extent_of(layer, false).value_or(Box{});
+  const bool divides = query.where.empty() && !query.sample_only && is_worth_dividing(source) &&
+                       (!filtered || covers_most(box, out.extent));
+  if (filtered && !divides) layer.SetSpatialFilterRect(box.min.x, box.min.y, box.max.x, box.max.y);
+  const auto read_one = [&](FeatureReader& reader, OGRFeature& feature) {
+    if (filtered && divides && !meets(feature.GetGeometryRef(), box)) return;
+    reader.read(feature, flattening, needed ? &*needed : nullptr);
+  };
+  std::vector<std::string>& skipped = all.skipped;
   const auto read_features = [&] {
     skipped.clear();
+    if (divides) return read_in_parallel(source, query, open, read_one, all, messages);
     for (const auto& feature : layer) {
       if (!messages.failure.empty() || (query.sample_only && out.fids.size() == kSample)) break;
-      if (!filters && !query.where.empty() && condition.Evaluate(feature.get()) == 0) continue;
-      if (add_feature(*feature, shapes.take(*feature).get(), flattening, query.takes_paths, needed,
-                      out)) {
-        for (FieldReader& reader : readers) reader.read(*feature);
-      } else {
-        skipped.push_back(std::to_string(feature->GetFID()));
-      }
+      if (filters || query.where.empty() || condition.Evaluate(feature.get()) != 0)
+        read_one(all, *feature);
     }
   };
   read_features();
@@ -340,7 +260,7 @@ PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
   }
   forward_warnings(messages, path, warnings);
   warn_of_curved_edges(layer, out, warnings);
-  if (std::ranges::any_of(readers, &FieldReader::guessed_encoding)) {
+  if (std::ranges::any_of(all.fields, &FieldReader::guessed_encoding)) {
     warnings.add(
         "{}: its text is not UTF-8 and names no encoding, so it is taken as Latin-1\n  Name it "
         "with --polygons-encoding, as in CP1251.",
@@ -350,11 +270,11 @@ PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
     warnings.add("{}: skipped {} with no {}: FID {}", path, counted(skipped.size(), "feature"),
                  query.takes_paths ? "shape" : "polygon", listed(skipped, 5));
   }
-  for (size_t i = 0; i < readers.size(); ++i) {
-    readers[i].column.untyped = source.driver() == "CSV";
-    out.columns[query.fields[i]] = std::move(readers[i].column);
+  for (size_t i = 0; i < all.fields.size(); ++i) {
+    all.fields[i].column.untyped = source.driver() == "CSV";
+    out.columns[query.fields[i]] = std::move(all.fields[i].column);
   }
-  return out;
+  return std::move(out);
 }
 
 std::vector<LayerSummary> summarise_layers(const std::string& path) {

@@ -17,7 +17,7 @@ class BatchSource final : public PointSource, public Table {
     uint64_t rows;
     Box bounds;
   };
-  /// Skips the next rows, if their bounds and the plan allow it.
+  /// Called before each `Next`. Skips the next rows, if their bounds and the plan allow it.
   using Skip = std::function<std::optional<Skipped>(const ChunkPlan&)>;
 
   BatchSource(Description description, std::optional<uint64_t> rows, Next next, Skip skip = {});

@@ -167,7 +167,8 @@ void TableSink::encode(Chunk& chunk, const Matches& matches) const {
   }
   std::ranges::move(results_->take(matches), std::back_inserter(columns));
   std::any_cast<Encoded&>(chunk.encoded).output =
-      arrow::RecordBatch::Make(schema_, std::ssize(matches.ids), std::move(columns));
+      written_ ? cast_to(written_, std::move(columns), writing(table_->description().name))
+               : arrow::RecordBatch::Make(schema_, std::ssize(matches.ids), std::move(columns));
 }
 
 }  // namespace pinpoly::table

@@ -37,6 +37,8 @@ class TableSink : public PointSink {
   const Schema& schema() const noexcept { return schema_; }
   /// The column that holds the points, or their x.
   int geometry_column() const noexcept { return geometry_; }
+  /// Gives `encoded` these types, in place of those of `schema`. Call from the constructor.
+  void write_as(Schema types) noexcept { written_ = std::move(types); }
   static const Batch& encoded(const Chunk& chunk);
 
  private:
@@ -46,6 +48,7 @@ class TableSink : public PointSink {
   const Table* table_;
   const ResultArrays* results_;
   Schema schema_;
+  Schema written_;
   int geometry_;
   bool makes_wkb_ = false;
 };

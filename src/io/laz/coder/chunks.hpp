@@ -13,6 +13,7 @@ namespace pinpoly::laz {
 struct Scratch {
   Slots slots;
   PointInfo* infos;
+  bool has_positions = false;  ///< The position layer is decoded already, with its `infos`.
 };
 
 constexpr uint32_t slots_for(const RecordLayout& layout) noexcept {
@@ -63,7 +64,7 @@ class LayerReader {
     PointInfo* infos = scratch_.infos;
     infos[0] = {first.returns, first.channel()};
     const uint32_t size = seek(0);
-    if (count_ > 1 || size != 0) {
+    if (!scratch_.has_positions && (count_ > 1 || size != 0)) {
       In in(bytes_, size);
       PositionLayer::code(in, scratch_.slots, positions, infos, count_);
       status_ = status_of(in, size, kMaxLayerPadding);

@@ -36,54 +36,29 @@ constexpr uint32_t kLayerSlots = 560;
 
 class PositionLayer {
  public:
+  template <class Coder>
+  class Stream;
+
   /// `positions` has X and Y. A Writer needs all `infos`, except `band`, and a Reader the first.
   template <class Coder>
   PINPOLY_INLINE static void code(Coder& coder, Slots all, Strided positions, PointInfo* infos,
                                   uint32_t count) noexcept {
-    using Team = Coder::Team;
-    Previous last{static_cast<uint32_t>(positions.get<4>(0)),
-                  static_cast<uint32_t>((positions + 4).get<4>(0)), infos[0]};
-    uint32_t started = 1U << last.info.channel;
-    Slots slots = all + last.info.channel * kSlots;
-    start<Team>(slots);
-    for (uint32_t i = 1; i < count && coder.in_bounds(); ++i) {
-      const PointInfo given = Coder::kWrites ? infos[i] : PointInfo{};
-      const auto previous_in = [&](uint32_t channel) {
-        return channel != last.info.channel && ((started >> channel) & 1) != 0
-                   ? (all + channel * kSlots).as<Memory>().last
-                   : last;
-      };
-      const uint32_t context = last.info.first() + 2 * last.info.last() + 4 * last.info.new_time();
-      const uint32_t wanted = Coder::kWrites
-                                  ? changes_of(given, previous_in(given.channel).info) |
-                                        (given.channel != last.info.channel ? kNewChannel : 0)
-                                  : 0;
-      const uint32_t changes = coder.template symbol<128>(slots[context] + kChanges, wanted);
-      if ((changes & kNewChannel) != 0) {
-        const uint32_t left = last.info.channel;
-        const uint32_t channel =
-            (left + 1 +
-             coder.template symbol<3>(slots + kChannel, (given.channel - left - 1) % kChannels)) %
-            kChannels;
-        slots.as<Memory>().last = last;
-        last = previous_in(channel);
-        last.info.channel = static_cast<uint8_t>(channel);
-        slots = all + channel * kSlots;
-        if (((started >> channel) & 1) == 0) start<Team>(slots);
-        started |= 1U << channel;
-      }
-      PointInfo& info = last.info;
-      info.changed = changes & (PointInfo::kNewAngle | PointInfo::kNewTime | PointInfo::kNewSource);
-      if ((changes & (kNewTotal | kOtherNumber)) != 0)
-        info.returns = code_returns(coder, slots, changes, info, given);
-      const uint64_t next = positions.to_encode<Coder, 8>(i);
-      info.band = static_cast<uint8_t>(Positions::code_steps(
-          coder, slots + kSteps, slots.as<Memory>().steps[2 * kind(info) + info.new_time()],
-          info.total() == 1 ? 1 : 0, last.x, last.y, static_cast<uint32_t>(next),
-          static_cast<uint32_t>(next >> 32)));
-      positions.decoded<Coder, 8>(i, last.x | uint64_t{last.y} << 32);
-      infos[i] = info;
+    Stream<Coder> stream(coder, all, positions, infos);
+    code_points(1, count, stream);
+  }
+
+  /// Codes the points from `first` to `end` of several chunks in step, or until a stream runs out.
+  /// Returns the first point that is left.
+  template <class... Streams>
+  PINPOLY_INLINE static uint32_t code_points(uint32_t first, uint32_t end,
+                                             Streams&... streams) noexcept {
+    uint32_t i = first;
+    for (; i < end && (streams.in_bounds() && ...); ++i) {
+      (streams.code_info(i), ...);
+      Positions::code_steps(streams.steps...);
+      (streams.store(i), ...);
     }
+    return i;
   }
 
  private:
@@ -153,6 +128,87 @@ class PositionLayer {
     }
     return static_cast<uint8_t>((total << 4) | (number % 16));
   }
+};
+
+/// The state of one chunk's position layer between its points.
+template <class Coder>
+class PositionLayer::Stream {
+ public:
+  PINPOLY_INLINE Stream(Coder& coder, Slots all, Strided positions, PointInfo* infos) noexcept
+      : steps{coder},
+        all_(all),
+        positions_(positions),
+        infos_(infos),
+        last_{static_cast<uint32_t>(positions.get<4>(0)),
+              static_cast<uint32_t>((positions + 4).get<4>(0)), infos[0]},
+        started_(1U << last_.info.channel),
+        slots_(all + last_.info.channel * kSlots) {
+    start<Team>(slots_);
+  }
+
+  PINPOLY_INLINE bool in_bounds() const noexcept { return steps.coder.in_bounds(); }
+
+  /// Codes the point's changes, channel and returns, and sets `steps` up for it.
+  PINPOLY_INLINE void code_info(uint32_t i) noexcept {
+    Coder& coder = steps.coder;
+    const PointInfo given = Coder::kWrites ? infos_[i] : PointInfo{};
+    PointInfo& info = last_.info;
+    const uint32_t context = info.first() + 2 * info.last() + 4 * info.new_time();
+    const uint32_t wanted = Coder::kWrites ? changes_of(given, previous_in(given.channel).info) |
+                                                 (given.channel != info.channel ? kNewChannel : 0)
+                                           : 0;
+    const uint32_t changes = coder.template symbol<128>(slots_[context] + kChanges, wanted);
+    if ((changes & kNewChannel) != 0) {
+      const uint32_t left = info.channel;
+      enter((left + 1 +
+             coder.template symbol<3>(slots_ + kChannel, (given.channel - left - 1) % kChannels)) %
+            kChannels);
+    }
+    info.changed = changes & (PointInfo::kNewAngle | PointInfo::kNewTime | PointInfo::kNewSource);
+    if ((changes & (kNewTotal | kOtherNumber)) != 0)
+      info.returns = code_returns(coder, slots_, changes, info, given);
+    const uint64_t next = positions_.to_encode<Coder, 8>(i);
+    steps.slots = slots_ + kSteps;
+    steps.medians = slots_.as<Memory>().steps[2 * kind(info) + info.new_time()];
+    steps.single = info.total() == 1 ? 1 : 0;
+    steps.dx = static_cast<uint32_t>(next) - last_.x;
+    steps.dy = static_cast<uint32_t>(next >> 32) - last_.y;
+  }
+
+  PINPOLY_INLINE void store(uint32_t i) noexcept {
+    last_.x += steps.dx;
+    last_.y += steps.dy;
+    last_.info.band = static_cast<uint8_t>(steps.mean_band());
+    positions_.decoded<Coder, 8>(i, last_.x | uint64_t{last_.y} << 32);
+    infos_[i] = last_.info;
+  }
+
+  Positions::Steps<Coder> steps;
+
+ private:
+  using Team = Coder::Team;
+
+  PINPOLY_INLINE Previous previous_in(uint32_t channel) const noexcept {
+    return channel != last_.info.channel && ((started_ >> channel) & 1) != 0
+               ? (all_ + channel * kSlots).template as<Memory>().last
+               : last_;
+  }
+
+  PINPOLY_INLINE void enter(uint32_t channel) noexcept {
+    slots_.as<Memory>().last = last_;
+    last_ = previous_in(channel);
+    last_.info.channel = static_cast<uint8_t>(channel);
+    slots_ = all_ + channel * kSlots;
+    if (((started_ >> channel) & 1) == 0) start<Team>(slots_);
+    started_ |= 1U << channel;
+  }
+
+  Slots all_;
+  Strided positions_;
+  PointInfo* infos_;
+  Previous last_;
+  uint32_t started_;  ///< A bit for each channel.
+  Slots slots_;       ///< Of the current channel.
 };
 
 /// Codes the layer of a `Field`. Each channel has its own models, which `Field::start` sets up from

@@ -22,15 +22,21 @@ template <uint32_t Bits, uint32_t Contexts>
 struct Differences {
   static constexpr uint32_t kSlots = Contexts + Bits + 1;
 
+  /// Returns the band. `code_offset` comes next in the stream, and returns the number.
   template <class Coder>
-  PINPOLY_INLINE static uint32_t code(Coder& coder, Slots slots, uint32_t context,
-                                      uint32_t prediction, uint32_t value,
-                                      uint32_t& band) noexcept {
-    const int32_t given = Bits == 16 ? static_cast<int16_t>(value - prediction)
-                                     : static_cast<int32_t>(value - prediction);
-    auto difference = static_cast<uint32_t>(given);
-    band = coder.template symbol<Bits + 1>(
+  PINPOLY_INLINE static uint32_t code_band(Coder& coder, Slots slots, uint32_t context,
+                                           uint32_t prediction, uint32_t value) noexcept {
+    const int32_t given = signed_difference(prediction, value);
+    const auto difference = static_cast<uint32_t>(given);
+    return coder.template symbol<Bits + 1>(
         slots[context], 32 - leading_zeros(given > 0 ? difference - 1 : 0 - difference));
+  }
+
+  template <class Coder>
+  PINPOLY_INLINE static uint32_t code_offset(Coder& coder, Slots slots, uint32_t band,
+                                             uint32_t prediction, uint32_t value) noexcept {
+    const int32_t given = signed_difference(prediction, value);
+    auto difference = static_cast<uint32_t>(given);
     const Slots own = slots[band] + Contexts;
     if (band == 0) {
       difference = coder.bit(own, difference);
@@ -50,8 +56,14 @@ struct Differences {
   template <class Coder>
   PINPOLY_INLINE static uint32_t code(Coder& coder, Slots slots, uint32_t context,
                                       uint32_t prediction, uint32_t value) noexcept {
-    uint32_t band = 0;
-    return code(coder, slots, context, prediction, value, band);
+    const uint32_t band = code_band(coder, slots, context, prediction, value);
+    return code_offset(coder, slots, band, prediction, value);
+  }
+
+ private:
+  PINPOLY_INLINE static int32_t signed_difference(uint32_t prediction, uint32_t value) noexcept {
+    return Bits == 16 ? static_cast<int16_t>(value - prediction)
+                      : static_cast<int32_t>(value - prediction);
   }
 };
 
@@ -92,24 +104,48 @@ struct Positions {
   using Z = Differences<32, 20>;
   static constexpr uint32_t kSlots = X::kSlots + Y::kSlots;
 
-  /// Moves `x` and `y` on to the point, and returns the mean band of the two steps.
+  /// One point's steps in one stream, which `code_steps` codes.
   template <class Coder>
-  PINPOLY_INLINE static uint32_t code_steps(Coder& coder, Slots slots, Median (&medians)[2],
-                                            uint32_t single, uint32_t& x, uint32_t& y,
-                                            uint32_t next_x, uint32_t next_y) noexcept {
+  struct Steps {
+    Coder& coder;
+    Slots slots;
+    Median* medians;  ///< Of X and of Y.
+    uint32_t single;  ///< 1 if the pulse has one return.
+    uint32_t dx;      ///< A Writer is given `dx` and `dy`, and a Reader sets them.
+    uint32_t dy;
     uint32_t x_band = 0;
     uint32_t y_band = 0;
-    const Median along = medians[0];
-    const uint32_t dx = X::code(coder, slots, single, along.middle(), next_x - x, x_band);
-    medians[0] = along.with(dx);
-    const Median across = medians[1];
-    const uint32_t dy =
-        Y::code(coder, slots + X::kSlots, single + (x_band < 20 ? x_band & ~1U : 20),
-                across.middle(), next_y - y, y_band);
-    medians[1] = across.with(dy);
-    x += dx;
-    y += dy;
-    return (x_band + y_band) / 2;
+    Median median{};  ///< Read before a band is coded, whose barrier then precedes the update.
+
+    PINPOLY_INLINE uint32_t mean_band() const noexcept { return (x_band + y_band) / 2; }
+
+    PINPOLY_INLINE void code_x_band() noexcept {
+      median = medians[0];
+      x_band = X::code_band(coder, slots, single, median.middle(), dx);
+    }
+    PINPOLY_INLINE void code_x_offset() noexcept {
+      dx = X::code_offset(coder, slots, x_band, median.middle(), dx);
+      medians[0] = median.with(dx);
+    }
+    PINPOLY_INLINE void code_y_band() noexcept {
+      median = medians[1];
+      y_band = Y::code_band(coder, slots + X::kSlots, single + (x_band < 20 ? x_band & ~1U : 20),
+                            median.middle(), dy);
+    }
+    PINPOLY_INLINE void code_y_offset() noexcept {
+      dy = Y::code_offset(coder, slots + X::kSlots, y_band, median.middle(), dy);
+      medians[1] = median.with(dy);
+    }
+  };
+
+  /// Codes one point of each stream. A symbol waits for the one before it in its stream, so the
+  /// streams take turns, and a CPU core works on the symbols of all of them at once.
+  template <class... Each>
+  PINPOLY_INLINE static void code_steps(Each&... steps) noexcept {
+    (steps.code_x_band(), ...);
+    (steps.code_x_offset(), ...);
+    (steps.code_y_band(), ...);
+    (steps.code_y_offset(), ...);
   }
 
   template <class Coder>

@@ -39,12 +39,18 @@ class OneStream {
       const uint32_t single = returns == 1 ? 1 : 0;
       auto& memory = slots.as<Memory>();
       const uint64_t next = records.to_encode<Coder, 8>(i);
-      const uint32_t band = Positions::code_steps(
-          coder, slots + kSteps, memory.steps[kind(number, returns)], single, x, y,
-          static_cast<uint32_t>(next), static_cast<uint32_t>(next >> 32));
+      Positions::Steps<Coder> steps{coder,
+                                    slots + kSteps,
+                                    memory.steps[kind(number, returns)],
+                                    single,
+                                    static_cast<uint32_t>(next) - x,
+                                    static_cast<uint32_t>(next >> 32) - y};
+      Positions::code_steps(steps);
+      x += steps.dx;
+      y += steps.dy;
       uint32_t& height = memory.heights[Positions::level(number, returns)];
-      const uint32_t z = Positions::code_height(coder, slots + kHeight, single, band, height,
-                                                (records + 8).to_encode<Coder, 4>(i));
+      const uint32_t z = Positions::code_height(coder, slots + kHeight, single, steps.mean_band(),
+                                                height, (records + 8).to_encode<Coder, 4>(i));
       height = z;
       records.decoded<Coder, 8>(i, x | uint64_t{y} << 32);
       (records + 8).decoded<Coder, 4>(i, z);
