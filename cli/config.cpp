@@ -1,5 +1,6 @@
 // A TOML file of flags. Keys are the flags' long names. A table holds the keys for one command.
 #include <toml++/toml.h>
+
 #include <algorithm>
 
 #include "cli/named_layers.hpp"

@@ -1,4 +1,5 @@
 #include "cli/point_command.hpp"
+
 #include "cli/named_layers.hpp"
 
 namespace pinpoly::cli {

@@ -1,6 +1,5 @@
-#include "diagnostics/diagnostics.hpp"
-
 #include "cli/flags.hpp"
+#include "diagnostics/diagnostics.hpp"
 #include "diagnostics/workloads.hpp"
 
 namespace pinpoly::cli {

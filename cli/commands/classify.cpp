@@ -1,7 +1,6 @@
 #include "commands/classify.hpp"
 
 #include "cli/point_command.hpp"
-
 #include "io/csv/dialect.hpp"
 #include "io/laz/point_format.hpp"
 

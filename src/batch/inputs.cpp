@@ -1,11 +1,10 @@
-#include "batch/run.hpp"
-
 #include <fnmatch.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <set>
 
+#include "batch/run.hpp"
 #include "support/secrets.hpp"
 #include "support/text.hpp"
 

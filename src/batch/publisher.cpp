@@ -1,4 +1,5 @@
 #include "batch/publisher.hpp"
+
 #include "support/limits.hpp"
 
 namespace pinpoly {

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "commands/point_writer.hpp"
-
 #include "io/points/parse.hpp"
 #include "support/text.hpp"
 

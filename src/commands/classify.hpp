@@ -1,6 +1,7 @@
 #pragma once
 
 #include <set>
+
 #include "batch/run.hpp"
 #include "commands/polygon_columns.hpp"
 

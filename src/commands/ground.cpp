@@ -2,11 +2,10 @@
 // classes.
 #include "commands/ground.hpp"
 
+#include <numeric>
 #include <set>
 
-#include <numeric>
 #include "commands/point_writer.hpp"
-
 #include "support/limits.hpp"
 #include "terrain/ground_model.hpp"
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -7,8 +9,6 @@
 #include <optional>
 #include <span>
 
-#include <algorithm>
-#include <array>
 #include "geometry/portable.hpp"
 
 namespace pinpoly {

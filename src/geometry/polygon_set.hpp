@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
-#include <functional>
 #include "geometry/point.hpp"
 
 namespace pinpoly {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-
 #include <numbers>
+
 #include "io/points/parse.hpp"
 #include "io/polygons/buffer.hpp"
 #include "support/text.hpp"

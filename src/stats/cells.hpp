@@ -5,9 +5,9 @@
 // squares, are summed exactly. Rounding happens once, when the totals are read.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
-#include <array>
 #include "geometry/point.hpp"
 
 namespace pinpoly::stats {

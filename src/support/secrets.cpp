@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdlib>
 #include <string_view>
+
 #include "support/text.hpp"
 
 namespace pinpoly {

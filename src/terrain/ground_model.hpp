@@ -1,8 +1,7 @@
 #pragma once
 
-#include <set>
-
 #include <atomic>
+#include <set>
 
 #include "support/timeline.hpp"
 #include "terrain/filling.hpp"

@@ -1,7 +1,6 @@
-#include "emulator/emulated_gpu.hpp"
-
 #include <deque>
 
+#include "emulator/emulated_gpu.hpp"
 #include "gpu_laz/steps.hpp"
 #include "support/bytes.hpp"
 #include "support/error.hpp"

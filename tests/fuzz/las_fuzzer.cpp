@@ -32,6 +32,26 @@ void check_map(const las::LasFile& file) {
   require(points == file.points);
 }
 
+/// Whatever two chunks give in step, each must give alone.
+void decode_in_step(ByteView bytes, const las::LasFile& file, const laz::Scheme& scheme) {
+  const std::array entries{file.chunks.front(), file.chunks.back()};
+  std::array<laz::PositionsOf, 2> both{};
+  std::array<Bytes, 2> records;
+  std::array<Bytes, 2> infos;
+  for (size_t i = 0; i < 2; ++i) {
+    const ByteView stored = bytes.subspan(entries[i].offset, entries[i].bytes);
+    const size_t points = laz::LayeredChunk::parse(stored, file.layout).points;
+    if (points == 0 || points * file.layout.size > 20'000) return;
+    records[i].assign(points * file.layout.size, 0);
+    both[i] = {stored, laz::strided(records[i].data(), file.layout.size), &infos[i]};
+  }
+  laz::decode_positions(file.layout, both);
+  Bytes alone(records[1].size(), 0);
+  laz::decode_records(both[1].chunk, scheme, file.layout, records[1], {}, &infos[1]);
+  laz::decode_records(both[1].chunk, scheme, file.layout, alone, {});
+  require(alone == records[1]);
+}
+
 void parse(ByteView bytes) {
   Warnings warnings;
   const auto file = las::LasFile::open(std::make_unique<MemoryInput>(bytes), warnings);
@@ -44,6 +64,8 @@ void parse(ByteView bytes) {
   if (las::Copc::claimed_by(file)) {
     attempt([&] { las::Copc(file).moved_hierarchy(1000, file.chunks); });
   }
+  if (file.scheme && file.layout.format.extended() && file.chunks.size() > 1)
+    attempt([&] { decode_in_step(bytes, file, *file.scheme); });
   for (const laz::ChunkEntry& chunk : file.chunks) {
     if (file.scheme && laz::own_codec_covers(*file.scheme, file.layout) &&
         chunk.points * file.layout.size < 20'000) {

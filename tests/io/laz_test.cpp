@@ -160,6 +160,31 @@ TEST(OwnCodec, WritesAndReadsTheBytesOfLaszip) {
   }
 }
 
+TEST(OwnCodec, DecodesTwoChunksOfLaszipInStep) {
+  uint32_t seed = 0;
+  for (const auto& counts : {std::array<size_t, 2>{2, 2}, {1, 900}, {4000, 300}, {300, 4000}}) {
+    for (const uint32_t chaos : {0, 12, 64}) {
+      const RecordLayout layout{kPointFormats[6 + ++seed % 3], 40};
+      std::array<Bytes, 2> records;
+      std::array<Bytes, 2> chunks;
+      std::array<Bytes, 2> decoded;
+      std::array<Bytes, 2> infos;
+      const auto target = [&](size_t i) {
+        records[i] = wandering_records(layout, counts[i], chaos, 100 * i + seed);
+        encode_with_laszip(layout, records[i], chunks[i]);
+        decoded[i].resize(records[i].size());
+        return PositionsOf{chunks[i], strided(decoded[i].data(), layout.size), &infos[i]};
+      };
+      decode_positions(layout, {target(0), target(1)});
+      for (size_t i = 0; i < 2; ++i) {
+        decode_records(chunks[i], Scheme::usual(layout), layout, decoded[i], LayerSet::all(),
+                       &infos[i]);
+        ASSERT_TRUE(decoded[i] == records[i]) << "seed " << seed << ", chunk " << i;
+      }
+    }
+  }
+}
+
 template <bool Layered>
 void check_in_emulated_warp(const RecordLayout& layout, uint32_t chaos, bool backwards) {
   using test::EmulatedWarp;

@@ -3,8 +3,8 @@
 #include <array>
 #include <memory>
 #include <optional>
-
 #include <span>
+
 #include "geometry/point.hpp"
 #include "io/crs/crs.hpp"
 

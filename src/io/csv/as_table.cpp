@@ -3,9 +3,11 @@
 #include <arrow/record_batch.h>
 
 #include <charconv>
+#include <mutex>
 #include <set>
 
 #include "io/csv/tables.hpp"
+#include "io/points/chunk_steps.hpp"
 #include "io/points/parse.hpp"
 #include "io/table/batch_source.hpp"
 #include "support/text.hpp"
@@ -39,7 +41,16 @@ struct Seen {
     } else {
       long_integers |= integer > (int64_t{1} << 53) || integer < -(int64_t{1} << 53);
     }
-    if (long_integers && type == Type::real) type = Type::text;
+  }
+
+  void add(const Seen& other) noexcept {
+    type = std::max(type, other.type);
+    long_integers |= other.long_integers;
+    any |= other.any;
+  }
+
+  Type result() const noexcept {
+    return !any || (long_integers && type == Type::real) ? Type::text : type;
   }
 };
 
@@ -103,6 +114,7 @@ class TextTable final : public table::Table {
   template <class Visit>
   void for_each_value(const Rows& rows, Visit visit) const {
     const char separator = layout_->dialect.separator;
+    std::vector<std::string> values;
     for (size_t i = 0; i < rows.rows.size(); ++i) {
       const std::string_view row = row_content(rows.row(i), separator);
       if (rows.rows[i].fields == 0) {
@@ -114,7 +126,7 @@ class TextTable final : public table::Table {
         }
         continue;
       }
-      std::vector<std::string> values = split_row(row, separator);
+      split_row_into(values, row, separator);
       while (values.size() > types_.size() && values.back().empty()) values.pop_back();
       if (values.size() > types_.size()) {
         throw Error(
@@ -129,16 +141,21 @@ class TextTable final : public table::Table {
 
   void find_types(CsvSource& text) {
     std::vector<Seen> seen(types_.size());
-    std::vector<Point> points(text.plan({.points = table::kBatchRows}));
-    for (Rows rows; text.claim(rows);) {
+    std::mutex mutex;
+    const auto examine = [&](Chunk& chunk) {
+      auto& rows = static_cast<Rows&>(chunk);
+      Buffer<Point> points(rows.rows.size());
       text.decode(rows, points.data());
+      std::vector<Seen> own(seen.size());
       for_each_value(rows, [&](size_t column, const std::string& value) {
-        seen[column].add(value, layout_->dialect.decimal_comma);
+        own[column].add(value, layout_->dialect.decimal_comma);
       });
-    }
-    std::ranges::transform(seen, types_.begin(), [](const Seen& column) {
-      return column.any ? column.type : Type::text;
-    });
+      const std::scoped_lock lock(mutex);
+      for (size_t column = 0; column < own.size(); ++column) seen[column].add(own[column]);
+    };
+    text.plan({.points = table::kBatchRows});
+    for_each_chunk(text, {{false, examine}});
+    std::ranges::transform(seen, types_.begin(), &Seen::result);
   }
 
   /// Other formats need each column to have a name of its own.

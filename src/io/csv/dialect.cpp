@@ -115,13 +115,22 @@ std::string field_value(std::string_view field) {
   return value;
 }
 
-std::vector<std::string> split_row(std::string_view row, char separator, size_t most) {
-  std::vector<std::string> fields;
-  for (size_t start = 0; start <= row.size() && fields.size() < most;) {
+void split_row_into(std::vector<std::string>& fields, std::string_view row, char separator,
+                    size_t most) {
+  size_t count = 0;
+  for (size_t start = 0; start <= row.size() && count < most; ++count) {
     const size_t end = end_of_field(row, start, separator);
-    fields.push_back(field_value(row.substr(start, end - start)));
+    const std::string_view field = trimmed(row.substr(start, end - start));
+    if (count == fields.size()) fields.emplace_back();
+    is_quoted(field) ? fields[count].assign(field_value(field)) : fields[count].assign(field);
     start = end + 1;
   }
+  fields.resize(count);
+}
+
+std::vector<std::string> split_row(std::string_view row, char separator, size_t most) {
+  std::vector<std::string> fields;
+  split_row_into(fields, row, separator, most);
   return fields;
 }
 

@@ -57,6 +57,9 @@ size_t end_of_fields(std::string_view row, size_t count, char separator) noexcep
 
 /// The fields' values, without their quotes or the spaces around them.
 std::vector<std::string> split_row(std::string_view row, char separator, size_t most = SIZE_MAX);
+/// The same into a list whose strings keep their memory from row to row.
+void split_row_into(std::vector<std::string>& fields, std::string_view row, char separator,
+                    size_t most = SIZE_MAX);
 /// The value of one field, unquoted and trimmed likewise.
 std::string field_value(std::string_view field);
 

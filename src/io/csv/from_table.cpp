@@ -1,7 +1,6 @@
 #include <arrow/array.h>
 #include <arrow/builder.h>
 #include <arrow/compute/cast.h>
-
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
 #include <fmt/ranges.h>

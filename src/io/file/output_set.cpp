@@ -3,12 +3,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <filesystem>
 #include <ranges>
 
-#include <algorithm>
 #include "io/file/companions.hpp"
 #include "io/file/remote.hpp"
 #include "support/error.hpp"

@@ -1,8 +1,9 @@
 #include "io/formats/output.hpp"
 
+#include <fnmatch.h>
+
 #include <atomic>
 
-#include <fnmatch.h>
 #include "io/file/companions.hpp"
 #include "io/table/row_store.hpp"
 #include "support/text.hpp"

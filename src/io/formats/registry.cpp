@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <filesystem>
-
 #include <set>
+
 #include "format_list.hpp"  // CMake writes it from the `pinpoly_format` lines.
 #include "io/file/companions.hpp"
 #include "io/raster/raster.hpp"

@@ -3,9 +3,9 @@
 
 #include <cstdint>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
-#include <unordered_map>
 #include "io/las/las_file.hpp"
 #include "io/points/column.hpp"
 #include "io/points/stored_number.hpp"

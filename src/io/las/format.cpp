@@ -2,7 +2,6 @@
 #include "io/points/format.hpp"
 
 #include "io/crs/crs.hpp"
-
 #include "io/file/companions.hpp"
 #include "io/las/las_sink.hpp"
 #include "io/las/legend.hpp"

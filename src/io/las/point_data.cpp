@@ -1,8 +1,7 @@
-#include "io/las/las_file.hpp"
-
 #include <algorithm>
 #include <optional>
 
+#include "io/las/las_file.hpp"
 #include "io/laz/damage.hpp"
 #include "io/laz/layers.hpp"
 #include "support/text.hpp"

@@ -3,7 +3,6 @@
 
 #include "io/crs/crs.hpp"
 #include "io/gdal/vector_layer.hpp"
-
 #include "io/ogr/ogr.hpp"
 #include "io/ogr/sheet.hpp"
 #include "io/table/geo_metadata.hpp"

@@ -8,6 +8,7 @@
 #include <string>
 #include <variant>
 #include <vector>
+
 #include "io/points/value.hpp"
 
 namespace pinpoly {

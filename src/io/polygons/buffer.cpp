@@ -1,10 +1,10 @@
 #include "io/polygons/buffer.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 
-#include <array>
 #include "io/crs/longitude.hpp"
 #include "io/polygons/geos.hpp"
 #include "support/threads.hpp"

@@ -1,7 +1,6 @@
 #include <gdal_priv.h>
 
 #include <cmath>
-
 #include <map>
 
 #include "io/crs/gdal.hpp"

@@ -9,10 +9,9 @@
 #include <arrow/ipc/writer.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/byte_size.h>
-#include <map>
-#include <mutex>
+
+#include "io/points/chunk_steps.hpp"
 #include "io/table/retyping.hpp"
-#include "support/threads.hpp"
 
 namespace pinpoly::table {
 namespace {
@@ -163,33 +162,12 @@ std::unique_ptr<RowStore> make_row_store(const Rows& rows, WriteTable write) {
 }
 
 void write_all(BatchSource& source, PointSink& sink) {
-  std::mutex mutex;
-  std::map<size_t, std::unique_ptr<Chunk>> chunks;
-  const auto claim = [&, claimed = size_t{0}]() mutable -> std::optional<size_t> {
-    std::unique_ptr<Chunk> chunk = source.make_chunk();
-    if (!source.claim(*chunk)) return std::nullopt;
-    const std::scoped_lock lock(mutex);
-    return chunks.emplace(claimed++, std::move(chunk)).first->first;
+  const auto encode = [&](Chunk& chunk) {
+    sink.encode(chunk, {std::vector<int32_t>(chunk.points)});
   };
-  const auto chunk_of = [&](size_t token) -> std::unique_ptr<Chunk>& {
-    const std::scoped_lock lock(mutex);
-    return chunks.at(token);
-  };
-  const auto encode = [&](size_t token) {
-    const std::vector<int32_t> ids(chunk_of(token)->points);
-    sink.encode(*chunk_of(token), {ids});
-    return token;
-  };
-  const auto place = [&](size_t token) {
-    sink.place(*chunk_of(token));
-    return token;
-  };
-  const auto write = [&](size_t token) {
-    sink.write(*std::exchange(chunk_of(token), nullptr));
-    return token;
-  };
-  run_pipeline(thread_count() + 1, claim,
-               std::array<PipelineStep, 3>{{{false, encode}, {true, place}, {false, write}}});
+  for_each_chunk(source, {{false, encode},
+                          {true, [&](Chunk& chunk) { sink.place(chunk); }},
+                          {false, [&](Chunk& chunk) { sink.write(chunk); }}});
   sink.finish();
 }
 

@@ -1,7 +1,6 @@
 #include "io/table/table_sink.hpp"
 
 #include <arrow/array.h>
-
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
 

@@ -306,7 +306,8 @@ struct ClassField : PlainField {
   template <class Coder>
   PINPOLY_INLINE static uint64_t code(Coder& coder, Slots slots, PointInfo info, uint64_t last,
                                       uint64_t value) noexcept {
-    return coder.template symbol<256>(slots[last % 32 * 2 + (info.first() & info.last())], value);
+    return coder.template likely_symbol<256>(slots[last % 32 * 2 + (info.first() & info.last())],
+                                             value, last);
   }
 };
 

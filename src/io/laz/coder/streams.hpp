@@ -43,6 +43,23 @@ class Reader {
     return found;
   }
 
+  /// As `symbol`, where it is usually `guess`. A CPU that predicts so need not wait for the search.
+  template <uint32_t Most>
+  PINPOLY_INLINE uint32_t likely_symbol(Slots slot, uint32_t value, uint32_t guess) noexcept {
+    if constexpr (Team::kLanes == 1) {
+      auto& model = SymbolModel<Team, Most>::in(slot, Most);
+      const uint32_t unit = range_ >> model.kBits;
+      const uint32_t from = model.starts[guess] * unit;
+      const uint32_t to = guess == Most - 1 ? range_ : model.starts[guess + 1] * unit;
+      if (value_ - from < to - from) {
+        narrow(from, to);
+        model.update(guess);
+        return guess;
+      }
+    }
+    return symbol<Most>(slot, value);
+  }
+
   PINPOLY_INLINE uint32_t bit(Slots slot, uint32_t /*value*/) noexcept {
     BitModel model = BitModel::read(slot);
     const uint32_t border = model.zero_share * (range_ >> BitModel::kBits);
@@ -126,6 +143,11 @@ class Writer {
            value == symbols - 1 ? range_ : model.starts[value + 1] * unit);
     model.update(value);
     return value;
+  }
+
+  template <uint32_t Most>
+  PINPOLY_INLINE uint32_t likely_symbol(Slots slot, uint32_t value, uint32_t /*guess*/) noexcept {
+    return symbol<Most>(slot, value);
   }
 
   PINPOLY_INLINE uint32_t bit(Slots slot, uint32_t value) noexcept {
