@@ -21,6 +21,8 @@ TILE_POINTS = 640_510
 COPIES_IN_TILE = 16  # Of a survey.
 PITCH = 1000.0  # Metres between copies: more than the polygons' extent.
 
+POLYLINE, POLYGON = 3, 5  # A shapefile's kinds of shape.
+
 Shape = tuple[NDArray[np.int64], NDArray[np.float64]]  # Where each ring starts; the vertices.
 
 
@@ -43,15 +45,18 @@ def convert(points: Path, out: Path | str, *flags: object) -> None:
 def las(points: int, places: int | None = None, first: int = 0) -> Path:
     """Return an uncompressed file in format 1. With `places`, copies lie on top of each other."""
     path = work(f"delft_{points}_{places}_{first}.las")
-    if path.exists():
-        return path
+    spots = shifts(first + (places or copies_for(points)))[first:]
+    return path if path.exists() else write_copies(path, points, spots)
+
+
+def write_copies(path: Path, points: int, spots: Sequence[Sequence[float]]) -> Path:
+    """Fill an uncompressed file with copies of the tile, each moved by the next of `spots`."""
     tile = work("tile.las")
     convert(data(TILE), tile)
     raw = tile.read_bytes()
     (start,) = struct.unpack_from("<I", raw, 96)
     scale = struct.unpack_from("<2d", raw, 131)
     records = np.frombuffer(raw, "<i4", TILE_POINTS * 7, start).reshape(-1, 7)
-    spots = shifts(first + (places or copies_for(points)))[first:]
     moves = [spots[i % len(spots)] for i in range(copies_for(points))]
     header = bytearray(raw[:start])
     struct.pack_into("<6I", header, 107, points, points, 0, 0, 0, 0)
@@ -105,45 +110,60 @@ def delft_shapes() -> Iterator[Shape]:
         parts = shapely.orient_polygons(shapely.get_parts(layer.values), exterior_cw=True)
         _, xy, (rings, polygons) = shapely.to_ragged_array(parts)
         np.savez(cache, xy=xy, rings=rings, polygons=polygons)
-    flat = dict(np.load(cache))
+    return shapes_in(cache)
+
+
+def shapes_in(arrays: Path) -> Iterator[Shape]:
+    flat = dict(np.load(arrays))
     for first, end in pairwise(flat["polygons"]):
         rings = flat["rings"][first : end + 1]
         yield rings[:-1] - rings[0], flat["xy"][rings[0] : rings[-1]]
 
 
-def shapefile_header(body: int, box: Sequence[float]) -> bytes:
+def shapefile_header(body: int, box: Sequence[float], kind: int = POLYGON) -> bytes:
     front = struct.pack(">7i", 9994, 0, 0, 0, 0, 0, (100 + body) // 2)
-    return front + struct.pack("<2i8d", 1000, 5, *box, 0, 0, 0, 0)
+    return front + struct.pack("<2i8d", 1000, kind, *box, 0, 0, 0, 0)
 
 
-def write_shapefile_index(path: Path, words: NDArray[np.int64], box: Sequence[float]) -> None:
-    """Write the .shx, and a .dbf that gives each polygon the attribute `cls`, with the value 6."""
+def write_shapefile_index(
+    path: Path, words: NDArray[np.int64], box: Sequence[float], kind: int = POLYGON
+) -> None:
+    """Write the .shx, and a .dbf that gives each shape the attribute `cls`, with the value 6."""
     starts = 50 + np.cumsum(words + 4) - (words + 4)
     index = np.stack([starts, words], 1).astype(">i4").tobytes()
-    path.with_suffix(".shx").write_bytes(shapefile_header(len(index), box) + index)
-    table = struct.pack("<4BI2H20x", 3, 126, 1, 1, len(words), 65, 2)
-    field = struct.pack("<11sc4x2B14x", b"cls", b"N", 1, 0)
-    path.with_suffix(".dbf").write_bytes(table + field + b"\r" + b" 6" * len(words))
+    path.with_suffix(".shx").write_bytes(shapefile_header(len(index), box, kind) + index)
+    write_attribute(path, "cls", np.full(len(words), 6))
 
 
-def write_shapefile(path: Path, records: list[bytes], box: list[float]) -> None:
-    write_shapefile_index(path, np.array([len(record) // 2 for record in records]), box)
+def write_attribute(path: Path, name: str, values: NDArray[np.int64]) -> None:
+    """Write a .dbf with one column of whole numbers."""
+    width = len(str(values.max()))
+    table = struct.pack("<4BI2H20x", 3, 126, 1, 1, len(values), 65, 1 + width)
+    field = struct.pack("<11sc4x2B14x", name.encode(), b"N", width, 0)
+    rows = np.char.rjust(values.astype(f"S{width}"), 1 + width).tobytes()
+    path.with_suffix(".dbf").write_bytes(table + field + b"\r" + rows)
+
+
+def write_shapefile(
+    path: Path, shapes: Sequence[Shape], spots: Sequence[Sequence[float]], kind: int = POLYGON
+) -> Path:
+    """Write all the shapes once for each of `spots`, moved by it."""
+    moves = np.array(spots)
+    by_shape = []
+    for rings, xy in shapes:
+        counts = np.array([len(rings), len(xy), *rings], "<i4").tobytes()
+        boxes = np.hstack([xy.min(0) + moves, xy.max(0) + moves])
+        moved = zip(boxes, xy + moves[:, None], strict=True)
+        by_shape.append([struct.pack("<i4d", kind, *b) + counts + v.tobytes() for b, v in moved])
+    corners = np.vstack([xy for _, xy in shapes])
+    box = [*corners.min(0), *(corners.max(0) + moves.max(0))]
+    records = [record for copy in zip(*by_shape, strict=True) for record in copy]
+    write_shapefile_index(path, np.array([len(record) // 2 for record in records]), box, kind)
     body = b"".join(struct.pack(">2i", i + 1, len(r) // 2) + r for i, r in enumerate(records))
-    path.write_bytes(shapefile_header(len(body), box) + body)
+    path.write_bytes(shapefile_header(len(body), box, kind) + body)
+    return path
 
 
 def polygons(copies: int) -> Path:
     path = work(f"delft_{copies}.shp")
-    if path.exists():
-        return path
-    moves = np.array(shifts(copies))
-    by_shape = []
-    for rings, xy in delft_shapes():
-        counts = np.array([len(rings), len(xy), *rings], "<i4").tobytes()
-        boxes = np.hstack([xy.min(0) + moves, xy.max(0) + moves])
-        moved = zip(boxes, xy + moves[:, None], strict=True)
-        by_shape.append([b"\5\0\0\0" + box.tobytes() + counts + v.tobytes() for box, v in moved])
-    corners = np.vstack([xy for _, xy in delft_shapes()])
-    box = [*corners.min(0), *(corners.max(0) + moves.max(0))]
-    write_shapefile(path, [record for copy in zip(*by_shape, strict=True) for record in copy], box)
-    return path
+    return path if path.exists() else write_shapefile(path, list(delft_shapes()), shifts(copies))
