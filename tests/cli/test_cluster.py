@@ -202,6 +202,13 @@ def test_rules_and_measures_add_up_over_tasks(pinpoly, dask, job):
         assert read("cluster.json").get(key) == read("alone.json").get(key)
 
 
+def test_tiles_that_are_passed_over_and_not_written(pinpoly, dask):
+    words = alone(pinpoly, "clip", "--trust-bounds", "--skip-empty", *survey())
+    finish(start(dask, "--tasks", "3", *words))
+    assert_as_alone()
+    assert (read("cluster.json")["files_passed_over"], read("cluster.json")["outputs"]) == (1, 7)
+
+
 def test_ground_has_no_seams_between_tasks(pinpoly, dask):
     x, y, z, _ = land(width=240)
     for i in range(8):

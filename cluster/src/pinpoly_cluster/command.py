@@ -18,6 +18,7 @@ SWITCHES = frozenset(
     {"dry-run", "extend", "fail-fast", "header", "help", "invert", "keep-empty", "keep-withheld"}
     | {"no-formula-guard", "no-header", "no-slope-smoothing", "overwrite", "quiet", "ragged"}
     | {"area", "resume", "strict", "verbose", "wrap-longitude", "zero-copy"}
+    | {"skip-empty", "trust-bounds"}
 )
 
 Flag = tuple[str, str | None]

@@ -9,6 +9,7 @@ from pinpoly_cluster.worker import Report
 
 VERSION = 1
 COUNTS = ("points", "matched", "rows")
+WORK_COUNTS = ("files_passed_over", "chunks", "chunks_skipped", "chunks_on_gpu", "chunks_finished_on_gpu")
 # The warning that no point matched. For one shard it says nothing about the whole job.
 NO_MATCH = re.compile(r"no point of .* lies in any polygon of |.*: no point is chosen\n")
 
@@ -34,7 +35,8 @@ def merged_files(plan: Report, shards: Sequence[Report], loss: str | None) -> li
     files = []
     for planned in plan["files"]:
         if found := results[planned["input"]]:
-            file = found.popleft() | {"output": planned["output"]}
+            file = found.popleft().copy()
+            file["output"] = file["output"] and planned["output"]  # --skip-empty leaves some null.
             if file["status"] == "skipped" and planned["status"] != "skipped":
                 file["status"] = "done"  # An attempt finished it before being lost.
         elif planned["status"] != "pending":
@@ -74,10 +76,12 @@ def add_tallies(report: Report, shards: Sequence[Report]) -> None:
 def merge(plan: Report, shards: Sequence[Report], loss: str | None = None) -> Report:
     report: Report = plan | {"files": merged_files(plan, shards, loss)}
     everything = [plan, *shards]
-    report["outputs"] = count(report, "done")
+    report["outputs"] = sum(
+        file["status"] == "done" and file["output"] is not None for file in report["files"]
+    )
     for name in COUNTS:
         report[name] = sum(file[name] for file in report["files"])
-    for name in ("chunks", "chunks_skipped", "chunks_on_gpu", "chunks_finished_on_gpu"):
+    for name in WORK_COUNTS:
         report[name] = sum(shard.get(name, 0) for shard in shards)
     for name in ("polygons", "polygons_indexed", "threads", "peak_memory"):
         report[name] = max(one[name] or 0 for one in everything)
