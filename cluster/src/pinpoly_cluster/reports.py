@@ -9,7 +9,13 @@ from pinpoly_cluster.worker import Report
 
 VERSION = 1
 COUNTS = ("points", "matched", "rows")
-WORK_COUNTS = ("files_passed_over", "chunks", "chunks_skipped", "chunks_on_gpu", "chunks_finished_on_gpu")
+WORK_COUNTS = (
+    "files_passed_over",
+    "chunks",
+    "chunks_skipped",
+    "chunks_on_gpu",
+    "chunks_finished_on_gpu",
+)
 # The warning that no point matched. For one shard it says nothing about the whole job.
 NO_MATCH = re.compile(r"no point of .* lies in any polygon of |.*: no point is chosen\n")
 
