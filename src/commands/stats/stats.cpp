@@ -4,6 +4,7 @@
 #include <set>
 
 #include "commands/stats/totals.hpp"
+#include "io/points/parse.hpp"
 #include "io/polygons/buffer.hpp"
 #include "stats/cpu_reducer.hpp"
 #include "support/text.hpp"

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "io/laz/coder/patch.hpp"
+#include "io/laz/layers.hpp"
 #include "io/laz/own_codec.hpp"
 
 namespace pinpoly::las {
