@@ -9,6 +9,8 @@
 // Where the CPU decodes two chunks faster in step, a pair of slots goes through the steps together.
 #include "pipeline/scan.hpp"
 
+#include <exception>
+
 #include "match/near_inputs.hpp"
 #include "pipeline/input_queue.hpp"
 #include "support/threads.hpp"
@@ -42,6 +44,17 @@ void compact(T* values, std::span<const uint8_t> flags) noexcept {
   }
 }
 
+/// Returns what the step throws, or null.
+template <class Step>
+std::exception_ptr error_of(Step step) noexcept {
+  try {
+    step();
+    return nullptr;
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
 /// The part of a chunk's state that no consumer sees.
 struct SlotState : ChunkState {
   Work work;
@@ -49,7 +62,11 @@ struct SlotState : ChunkState {
   bool table = false;
   std::unique_ptr<gpu_laz::GpuChunkResult> from_gpu;
   SlotState* second = nullptr;  ///< The next chunk, if the two are a pair.
-  bool dropped = false;         ///< Its input has failed, so every step skips it.
+  bool dropped = false;         ///< It or its input has failed, so every step skips it.
+  /// The errors of the parallel steps wait for `place`, so that the first in the file is reported,
+  /// whichever a thread meets first.
+  std::exception_ptr input_error;
+  std::exception_ptr consumer_error;
 
   bool located() const noexcept { return from_gpu && input->on_gpu->task.locates; }
   bool finished() const noexcept {
@@ -206,6 +223,13 @@ class Scan {
     }
   }
 
+  /// Runs a parallel step on a chunk's points, and drops the chunk if it or its input fails.
+  template <class Step>
+  static void input_step(SlotState& state, Step step) {
+    if (!state.input_error && !state.input->abandoned) state.input_error = error_of(step);
+    state.dropped = state.input_error || state.input->abandoned;
+  }
+
   /// An error in a consumer's step is the input's only if no other input shares the output.
   template <class Step>
   void consumer_step(SlotState& state, Step step) {
@@ -311,8 +335,8 @@ class Scan {
     state.coding = input.info.coding;
     state.count = state.chunk->points;
     state.counts = {{state.count}, 1, 0, state.from_gpu ? 1U : 0U};
-    guarded(input, [&] { state.finished() ? read_gpu_counts(state) : read_points(state); });
-    state.dropped = input.abandoned;
+    state.input_error = state.consumer_error = nullptr;
+    input_step(state, [&] { state.finished() ? read_gpu_counts(state) : read_points(state); });
     if (state.dropped) return;
     input.contributed = true;
     work.count = needs_.polygons && !state.located() ? state.count : 0;
@@ -447,9 +471,11 @@ class Scan {
     engine_.backend->finish(work);
     const Stage stage(job_.timeline, "encode", work.chunk);
     const auto totalled = engine_.backend->totalled(work.slot);
-    if (!totalled && !state.finished()) guarded(*state.input, [&] { match(state); });
-    state.dropped = state.input->abandoned;
-    consumer_step(state, [&] {
+    input_step(state, [&] {
+      if (!totalled && !state.finished()) match(state);
+    });
+    if (state.dropped) return;
+    state.consumer_error = error_of([&] {
       state.counts.chunks_finished_on_gpu = totalled || state.finished() ? 1 : 0;
       if (totalled) {
         state.counts.matched = *totalled;
@@ -465,7 +491,10 @@ class Scan {
 
   void place(SlotState& state) {
     const Stage stage(job_.timeline, "place", state.work.chunk);
+    if (state.input_error)
+      guarded(*state.input, [&] { std::rethrow_exception(state.input_error); });
     consumer_step(state, [&] {
+      if (state.consumer_error) std::rethrow_exception(state.consumer_error);
       consumer_.place(state);
       if (!state.finished()) state.counts.add_tallies(state.evaluation.tallies);
       state.input->counts.add(state.counts);

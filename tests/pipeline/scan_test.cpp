@@ -3,6 +3,7 @@
 #include "pipeline/scan.hpp"
 
 #include <numeric>
+#include <thread>
 
 #include "common/scratch_folder.hpp"
 #include "emulator/emulated_gpu.hpp"
@@ -212,6 +213,31 @@ TEST_F(Scan, ThrowsTheFailureOfItsOnlyInput) {
   Recorder consumer;
   EXPECT_THROW(run(consumer, failing("a.csv", FailingSource::Step::decode, 9)), Error);
   EXPECT_EQ(consumer.ended, 0);
+}
+
+TEST_F(Scan, ThrowsTheFirstFailureInTheFileEvenIfALaterOneComesSooner) {
+  struct SlowAtFirst : Recorder {
+    void complete(ChunkState& state) override {
+      if (while_reading) fail(state);
+    }
+    void consume(ChunkState& state) override { fail(state); }
+    static void fail(const ChunkState& state) {
+      if (state.position(0).x == 0) std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      throw Error("point {}", state.position(0).x);
+    }
+    bool while_reading = false;
+  };
+  add_input("a.csv", 1000);
+  for (const bool while_reading : {false, true}) {
+    SlowAtFirst consumer;
+    consumer.while_reading = while_reading;
+    try {
+      with_threads(4, [&] { run(consumer); });
+      ADD_FAILURE() << "nothing was thrown";
+    } catch (const Error& error) {
+      EXPECT_STREQ(error.what(), "point 0");
+    }
+  }
 }
 
 TEST_F(Scan, ThrowsAFailureOfASharedOutput) {
