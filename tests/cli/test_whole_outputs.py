@@ -59,7 +59,12 @@ def test_an_interrupted_split_leaves_nothing(pinpoly, signal_number, kind):
     Path("in.csv").write_text("x,y\n" + "".join(f"{i}.5,0.5\n" for i in range(6000)))
     layer = write_layer(*(box(i, 0, i + 1, 1) for i in range(6000)))
     words = ("split", "in.csv", "-p", layer, "-o", "out/{polygon_id}." + kind, "--threads", "8")
-    with subprocess.Popen([pinpoly.program, *words], stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [pinpoly.program, *words],
+        stderr=subprocess.DEVNULL,
+        # Under nohup or in the background, the program would inherit an ignored signal.
+        preexec_fn=lambda: signal.signal(signal_number, signal.SIG_DFL),
+    ) as process:
         while process.poll() is None and not list(Path().glob("out/.pinpoly-*.part/50")):
             time.sleep(0.001)
         process.send_signal(signal_number)
