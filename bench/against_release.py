@@ -39,7 +39,7 @@ JOBS = [
     "ground {data}/lidar/isprs -o o/",
     "ground {data}/lidar/delft_ahn3_1.laz {data}/lidar/delft_ahn3_2.laz -o o/",
     *(f"classify {TAXIS} --field zone -o o.{kind}" for kind in ("csv", "csv.zst", "parquet")),
-    *(f"clip {TAXIS} -o o.{kind}" for kind in ("tsv", "arrows", "geojson", "fgb")),
+    *(f"clip {TAXIS} -o o.{kind}" for kind in ("tsv", "arrows", "geojson", "fgb", "shp", "gml")),
     f"split {TAXIS} -o o/{{{{borough}}}}.csv",
     f"classify {PICKUPS} --field BoroName -o o.parquet",
     f"classify {PICKUPS} --overlap all --buffer 300 -o o.parquet",

@@ -93,6 +93,27 @@ def test_the_crs_and_heights_survive(pinpoly, target):
     assert list(out.geometry.to_wkb()) == list(frame.geometry.to_wkb())
 
 
+def test_flatgeobuf_states_its_count_and_extent(pinpoly):
+    pinpoly.classify(save(stops(), "in.csv"), zones(), "out.fgb")
+    header = pyogrio.read_info("out.fgb")  # This reads no feature.
+    assert header["features"] == len(POINTS)
+    assert header["total_bounds"] == tuple(stops().total_bounds)
+
+
+@pytest.mark.parametrize("target", ["shp.zip", "shz", "gpkg.zip", "mbtiles", "pmtiles"])
+def test_formats_that_gdal_writes_through_temporary_files(pinpoly, target):
+    pinpoly.classify(save(stops(), "in.csv"), zones(), f"out.{target}")
+    assert set(geopandas.read_file(f"out.{target}")["code"]) == set(stops()["code"])
+    assert [path.name for path in Path().glob("out*")] == [f"out.{target}"]
+
+
+@pytest.mark.parametrize("target", ["ods", "xlsx", "pol"])
+def test_a_format_that_holds_no_points(pinpoly, target):
+    words = ("classify", save(stops(), "in.csv"), "-p", zones(), "-o", f"out.{target}")
+    assert "GeoPackage." in pinpoly.run(*words, status=1 if target == "pol" else 2).errors
+    assert not [*Path().glob("out*"), *Path().glob(".*")]
+
+
 def test_a_layers_own_ids_and_times_survive(pinpoly):
     point = {"type": "Point", "coordinates": [4.1, 52.1]}
     times = ["2026-01-02T03:04:05+02:00", "2026-01-02T03:04:05.500Z"]

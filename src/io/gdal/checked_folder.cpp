@@ -12,7 +12,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kChecked = "/vsipinpoly/";
+/// The prefix of the virtual file system is an unusual spelling of the root folder. Under the usual
+/// "/vsi" prefix, drivers assume a stream: FlatGeobuf would leave out its count and extent.
+constexpr const char* kChecked = "/.//.//./";
 
 std::mutex folders_mutex;
 std::map<fs::path, std::atomic<int>*> failure_by_folder;
@@ -52,6 +54,7 @@ void install_checked_files() {
   on.unlink = [](void*, const char* path) { return VSIUnlink(path); };
   on.rename = [](void*, const char* from, const char* to) { return VSIRename(from, to); };
   on.mkdir = [](void*, const char* path, long mode) { return VSIMkdir(path, mode); };
+  on.rmdir = [](void*, const char* path) { return VSIRmdir(path); };
   on.read_dir = [](void*, const char* path, int most) { return VSIReadDirEx(path, most); };
   on.open = open_checked;
   on.tell = [](void* handle) { return VSIFTellL(CheckedFile::of(handle).file); };
@@ -82,6 +85,7 @@ void install_checked_files() {
     return own.note(VSIFFlushL(own.file) == 0 && VSIFTruncateL(own.file, size) == 0);
   };
   on.close = [](void* handle) {
+    if (handle == nullptr) return 0;  // Some drivers close a file twice.
     const std::unique_ptr<CheckedFile> own(&CheckedFile::of(handle));
     own->note(VSIFFlushL(own->file) == 0);
     return own->note(VSIFCloseL(own->file) == 0);
@@ -122,6 +126,9 @@ void CheckedFolder::check(bool succeeded, const GdalMessages& messages) const {
 }
 
 void CheckedFolder::adopt(const std::string& main) {
+  if (!fs::exists(folder_ / main))
+    throw Error("{}: GDAL does not write points under this extension\n  Write GeoPackage.",
+                output_);
   // The main file is published last.
   for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(folder_), {})) {
     const std::string name = file.filename();

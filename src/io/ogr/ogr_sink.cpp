@@ -59,13 +59,15 @@ class OgrSink final : public table::TableSink {
       : TableSink(rows),
         path_(request.output.path),
         driver_(driver_for(request.output.typed_name)),
-
         warnings_(&request.warnings),
         folder_(request.files, path_) {
     const GdalMessages messages;
     GDALDriver* writer = GetGDALDriverManager()->GetDriverByName(driver_.c_str());
     main_file_ = staged_name(*writer);
     const std::string staged = folder_.path_for_gdal(main_file_);
+    // SQLite and a driver's temporary files would go around the checked folder.
+    const CPLConfigOptionSetter through_gdal("SQLITE_USE_OGR_VFS", "YES", false);
+    const CPLConfigOptionSetter temporary("CPL_TMPDIR", folder_.path_for_gdal("").c_str(), false);
     dataset_.reset(writer->Create(staged.c_str(), 0, 0, 0, GDT_Unknown, nullptr));
     if (!dataset_) folder_.check(false, messages);
     if (VSIStatBufL status{}; VSIStatL(staged.c_str(), &status) == 0 && VSI_ISDIR(status.st_mode)) {
