@@ -126,9 +126,6 @@ void CheckedFolder::check(bool succeeded, const GdalMessages& messages) const {
 }
 
 void CheckedFolder::adopt(const std::string& main) {
-  if (!fs::exists(folder_ / main))
-    throw Error("{}: GDAL does not write points under this extension\n  Write GeoPackage.",
-                output_);
   // The main file is published last.
   for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(folder_), {})) {
     const std::string name = file.filename();

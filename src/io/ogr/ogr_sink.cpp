@@ -118,6 +118,10 @@ class OgrSink final : public table::TableSink {
     const bool closed = dataset_->Close() == CE_None;
     dataset_.reset();
     folder_.check(committed && closed, messages);
+    if (VSIStatBufL status{}; VSIStatL(folder_.path_for_gdal(main_file_).c_str(), &status) != 0) {
+      throw Error("{}: GDAL does not write points under this extension\n  Write GeoPackage.",
+                  path_);
+    }
     folder_.adopt(main_file_);
   }
 
