@@ -109,8 +109,8 @@ std::vector<LayerOptions> named_layers(const CLI::App& command) {
           "--with: the name '{}' is taken\n  Each layer needs its own, and 'polygon' is that of "
           "-p.",
           name);
-    layers.push_back(
-        {.name = names.emplace_back(name), .query = {.path = given.substr(name.size() + 1)}});
+    layers.push_back({.name = names.emplace_back(name),
+                      .query = {.path = given.substr(name.size() + 1), .flag = {name}}});
   }
   require_usage(layers.size() < expr::Graph::kMostLayers, "--with adds at most 31 layers");
   for (const std::string& given : command.get_option(kLayerFlag)->results()) {

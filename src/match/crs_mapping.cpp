@@ -35,10 +35,8 @@ void handle_antimeridian(PolygonLayer& layer, bool wrap, Warnings& warnings) {
   if (layer.crs ? !layer.crs->geographic() : !wrap) return;
   if (wrap) {
     if (!could_be_degrees(layer.polygons.bounds())) {
-      throw Error(
-          "{}: --wrap-longitude is for degrees, but it covers {}\n  Name its CRS with "
-          "--polygons-crs.",
-          layer.path, describe(layer.polygons.bounds()));
+      throw Error("{}: --wrap-longitude is for degrees, but it covers {}\n  Name its CRS with {}.",
+                  layer.path, describe(layer.polygons.bounds()), layer.flag("crs"));
     }
     layer.polygons = unwrapped(layer.polygons);
     return;
@@ -72,7 +70,7 @@ void CrsMapping::choose_transformation(bool wrap_longitude, Log& log) {
           "correct this.",
           layer.crs ? group_.name : layer.path, layer.crs ? group_.crs_lack : layer.crs_lack,
           layer.crs ? layer.path : group_.name, describe(layer.crs ? layer.crs : group_.crs),
-          layer.crs ? "--points-crs" : "--polygons-crs");
+          layer.crs ? "--points-crs" : layer.flag("crs"));
     }
     return;
   }

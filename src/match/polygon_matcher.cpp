@@ -40,9 +40,8 @@ void warn_of_units(const PolygonLayer& layer, const std::optional<Crs>& crs, War
   if (!crs) {
     warnings.add(
         "{}: neither it nor the points have a CRS that can be used, so one unit is taken for a "
-        "metre\n  Name the "
-        "CRS with --polygons-crs.",
-        layer.path);
+        "metre\n  Name the CRS with {}.",
+        layer.path, layer.flag("crs"));
     return;
   }
   Box bounds = layer.polygons.bounds();
@@ -120,8 +119,9 @@ void PolygonMatcher::shape_polygons(const std::optional<Crs>& points_crs, Log& l
   layer_.polygons = log.timed("buffer", [&] { return buffered(layer_, metric, buffers_); });
   if (const auto gone = std::ranges::count_if(present, holds_nothing))
     log.warnings.add("{}: {} leaves nothing of {}", layer_.path,
-                     options_.buffer_from.empty() ? fmt::format("--buffer {}", options_.buffer)
-                                                  : "--buffer-from",
+                     options_.buffer_from.empty()
+                         ? fmt::format("{} {}", layer_.flag("buffer"), options_.buffer)
+                         : layer_.flag("buffer-from"),
                      counted(gone, "polygon"));
 }
 

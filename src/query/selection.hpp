@@ -43,9 +43,7 @@ struct LayerOptions {
   bool only_areas = false;  ///< The command cannot use lines and points.
 
   /// The flag as this layer has it: "--match" or "--roofs.match".
-  std::string flag(std::string_view word) const {
-    return name == kPolygonLayer ? fmt::format("--{}", word) : fmt::format("--{}.{}", name, word);
-  }
+  std::string flag(std::string_view word) const { return query.flag(word); }
 };
 
 /// Attributes that are made from the others of `-p`'s layer, by name.

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <new>
 
+#include "support/threads.hpp"
+
 namespace pinpoly {
 namespace {
 
@@ -16,6 +18,14 @@ void advise_huge_pages(void* data, size_t bytes) noexcept {
   // A hint: failure is harmless.
   if (std::align(kHugePage, kHugePage, data, bytes) != nullptr)
     madvise(data, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+}
+
+void populate_pages(void* data, size_t bytes) {
+  constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which older headers lack.
+  if (std::align(kHugePage, kHugePage, data, bytes) == nullptr) return;
+  parallel_for(bytes / kHugePage, [&](size_t page) {
+    madvise(static_cast<char*>(data) + page * kHugePage, kHugePage, kPopulateWrite);
+  });
 }
 
 Pages::Pages(size_t bytes) {

@@ -314,6 +314,29 @@ def test_wrong_layers(pinpoly, flags, saying):
     pinpoly.refuses("in.laz", "layer.geojson", "out.laz", *flags.split(), saying=saying, status=2)
 
 
+@pytest.mark.parametrize(
+    ("flags", "saying"),
+    [
+        ("--with roofs=two.gpkg", "--roofs.layer"),
+        ("--with roofs=centres.gpkg", "--roofs.buffer"),
+        ("--with roofs=layer.geojson --roofs.where fid>99", "--roofs.where"),
+        ("--with roofs=layer.geojson --roofs.where nope=1", "--roofs.where"),
+        ("--with roofs=layer.geojson --roofs.crs nope", "--roofs.crs"),
+        ("--with roofs=layer.geojson --roofs.encoding nope", "--roofs.encoding"),
+        ("--with roofs=layer.geojson --roofs.buffer -900", "--roofs.buffer -900"),
+        ("--with roofs=bare.csv --points-crs EPSG:32631", "--roofs.crs"),
+    ],
+)
+def test_a_message_names_the_layers_own_flag(pinpoly, flags, saying):
+    scene(6)
+    for name in "ab":
+        gpd.read_file("layer.geojson").to_file("two.gpkg", layer=name)
+    gpd.GeoSeries.from_xy([1], [2], crs=32631).to_file("centres.gpkg")
+    Path("bare.csv").write_text('id,WKT\n1,"POLYGON ((0 0,9 0,9 9,0 0))"\n')
+    words = ("clip", "in.laz", "-o", "out.laz", "--filter", "inside(roofs)", *flags.split())
+    assert saying in pinpoly.run(*words, status=None).errors
+
+
 def test_resume_sees_a_changed_layer(pinpoly):
     scene(6)
     flags = ("--with", "a=layer.geojson", *sets("class = 6 where inside(a)"), "--resume")

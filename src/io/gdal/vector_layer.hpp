@@ -20,11 +20,11 @@ GDALDatasetUniquePtr memory_dataset();
 
 struct LayerChoice {
   std::string name;  ///< Empty to take the only layer that suits best.
-  const char* flag;  ///< The flag that selects a layer, for messages.
+  std::string flag;  ///< The flag that selects a layer, for messages.
   const char* contents;
   /// 0 for a layer that does not suit. The higher, the better it does.
   std::function<int(OGRLayer&)> rank;
-  const char* way_out = "";  ///< If no layer suits. It follows another sentence.
+  std::string way_out;  ///< If no layer suits. It follows another sentence.
 };
 
 /// An open data set, and the layer to read.

@@ -254,9 +254,9 @@ PolygonSet buffered(const PolygonLayer& layer, const Metric& metric,
         metres[p] == 0 ? copy_parts(layer.polygons, p, each[p])
                        : Buffering(geos, metric, metres[p]).add(layer.polygons, p, each[p]);
       } catch (const Error& error) {
-        throw Error(
-            "{}, feature {}: --buffer {} fails: {}\n  Leave it out with --where, or use --nearest.",
-            layer.path, layer.fids[p], metres[p], error.what());
+        throw Error("{}, feature {}: {} {} fails: {}\n  Leave it out with {}, or use {}.",
+                    layer.path, layer.fids[p], layer.flag("buffer"), metres[p], error.what(),
+                    layer.flag("where"), layer.flag("nearest"));
       }
     }
   });

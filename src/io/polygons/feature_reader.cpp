@@ -4,6 +4,7 @@
 
 #include "support/hash.hpp"
 #include "support/limits.hpp"
+#include "support/pages.hpp"
 #include "support/threads.hpp"
 
 namespace pinpoly {
@@ -51,7 +52,7 @@ void append_shapes(PolygonLayer& out, PolygonLayer later) {
 
 FeatureReader::FeatureReader(OGRLayer& layer, const LayerQuery& query, const std::string& path)
     : shapes(layer, query.geometry, path),
-      out{.path = path},
+      out{.path = path, .flag = query.flag},
       takes_paths_(query.takes_paths),
       takes_outlines_(query.takes_outlines) {
   std::vector<int> used{shapes.field()};
@@ -89,8 +90,8 @@ bool FeatureReader::add_shape(const OGRFeature& feature, const OGRGeometry* geom
         continue;
       throw Error(
           "{}, feature {}: it has the vertex ({}, {}), which is no position\n  Repair the feature, "
-          "or leave it out with --where.",
-          out.path, feature.GetFID(), p.x, p.y);
+          "or leave it out with {}.",
+          out.path, feature.GetFID(), p.x, p.y, out.flag("where"));
     }
   }
   if (vertices == 0) return false;
@@ -113,6 +114,7 @@ void FeatureReader::append(std::span<std::unique_ptr<FeatureReader>> later) {
   size_t vertices = out.polygons.vertices.size();
   for (const auto& run : later) vertices += run->out.polygons.vertices.size();
   out.polygons.vertices.reserve(vertices);
+  populate_pages(out.polygons.vertices.data(), vertices * sizeof(Point));
   for (const auto& run : later) {
     append_shapes(out, std::move(run->out));
     append_items(skipped, run->skipped);

@@ -23,8 +23,11 @@ constexpr double kCurveToleranceMetres = 0.001;
 /// A layer with fewer features loads so fast that a spatial filter saves nothing.
 constexpr int64_t kLargeLayer = 20'000;
 constexpr size_t kSample = 100;
-constexpr const char* kNeedsReach =
-    " Points and lines hold nothing until --buffer, --buffer-from or --nearest gives them a reach.";
+
+std::string needs_reach(const LayerFlags& flag) {
+  return fmt::format(" Points and lines hold nothing until {}, {} or {} gives them a reach.",
+                     flag("buffer"), flag("buffer-from"), flag("nearest"));
+}
 
 std::optional<Box> extent_of(OGRLayer& layer, bool may_scan) {
   OGREnvelope box;
@@ -106,9 +109,10 @@ int rank_for_shapes(OGRLayer& layer) {
 }
 
 LayerChoice choice_for(const LayerQuery& query) {
-  return {query.layer, query.layer_flag, query.takes_paths ? "shapes" : "polygons",
+  return {query.layer, query.layer_flag != nullptr ? query.layer_flag : query.flag("layer"),
+          query.takes_paths ? "shapes" : "polygons",
           query.takes_paths ? rank_for_shapes : rank_for_polygons,
-          query.takes_paths ? "" : kNeedsReach};
+          query.takes_paths ? "" : needs_reach(query.flag)};
 }
 
 /// If the file is a text table with coordinates, adds GDAL's open options that make points of them.
@@ -171,6 +175,11 @@ bool meets(const OGRGeometry* geometry, const Box& box) {
 
 }  // namespace
 
+std::string LayerFlags::operator()(std::string_view word) const {
+  if (!name.empty()) return fmt::format("--{}.{}", name, word);
+  return fmt::format("--{}{}", word == "crs" || word == "encoding" ? "polygons-" : "", word);
+}
+
 bool is_polygon_text(const std::string& text) {
   static const std::regex kWkt(
       R"(\s*(srid=\d+;\s*)?((multi|curve)?polygon|multisurface|geometrycollection|triangle|tin|(multi)?(point|linestring))[\szm]*(\(|empty))",
@@ -190,9 +199,8 @@ PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
   if (is_folder(query.path)) refuse_logged_tables(query.path, list_files(query.path));
   if (!query.encoding.empty() && CPLCanRecode("a", query.encoding.c_str(), CPL_ENC_UTF8) == 0)
     throw UsageError(
-        "--polygons-encoding: '{}' is no known encoding\n  Give a name such as CP1252, CP1251 or "
-        "UTF-8.",
-        query.encoding);
+        "{}: '{}' is no known encoding\n  Give a name such as CP1252, CP1251 or UTF-8.",
+        query.flag("encoding"), query.encoding);
   const FineArcs arcs;
   std::vector<std::string> options;
   const bool in_degrees = query.takes_paths && query.geometry.empty() &&
@@ -213,14 +221,15 @@ PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
   FeatureReader all(layer, query, path);
   const DeclaredCrs declared = DeclaredCrs::from_gdal(has_crs ? all.shapes.crs() : nullptr);
   PolygonLayer& out = all.out;
-  out.crs = query.crs.empty() ? declared.crs : Crs::parse(query.crs, "--polygons-crs");
+  out.crs = query.crs.empty() ? declared.crs : Crs::parse(query.crs, query.flag("crs"));
   if (in_degrees && !out.crs) out.crs = Crs::parse("EPSG:4326", path);
   out.crs_lack = declared.lack;
   for (const char* file : CPLStringList(source.dataset->GetFileList()))
     out.files.emplace_back(file);
 
   const auto where_error = [&] {
-    return Error("{}: --where \"{}\" fails: {}", path, query.where, messages.failure);
+    return Error("{}: {} \"{}\" fails: {}", path, query.flag("where"), query.where,
+                 messages.failure);
   };
   // These drivers number the rows that pass a filter, or find none, so their features are tested
   // here.
@@ -278,16 +287,18 @@ PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
   if (out.fids.empty() && !(filtered && count > 0)) {
     throw Error("{}: layer '{}' has no {}{}{}", path, layer.GetName(),
                 query.takes_paths ? "shapes" : "polygons",
-                query.where.empty() ? "" : " that --where selects",
-                query.takes_paths ? "" : fmt::format(", and no closed lines\n {}", kNeedsReach));
+                query.where.empty() ? "" : fmt::format(" that {} selects", query.flag("where")),
+                query.takes_paths
+                    ? ""
+                    : fmt::format(", and no closed lines\n {}", needs_reach(query.flag)));
   }
   forward_warnings(messages, path, warnings);
   warn_of_curved_edges(layer, out, warnings);
   if (std::ranges::any_of(all.fields, &FieldReader::guessed_encoding)) {
     warnings.add(
         "{}: its text is not UTF-8 and names no encoding, so it is taken as Latin-1\n  Name it "
-        "with --polygons-encoding, as in CP1251.",
-        path);
+        "with {}, as in CP1251.",
+        path, query.flag("encoding"));
   }
   if (!skipped.empty()) {
     warnings.add("{}: skipped {} with no {}: FID {}", path, counted(skipped.size(), "feature"),

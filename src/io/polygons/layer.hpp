@@ -16,6 +16,13 @@
 
 namespace pinpoly {
 
+/// Spells a layer's flags, for messages: "--where", or "--roofs.where" for a layer of `--with`.
+struct LayerFlags {
+  std::string name;  ///< Empty unless the layer is one of `--with`.
+
+  std::string operator()(std::string_view word) const;
+};
+
 struct LayerQuery {
   std::string path;      ///< A dataset's path, or inline WKT or GeoJSON.
   std::string layer;     ///< Empty for the only layer of polygons.
@@ -39,13 +46,15 @@ struct LayerQuery {
   /// Lines and points are shapes too, because they will get a reach.
   bool takes_paths = false;
   bool takes_outlines = false;
-  const char* layer_flag = "--layer";  ///< For messages.
+  LayerFlags flag;
+  const char* layer_flag = nullptr;  ///< Replaces `flag("layer")`.
   /// Read only the first few features, to check the query.
   bool sample_only = false;
 };
 
 struct PolygonLayer {
   std::string path;
+  LayerFlags flag;
   PolygonSet polygons;
   PathSet paths;  ///< Under `LayerQuery::takes_paths` it has an entry for each shape too.
   std::vector<Outline> outlines;  ///< Under `LayerQuery::takes_outlines`, one for each shape.
