@@ -78,9 +78,11 @@ class CudaOctreeStream final : public gpu_laz::OctreeStream {
     });
     const gpu_laz::BatchMemory memory{reinterpret_cast<Task*>(on_device), nullptr, 0,
                                       tasks_.as<uint64_t>(), work_.as<uint8_t>()};
-    check(launch_encode_blocks({stream_.get(), memory, 1, static_cast<uint32_t>(tasks.size() - 1)},
-                               true),
-          "launch a LAZ kernel");
+    check(
+        launch_encode_blocks({stream_.get(), memory, 0, static_cast<uint32_t>(tasks.size())}, true),
+        "launch a LAZ kernel");
+    stream_.record(encoded_);
+    encoded_.wait();
     download(on_device, tasks.data(), tasks.size_bytes());
   }
 
@@ -116,6 +118,7 @@ class CudaOctreeStream final : public gpu_laz::OctreeStream {
   int device_;
   PinnedBuffer pinned_;
   std::array<Event, 2> copied_{Event(), Event()};
+  Event encoded_{Event::Kind::sleeping};
   DeviceBuffer work_;
   size_t work_bytes_ = 0;
   DeviceBuffer tasks_;

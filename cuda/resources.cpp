@@ -50,9 +50,7 @@ void select_device(int device) { check(cudaSetDevice(device), "create a CUDA con
 
 Event::Event(Kind kind) {
   cudaEvent_t event = nullptr;
-  check(cudaEventCreateWithFlags(&event,
-                                 kind == Kind::timed ? cudaEventDefault : cudaEventDisableTiming),
-        "create a CUDA event");
+  check(cudaEventCreateWithFlags(&event, static_cast<unsigned>(kind)), "create a CUDA event");
   handle_.reset(event);
 }
 

@@ -28,8 +28,13 @@ void select_device(int device);
 /// A point in a stream that the host, or another stream, can wait for.
 class Event {
  public:
-  /// Only a timed event takes a timestamp, and it costs more to record.
-  enum class Kind : uint8_t { ordering, timed };
+  enum class Kind : uint8_t {
+    ordering = cudaEventDisableTiming,
+    /// It takes a timestamp, and costs more to record.
+    timed = cudaEventDefault,
+    /// A thread that waits for it sleeps. For the others it spins, which ends a short wait sooner.
+    sleeping = cudaEventDisableTiming | cudaEventBlockingSync,
+  };
 
   explicit Event(Kind kind = Kind::ordering);
   void wait() const;

@@ -3,25 +3,59 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "io/laz/layers.hpp"
 #include "io/laz/scheme.hpp"
 
 namespace pinpoly::gpu_laz {
 namespace {
 
-/// A subtree has a few hundred nodes, and a warp codes each. Several subtrees fill a GPU.
+/// A subtree has a few hundred nodes, and two warps code each. Several subtrees fill a GPU.
 constexpr size_t kMostStreams = 8;
 constexpr size_t kLeastStreamBytes = size_t{512} << 20;
-/// About 25 M points of format 6. Larger subtrees would leave some streams without work.
+/// About 22 M points of format 6. Larger subtrees would leave some streams without work.
 constexpr size_t kMostStreamBytes = size_t{4} << 30;
 /// A node with fewer points is not worth the memory of a coder, so the CPU codes it.
 constexpr uint32_t kLeastCodedPoints = 1000;
+
+/// A launch lasts as long as its largest node. So two warps share a node: one codes these layers,
+/// which are about half of the work, and the other codes the rest.
+constexpr laz::LayerSet kCoordinates{1U << laz::kPositionLayer | 1U << laz::kHeightLayer};
+
+Task task_for(const octree::Subtree& tree, NodeStart start, const octree::Node& node,
+              laz::LayerSet layers) noexcept {
+  return {.device_work = DeviceWork::keep,
+          .layout = tree.layout,
+          .count = node.points,
+          .stride = static_cast<uint32_t>(tree.layout.size),
+          .work = {.records = start.first * tree.layout.size},
+          .share = layers};
+}
+
+/// Joins the layers of a node's two tasks. The node stays uncoded if the device has declined one.
+void fetch_chunk(OctreeStream& stream, const Task& coordinates, const Task& rest,
+                 octree::Node& node) {
+  node.coded = coordinates.status == Task::Status::done && rest.status == Task::Status::done;
+  if (!node.coded) return;
+  const auto fetched = [&](const Task& task, Bytes& bytes) {
+    bytes.resize(task.output_bytes);
+    stream.fetch(task.work.coded.offset, bytes);
+    return laz::LayeredChunk::parse(bytes, task.layout);
+  };
+  std::array<Bytes, 2> bytes;
+  const laz::LayeredChunk first = fetched(coordinates, bytes[0]);
+  laz::LayeredChunk whole = fetched(rest, bytes[1]);
+  for (size_t layer = 0; layer < whole.layers.size(); ++layer) {
+    if (kCoordinates.has(layer)) whole.layers[layer] = first.layers[layer];
+  }
+  node.bytes.reserve(bytes[0].size() + bytes[1].size());
+  whole.write(node.bytes);
+}
 
 class DeviceBuilder final : public octree::SubtreeBuilder {
  public:
   DeviceBuilder(OctreeDevice device, size_t streams)
       : device_(std::move(device)),
         stream_bytes_(std::min(device_.spare_bytes / streams, kMostStreamBytes)),
-        // A launch lasts as long as its largest node.
         most_coded_points_(laz::Scheme::kUsualChunk * (device_.has_watchdog ? 3 : 8) / 2),
         idle_(streams) {}
 
@@ -32,44 +66,39 @@ class DeviceBuilder final : public octree::SubtreeBuilder {
   }
 
   std::vector<octree::Node> build(const octree::Subtree& tree, const Reader& read) override {
-    Lease stream(*this);
+    Lease lease(*this);
+    OctreeStream& stream = lease.get();
     const size_t bytes = work_bytes(tree.layout, tree.points);
-    stream->reserve(bytes);
-    std::vector<NodeStart> starts = stream->sort(tree, read);
+    stream.reserve(bytes);
+    std::vector<NodeStart> starts = stream.sort(tree, read);
     std::ranges::sort(starts, {}, &NodeStart::first);
 
-    // To the encoder, the sorted records are those that a first task has kept. The memory after
-    // them, which the sort has used, is free again.
-    std::vector<Task> tasks{
-        {.stride = static_cast<uint32_t>(tree.layout.size), .counts = {.kept = tree.points}}};
+    // The memory after the sorted records, which the sort has used, is free again.
     uint64_t used = records_bytes(tree.layout, tree.points);
     std::vector<octree::Node> nodes;
-    std::vector<size_t> task_of(starts.size(), 0);
+    std::vector<Task> tasks;
+    std::vector<size_t> on_device;  // The node of each pair of tasks.
     for (size_t i = 0; i < starts.size(); ++i) {
       const uint32_t end = i + 1 < starts.size() ? starts[i + 1].first : tree.points;
       const octree::Node& node = nodes.emplace_back(starts[i].level, end - starts[i].first);
-      Task block{.device_work = DeviceWork::keep,
-                 .layout = tree.layout,
-                 .count = node.points,
-                 .stride = tasks.front().stride,
-                 .from_record = starts[i].first};
-      const uint64_t then_used = lay_out({}, block, used);
+      std::array pair{task_for(tree, starts[i], node, kCoordinates),
+                      task_for(tree, starts[i], node, laz::LayerSet::all().without(kCoordinates))};
+      const uint64_t then_used = lay_out({}, pair[1], lay_out({}, pair[0], used));
       if (node.level < tree.level || node.points < kLeastCodedPoints ||
           node.points > most_coded_points_ || then_used > bytes)
         continue;
       used = then_used;
-      task_of[i] = tasks.size();
-      tasks.push_back(block);
+      tasks.insert(tasks.end(), pair.begin(), pair.end());
+      on_device.push_back(i);
     }
-    if (tasks.size() > 1) stream->encode(tasks);
+    if (!tasks.empty()) stream.encode(tasks);
 
+    for (size_t i = 0; i < on_device.size(); ++i)
+      fetch_chunk(stream, tasks[2 * i], tasks[2 * i + 1], nodes[on_device[i]]);
     for (size_t i = 0; i < nodes.size(); ++i) {
-      const Task& task = tasks[task_of[i]];
-      octree::Node& node = nodes[i];
-      node.coded = task.status == Task::Status::done;
-      node.bytes.resize(node.coded ? task.output_bytes : node.points * tree.layout.size);
-      stream->fetch(node.coded ? task.work.coded.offset : starts[i].first * tree.layout.size,
-                    node.bytes);
+      if (nodes[i].coded) continue;
+      nodes[i].bytes.resize(nodes[i].points * tree.layout.size);
+      stream.fetch(starts[i].first * tree.layout.size, nodes[i].bytes);
     }
     return nodes;
   }
@@ -92,9 +121,9 @@ class DeviceBuilder final : public octree::SubtreeBuilder {
       owner_->returned_.notify_one();
     }
 
-    OctreeStream* operator->() {
+    OctreeStream& get() {
       if (!stream_) stream_ = owner_->device_.make_stream();
-      return stream_.get();
+      return *stream_;
     }
 
    private:
@@ -106,9 +135,9 @@ class DeviceBuilder final : public octree::SubtreeBuilder {
     return (points * layout.size + 255) / 256 * 256;
   }
 
-  /// Coding takes a copy of the records, room for their chunks, and the models of each node.
+  /// Each of a node's tasks takes room for a whole chunk, and its models.
   static size_t work_bytes(const laz::RecordLayout& layout, size_t points) noexcept {
-    const size_t for_coding = points * (3 * layout.size + 32) + (4 << 20);
+    const size_t for_coding = points * (3 * layout.size + 64) + (4 << 20);
     return records_bytes(layout, points) +
            std::max(OctreeStream::sort_bytes(layout, points), for_coding);
   }

@@ -26,7 +26,7 @@ class OctreeStream : public Interface {
   /// any order.
   virtual std::vector<NodeStart> sort(const octree::Subtree& tree,
                                       const octree::SubtreeBuilder::Reader& read) = 0;
-  /// Takes all tasks but the first through `encode_block`, and fills in their answers.
+  /// Takes the tasks through `encode_block`, and fills in their answers.
   virtual void encode(std::span<Task> tasks) = 0;
   /// Downloads a part of the work memory.
   virtual void fetch(uint64_t offset, std::span<uint8_t> into) = 0;

@@ -229,7 +229,8 @@ PINPOLY_INLINE void encode_records(const BatchMemory& memory, Task& task,
   stage_output<Team>(memory, task,
                      laz::write_chunk<Team, Layered>(
                          layout, records_of(memory, task), task.count, scratch_of(memory, task),
-                         memory.at<uint8_t>(task.work.coded.offset), task.work.coded.size));
+                         memory.at<uint8_t>(task.work.coded.offset), task.work.coded.size,
+                         task.share.value_or(laz::LayerSet::all())));
 }
 
 /// For DeviceWork::edit. A chunk that has not changed has no output.
@@ -244,12 +245,10 @@ PINPOLY_INLINE void encode_edits(const JobParams& job, const BatchMemory& memory
   }
 }
 
-/// For DeviceWork::keep. Gathers a block's records, counts them, and encodes them unless it may be
-/// copied.
-template <class Team, bool Layered>
-PINPOLY_INLINE void encode_block(const BatchMemory& memory, Task& block) noexcept {
-  const laz::RecordLayout layout = block.layout;
-  if (layout.format.extended() != Layered) return;
+/// Copies a block's records together, and counts them.
+template <class Team>
+PINPOLY_INLINE void gather_block(const BatchMemory& memory, Task& block,
+                                 laz::RecordLayout layout) noexcept {
   const laz::Strided records = records_of(memory, block);
   const Task* from = memory.tasks + block.from_task;
   for (uint32_t done = 0, first = block.from_record; done < block.count; ++from, first = 0) {
@@ -262,6 +261,14 @@ PINPOLY_INLINE void encode_block(const BatchMemory& memory, Task& block) noexcep
   for (uint32_t i = Team::lane(); i < block.count; i += Team::kLanes)
     header_stats.count(records.at(i), layout.format);
   block.header_stats = Team::total(header_stats);
+}
+
+/// For DeviceWork::keep. A block that may be copied is not encoded.
+template <class Team, bool Layered>
+PINPOLY_INLINE void encode_block(const BatchMemory& memory, Task& block) noexcept {
+  const laz::RecordLayout layout = block.layout;
+  if (layout.format.extended() != Layered) return;
+  if (!block.share) gather_block<Team>(memory, block, layout);
   block.status = Task::Status::done;
   if (!block.may_copy) encode_records<Team, Layered>(memory, block, layout);
 }

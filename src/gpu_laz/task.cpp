@@ -33,7 +33,7 @@ uint64_t lay_out(const JobParams& job, Task& task, uint64_t start) noexcept {
   work.coded = {take(with_growth(coded) + laz::kReadAhead),
                 static_cast<uint32_t>(with_growth(coded))};
   work.infos = take(layered ? count * sizeof(laz::PointInfo) : 0);
-  work.records = take(count * task.stride);
+  if (!task.share) work.records = take(count * task.stride);
   const bool keeps = task.device_work == DeviceWork::keep && !block;
   work.ids = take(totals || keeps ? rows * sizeof(int32_t) : 0);
   work.points = take(totals ? count * sizeof(IntPoint) : 0);

@@ -88,7 +88,7 @@ struct ByteRange {
   uint32_t size = 0;
 };
 
-/// The offsets of a task's arrays in the work memory. Each is a multiple of 16.
+/// The offsets of a task's arrays in the work memory. Each that `lay_out` sets is a multiple of 16.
 struct WorkLayout {
   uint64_t slots = 0;
   uint64_t infos = 0;
@@ -141,6 +141,9 @@ struct Task {
   // A block starts at this kept record of this task, and continues through the following tasks.
   uint32_t from_task = 0;
   uint32_t from_record = 0;
+  /// Set for a block whose records are at `work.records` already. Only these layers are encoded, so
+  /// that several teams can share the block.
+  std::optional<laz::LayerSet> share;
 
   Status status = Status::declined;
 

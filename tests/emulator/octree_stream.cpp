@@ -54,7 +54,7 @@ class HostOctreeStream final : public gpu_laz::OctreeStream {
   void encode(std::span<gpu_laz::Task> tasks) override {
     uint64_t staged = 0;
     const gpu_laz::BatchMemory memory{tasks.data(), nullptr, 0, &staged, work_.data()};
-    for (gpu_laz::Task& task : tasks.subspan(1)) encode_layered_block(memory, task);
+    for (gpu_laz::Task& task : tasks) encode_layered_block(memory, task);
   }
 
   void fetch(uint64_t offset, std::span<uint8_t> into) override {

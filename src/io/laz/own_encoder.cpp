@@ -49,7 +49,8 @@ void encode_chunk(const RecordLayout& layout, ByteView records, Bytes& out) {
   const auto write =
       layout.format.extended() ? write_chunk<CpuThread, true> : write_chunk<CpuThread, false>;
   fill(out, records.size() + layout.layered_head_size(), [&](uint8_t* bytes, uint32_t capacity) {
-    return write(layout, strided(records.data(), layout.size), count, scratch, bytes, capacity);
+    return write(layout, strided(records.data(), layout.size), count, scratch, bytes, capacity,
+                 LayerSet::all());
   });
 }
 

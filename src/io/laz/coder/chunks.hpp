@@ -211,10 +211,12 @@ PINPOLY_INLINE void fill_infos(Strided records, const RecordLayout& layout, Poin
 }
 
 /// Writes a chunk of `Scheme::usual(layout)`. Returns its size, or zero if that exceeds `capacity`,
-/// which must be at least the size of the chunk's head.
+/// which must be at least the size of the chunk's head. A layer that is not `wanted` stays empty.
+/// The heights can be written only with the positions.
 template <class Team, bool Layered>
 PINPOLY_INLINE uint32_t write_chunk(const RecordLayout& layout, Strided records, uint32_t count,
-                                    Scratch scratch, uint8_t* chunk, uint32_t capacity) noexcept {
+                                    Scratch scratch, uint8_t* chunk, uint32_t capacity,
+                                    LayerSet wanted = LayerSet::all()) noexcept {
   using Out = Writer<Team>;
   const Slots slots = scratch.slots;
   copy_bytes<Team>(chunk, records.first, layout.size);
@@ -224,7 +226,7 @@ PINPOLY_INLINE uint32_t write_chunk(const RecordLayout& layout, Strided records,
     fill_infos<Team>(records, layout, infos, count);
     write(chunk + layout.size, count);
     const auto write_layer = [&](uint32_t layer, auto encode) {
-      write(chunk + layout.layer_size_offset(layer), streams.add(encode));
+      write(chunk + layout.layer_size_offset(layer), wanted.has(layer) ? streams.add(encode) : 0);
     };
     write_layer(0, [&](Out& out) {
       PositionLayer::code(out, slots, records, infos, count);

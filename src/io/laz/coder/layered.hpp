@@ -180,9 +180,11 @@ class PositionLayer::Stream {
   PINPOLY_INLINE void store(uint32_t i) noexcept {
     last_.x += steps.dx;
     last_.y += steps.dy;
-    last_.info.band = static_cast<uint8_t>(steps.mean_band());
     positions_.decoded<Coder, 8>(i, last_.x | uint64_t{last_.y} << 32);
-    infos_[i] = last_.info;
+    // A CPU that loaded `info` as one word would wait for the stores of its single bytes.
+    const PointInfo& info = last_.info;
+    infos_[i] = std::bit_cast<PointInfo>(info.returns | info.channel << 8 | info.changed << 16 |
+                                         steps.mean_band() << 24);
   }
 
   Positions::Steps<Coder> steps;
