@@ -63,6 +63,7 @@ struct SlotState : ChunkState {
   std::shared_ptr<gpu_laz::GpuChunkResult> from_gpu;
   SlotState* second = nullptr;  ///< The next chunk, if the two are a pair.
   bool dropped = false;         ///< It or its input has failed, so every step skips it.
+  bool only_ends = false;       ///< It has no chunk, and only takes its input to `write`.
   /// The errors of the parallel steps wait for `place`, so that the first in the file is reported,
   /// whichever a thread meets first.
   std::exception_ptr input_error;
@@ -228,8 +229,11 @@ class Scan {
   /// Runs a parallel step on a chunk's points, and drops the chunk if it or its input fails.
   template <class Step>
   static void input_step(SlotState& state, Step step) {
-    if (!state.input_error && !state.input->abandoned) state.input_error = error_of(step);
-    state.dropped = state.input_error || state.input->abandoned;
+    const auto drops = [&] {
+      return state.only_ends || state.input_error || state.input->abandoned;
+    };
+    if (!drops()) state.input_error = error_of(step);
+    state.dropped = drops();
   }
 
   /// An error in a consumer's step is the input's only if no other input shares the output.
@@ -299,9 +303,15 @@ class Scan {
         state.chunk->view = from.table.get();
         claimed = from.source->claim(*state.chunk);
       });
-      if (!claimed) {
-        release(std::move(input));
-        continue;
+      state.only_ends = !claimed;
+      if (state.only_ends) {
+        if (input->abandoned || input->holds > 1) {
+          release(std::move(input));
+          continue;
+        }
+        // Ending an input can take seconds, as when its COPC is built. Here it would stop the scan.
+        state.input = std::move(input);
+        return true;
       }
       state.from_gpu = input->on_gpu ? input->on_gpu->next_result() : nullptr;
       ++input->holds;
