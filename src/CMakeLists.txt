@@ -16,6 +16,8 @@ pinpoly_module(io/raster USES io/gdal PRIVATE GDAL::GDAL)
 pinpoly_module(io/polygons USES io/gdal
                PRIVATE GDAL::GDAL GEOS::geos_c PROJ::proj)
 pinpoly_module(io/laz USES geometry support PRIVATE laszip)
+# The coder's state is scalar, and packing it into vectors costs more than it saves.
+target_compile_options(pinpoly_io_laz PRIVATE -fno-tree-slp-vectorize)
 pinpoly_module(octree USES io/file io/laz PRIVATE hwy::hwy_contrib)
 pinpoly_module(io/table USES io/crs io/points PUBLIC Arrow::arrow_shared
                PRIVATE nlohmann_json::nlohmann_json)

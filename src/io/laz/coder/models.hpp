@@ -81,6 +81,12 @@ struct SymbolModel {
       found = Team::template count_up_to<32>(starts + 1, position);
       if (found < 32) return found;
     }
+    if constexpr (Most == 33 && Team::kLanes == 1) {
+      // These are bands of differences, which seldom take more than 15 bits.
+      found = Team::template count_up_to<16>(starts + 1, position);
+      if (found < 16) [[likely]]
+        return found;
+    }
     if constexpr (kGrouped) {
       const uint32_t group = Team::template count_up_to<32>(group_ends, position);
       found = (group < kPadded / kGroup - 1 ? group : kPadded / kGroup - 1) * kGroup;
