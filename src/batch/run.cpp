@@ -162,6 +162,9 @@ void Run::execute(const std::function<void()>& attempt) {
     } catch (const OtherColumns&) {
       if (std::exchange(joins_text, true)) throw;
       explain("starting again with the text as tables, as the inputs' columns differ");
+    } catch (const WrongTypes& error) {
+      knows_types_differ_ = true;
+      explain(fmt::format("starting again: {}", error.what()));
     } catch (const GpuError& error) {
       if (!can_restart() || !backends.give_up(error)) throw;
     }
@@ -286,6 +289,7 @@ bool Run::survey(Consumer& consumer) {
     merging = !per_input && report.files.size() > 1;
     // A single input's output is refused before the input is read, which may take long.
     if (needs.output && !batch) create_output(needs.output(report.files.front()));
+    may_guess_types = !batch && !options.dry_run && !writes_to_pipe() && !knows_types_differ_;
     pinpoly::survey(*this, pending, needs, [&](JobFile& file) {
       if (per_input) skip_if_current(file);
     });

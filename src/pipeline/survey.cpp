@@ -42,9 +42,12 @@ OpenSource open_source(Job& job, JobFile& file, const Needs& needs, const Output
   const bool writes = needs.output != nullptr;
   const bool reprojects = writes && !job.conversion.options.crs.empty();
   Warnings& warnings = job.warnings_for(file);
+  // A wrong guess is found only if every row is written. Other formats warn of some types.
+  const bool guesses = job.may_guess_types && writes && needs.rows == RowSelection::all &&
+                       !output.format->lidar && !output.format->layers && !output.format->text;
   OpenSource opened = open_with_keys(
       file, {&job.settings.read, &warnings, writes ? &output : nullptr, needs.rows,
-             writes && job.merging, reprojects || needs.changes_rows, job.joins_text});
+             writes && job.merging, reprojects || needs.changes_rows, job.joins_text, guesses});
   if (!reprojects) return opened;
   const SourceInfo& info = opened.source->info();
   job.conversion.route(info.crs, info.name);

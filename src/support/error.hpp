@@ -47,6 +47,13 @@ class OtherColumns : public Unmergeable {
   using Unmergeable::Unmergeable;
 };
 
+/// A value does not fit the type that its column's first rows suggested.
+class WrongTypes : public Error {
+ public:
+  explicit WrongTypes(std::string_view file)
+      : Error("{}: a column's type changes after its first rows", file) {}
+};
+
 /// The inputs together exceed a stated limit, so no single one of them is at fault.
 class OverLimit : public Error {
  public:

@@ -167,6 +167,30 @@ def test_fields_keep_their_types_and_nulls(pinpoly):
         assert (out[name].type, out[name].to_pylist()) == (array.type, [*array.to_pylist(), None])
 
 
+@pytest.mark.parametrize(
+    ("usual", "late", "kind"),
+    [
+        ("7", "8", pa.int64()),
+        ("7", "8.5", pa.float64()),
+        ("7", "007", pa.string()),
+        ("7", "+7", pa.string()),
+        ("7", "9" * 20, pa.string()),
+        ("7.5", "8", pa.float64()),
+        ("7.5", "n/a", pa.string()),
+        ("7.5", str(2**53 + 1), pa.string()),
+        (str(2**53 + 1), "0.5", pa.string()),
+        ("", "8", pa.int64()),
+    ],
+)
+@pytest.mark.parametrize("out", ["out.parquet", "out/", "-"])
+def test_a_late_row_decides_a_columns_type(pinpoly, usual, late, kind, out):
+    Path("in.csv").write_text("x,y,value\n" + f"1,2,{usual}\n" * 70_000 + f"3,4,{late}\n")
+    done = pinpoly.run("convert", "in.csv", "-o", out, "--format", "parquet")
+    column = pq.read_table(pa.BufferReader(done.stdout) if out == "-" else out)["value"]
+    assert (column.type, len(column)) == (kind, 70_001)
+    assert column[-1] == pa.scalar(late).cast(kind)
+
+
 def test_text_gets_the_types_that_all_its_rows_allow(pinpoly):
     rows = "4,1;52,1;1;1;1;9007199254740993;;é\n" * 70_000 + "4,1;52,1;2;2,5;007;0,5;;\n"
     Path("in.csv").write_text("Stops\nlon;lat;a;b;c;d;e;a\n" + rows, "cp1252")

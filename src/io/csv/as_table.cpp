@@ -23,8 +23,8 @@ struct Seen {
   bool long_integers = false;
   bool any = false;
 
-  void add(std::string_view value, bool decimal_comma) {
-    if (value.empty() || type == Type::text) return;
+  /// `number` is the value as `parse_number` reads it. The value is not empty.
+  void add(std::string_view value, double number) {
     any = true;
     const std::string_view digits = value.substr(value.starts_with('-') ? 1 : 0);
     // As numbers, a postcode would lose its zero and a telephone number its plus.
@@ -33,11 +33,10 @@ struct Seen {
                                     std::isdigit(static_cast<unsigned char>(digits[1])) != 0);
     int64_t integer = 0;
     const auto parsed = std::from_chars(value.begin(), value.end(), integer);
-    if (padded || std::isnan(parse_number(value, decimal_comma)) ||
-        (parsed.ptr == value.end() && parsed.ec != std::errc())) {
+    if (padded || std::isnan(number) || (parsed.ptr == value.end() && parsed.ec != std::errc())) {
       type = Type::text;
     } else if (parsed.ptr != value.end()) {
-      type = Type::real;
+      type = std::max(type, Type::real);
     } else {
       long_integers |= integer > (int64_t{1} << 53) || integer < -(int64_t{1} << 53);
     }
@@ -56,15 +55,15 @@ struct Seen {
 
 class TextTable final : public table::Table {
  public:
-  TextTable(const CsvSource& source, bool typed, CsvSource* second_pass, Warnings& warnings)
+  TextTable(const CsvSource& source, bool typed, TypeSearch search, Warnings& warnings)
       : source_(&source),
         layout_(&source.layout()),
         warnings_(&warnings),
         types_(layout_->columns.size(), Type::text) {
     const std::string& name = source.info().name;
     const CoordColumns& coords = layout_->coords;
-    if (second_pass != nullptr) {
-      find_types(*second_pass);
+    if (search.text != nullptr) {
+      find_types(*search.text, search.may_guess);
     } else if (typed) {
       if (coords.content == Content::numbers) types_[coords.x] = types_[coords.y] = Type::real;
       if (std::ranges::count(types_, Type::text) > 0) {
@@ -143,7 +142,7 @@ class TextTable final : public table::Table {
     }
   }
 
-  void find_types(CsvSource& text) {
+  void find_types(CsvSource& text, bool may_guess) {
     std::vector<Seen> seen(types_.size());
     std::mutex mutex;
     const auto examine = [&](Chunk& chunk) {
@@ -152,13 +151,17 @@ class TextTable final : public table::Table {
       text.decode(rows, points.data());
       std::vector<Seen> own(seen.size());
       for_each_value(rows, [&](size_t column, const std::string& value) {
-        own[column].add(value, layout_->dialect.decimal_comma);
+        if (value.empty() || own[column].type == Type::text) return;
+        own[column].add(value, parse_number(value, layout_->dialect.decimal_comma));
       });
       const std::scoped_lock lock(mutex);
       for (size_t column = 0; column < own.size(); ++column) seen[column].add(own[column]);
     };
     text.plan({.points = table::kBatchRows});
-    for_each_chunk(text, {{false, examine}});
+    if (const auto first = text.make_chunk(); text.claim(*first)) examine(*first);
+    // No single value could show that an empty column is not one of text.
+    guessed_ = may_guess && std::ranges::all_of(seen, &Seen::any);
+    if (!guessed_) for_each_chunk(text, {{false, examine}});
     std::ranges::transform(seen, types_.begin(), &Seen::result);
   }
 
@@ -178,13 +181,19 @@ class TextTable final : public table::Table {
 
   arrow::Status add(arrow::ArrayBuilder& builder, Type type, const std::string& value) const {
     if (value.empty()) return builder.AppendNull();
+    const bool parses = type == Type::real || (guessed_ && type == Type::integer);
+    const double number = parses ? parse_number(value, layout_->dialect.decimal_comma) : 0;
+    if (guessed_ && parses) {
+      Seen seen{type};
+      seen.add(value, number);
+      if (seen.result() != type) throw WrongTypes(description_.name);
+    }
     if (type == Type::integer) {
-      int64_t number = 0;
-      std::from_chars(value.data(), value.data() + value.size(), number);
-      return static_cast<arrow::Int64Builder&>(builder).Append(number);
+      int64_t integer = 0;
+      std::from_chars(value.data(), value.data() + value.size(), integer);
+      return static_cast<arrow::Int64Builder&>(builder).Append(integer);
     }
     if (type == Type::real) {
-      const double number = parse_number(value, layout_->dialect.decimal_comma);
       return std::isnan(number) ? builder.AppendNull()
                                 : static_cast<arrow::DoubleBuilder&>(builder).Append(number);
     }
@@ -202,18 +211,19 @@ class TextTable final : public table::Table {
   const Layout* layout_;
   Warnings* warnings_;
   std::vector<Type> types_;
+  bool guessed_ = false;  ///< The types are those of the first rows, so each value is checked.
   table::Description description_;
 };
 
 }  // namespace
 
-std::unique_ptr<table::Table> text_as_table(const CsvSource& source, CsvSource* second_pass,
+std::unique_ptr<table::Table> text_as_table(const CsvSource& source, TypeSearch search,
                                             Warnings& warnings) {
-  return std::make_unique<TextTable>(source, true, second_pass, warnings);
+  return std::make_unique<TextTable>(source, true, search, warnings);
 }
 
 std::unique_ptr<table::Table> text_as_spelled(const CsvSource& source, Warnings& warnings) {
-  return std::make_unique<TextTable>(source, false, nullptr, warnings);
+  return std::make_unique<TextTable>(source, false, TypeSearch{}, warnings);
 }
 
 }  // namespace pinpoly::csv

@@ -32,7 +32,8 @@ OpenSource open(ReadRequest& request) {
   if (keeps_values && !source->layout().dialect.decimal_comma)
     return {source, text_as_spelled(*source, *request.warnings)};
   const auto second_pass = is_file ? open_text(InputStream(request.path), request) : nullptr;
-  return {source, text_as_table(*source, second_pass.get(), *request.warnings)};
+  return {source,
+          text_as_table(*source, {second_pass.get(), request.may_guess_types}, *request.warnings)};
 }
 
 std::string describe(ReadRequest& request) {

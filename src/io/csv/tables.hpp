@@ -7,9 +7,13 @@
 
 namespace pinpoly::csv {
 
-/// `second_pass` reads the same text again, to find the columns' types before any row is written.
-/// It is null for a pipe.
-std::unique_ptr<table::Table> text_as_table(const CsvSource& source, CsvSource* second_pass,
+/// How the columns' types are found before any row is written.
+struct TypeSearch {
+  CsvSource* text = nullptr;  ///< Reads the same text again. It is null for a pipe.
+  bool may_guess = false;     ///< As `ReadRequest::may_guess_types`.
+};
+
+std::unique_ptr<table::Table> text_as_table(const CsvSource& source, TypeSearch search,
                                             Warnings& warnings);
 
 /// The same with every column as text, so that each value keeps its spelling.

@@ -10,11 +10,16 @@ namespace pinpoly {
 void for_each_chunk(PointSource& source, const std::vector<ChunkStep>& steps) {
   std::mutex mutex;
   std::map<size_t, std::unique_ptr<Chunk>> chunks;
+  std::vector<std::unique_ptr<Chunk>> used;  // They keep their memory.
   size_t claimed = 0;
   const auto claim = [&]() -> std::optional<size_t> {
-    std::unique_ptr<Chunk> chunk = source.make_chunk();
+    std::unique_lock lock(mutex);
+    if (used.empty()) used.push_back(source.make_chunk());
+    std::unique_ptr<Chunk> chunk = std::move(used.back());
+    used.pop_back();
+    lock.unlock();
     if (!source.claim(*chunk)) return std::nullopt;
-    const std::scoped_lock lock(mutex);
+    lock.lock();
     chunks.emplace(claimed, std::move(chunk));
     return claimed++;
   };
@@ -23,8 +28,10 @@ void for_each_chunk(PointSource& source, const std::vector<ChunkStep>& steps) {
     const auto entry = chunks.find(token);
     lock.unlock();
     step.run(*entry->second);
+    if (&step != &steps.back()) return token;
+    entry->second->encoded.reset();
     lock.lock();
-    if (&step == &steps.back()) chunks.erase(entry);
+    used.push_back(std::move(chunks.extract(entry).mapped()));
     return token;
   };
   std::vector<PipelineStep> pipeline;

@@ -47,6 +47,8 @@ struct ReadRequest {
   bool merging = false;       ///< Other inputs go to the same output.
   bool changes_rows = false;  ///< The output cannot take a table's rows as the bytes that they are.
   bool adds_columns = false;  ///< Nor can it then, but no value changes.
+  /// The types of the first rows may stand for all. A later row that differs throws WrongTypes.
+  bool may_guess_types = false;
   // Input::open fills in the rest.
   std::string path;
   std::optional<InputStream> stream;  ///< For a format that is read in order.
