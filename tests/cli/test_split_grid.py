@@ -113,6 +113,7 @@ def test_thousands_of_tiles_with_few_descriptors(pinpoly, source, out):
         ("--grid 10 -o {x}.csv", 2, "needs {x} and {y}"),
         ("--grid 10 -o {x}_{y}_{name}.csv", 2, "--polygons is required"),
         ("--grid 10 --margin 11 -o ./", 2, "wider"),
+        ("--grid 10 --margin 11 -o ./ --dry-run", 2, "wider"),
         ("--margin 1 -o ./", 2, "--grid"),
         ("-o ./", 2, "--grid"),
         ("--grid 1 -o {x}{y}.csv", 1, "two squares"),

@@ -89,11 +89,13 @@ std::vector<std::string> SplitFiles::write(bool keep_empty, size_t at_once) {
   std::vector<std::string> paths;
   for (size_t output = 0; output < output_.paths.size(); ++output) {
     // A file from an earlier run must not keep points that are no longer its own.
-    const bool has_points = has_grid() ? has_own_points_[output] : spool_.has_rows(output);
+    const bool has_points = has_grid() ? has_own_points_[output] : spool_.rows(output) > 0;
     if (!has_points && !keep_empty && !status_of(output_.paths[output])) continue;
     wanted.push_back(output);
     paths.push_back(output_.paths[output]);
   }
+  // The largest go first, so that no thread is left with one at the end.
+  std::ranges::stable_sort(wanted, std::greater(), [&](size_t one) { return spool_.rows(one); });
   std::atomic<size_t> next{0};
   isolated_for(at_once, [&](size_t) {
     for (size_t i = next++; i < wanted.size(); i = next++)

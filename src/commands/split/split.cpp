@@ -12,6 +12,7 @@ namespace {
 
 /// Few, because GDAL opens several files for one output.
 constexpr size_t kMostOpenOutputs = 32;
+constexpr const char* kWideMargin = "--margin is wider than the squares of --grid";
 
 /// Whether {input} stands for the input, and not for an attribute of that name.
 bool names_each_input(const NameTemplate& pattern, LayerQuery query) {
@@ -141,7 +142,7 @@ class Split final : public Consumer {
       unit.metres = crs ? crs->metres_per_unit() : 1;
     }
     const SplitGrid grid{options_.grid.in(unit), options_.margin.in(unit)};
-    require_usage(grid.margin <= grid.size, "--margin is wider than the squares of --grid");
+    require_usage(grid.margin <= grid.size, kWideMargin);
     return grid;
   }
 
@@ -176,6 +177,8 @@ void SplitOptions::validate() {
   require_usage(grid.value > 0 || !polygons.query.path.empty(),
                 "--polygons is required\n  Name a file or give WKT with -p, or split by squares "
                 "with --grid.");
+  if (grid.unit.has_value() == margin.unit.has_value())
+    require_usage(margin.in({}) <= grid.in({}), kWideMargin);
   const NameTemplate pattern(output, grid.value > 0);
   RunOptions::validate(pattern.for_input("").names_polygons() || !columns.id.empty());
   outputs = Outputs::many;

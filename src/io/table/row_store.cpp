@@ -75,6 +75,24 @@ class UnifiedDictionary {
   Array values_;
 };
 
+/// Arrow copies on one thread. Plain numbers, which most large tables hold, are copied on all.
+Array concatenated(const arrow::ArrayVector& parts, Checker check) {
+  const Type& type = parts.front()->type();
+  if (!arrow::is_numeric(type->id()) ||
+      std::ranges::any_of(parts, [](const Array& part) { return part->null_count() > 0; }))
+    return check(arrow::Concatenate(parts));
+  std::vector<int64_t> starts{0};
+  for (const Array& part : parts) starts.push_back(starts.back() + part->length());
+  const int64_t width = type->byte_width();
+  const std::shared_ptr<arrow::Buffer> values = check(arrow::AllocateBuffer(starts.back() * width));
+  parallel_for(parts.size(), [&](size_t i) {
+    const arrow::ArrayData& part = *parts[i]->data();
+    std::copy_n(part.GetValues<uint8_t>(1, part.offset * width), part.length * width,
+                values->mutable_data() + starts[i] * width);
+  });
+  return arrow::MakeArray(arrow::ArrayData::Make(type, starts.back(), {nullptr, values}, 0));
+}
+
 class BatchStore final : public RowStore {
  public:
   BatchStore(const Rows& rows, bool has_margins, WriteTable write)
@@ -131,7 +149,7 @@ class BatchStore final : public RowStore {
     isolated_for(columns.size(), [&](size_t i) {
       arrow::ArrayVector parts;
       for (const Batch& batch : held_) parts.push_back(batch->column(static_cast<int>(i)));
-      columns[i] = check()(arrow::Concatenate(parts));
+      columns[i] = concatenated(parts, check());
     });
     held_ = {cast_to(held_schema_, std::move(columns), check())};
   }
