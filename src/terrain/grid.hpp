@@ -20,13 +20,17 @@ class Grid {
       : blank_(blank), blocks_(sizeof(T), budget, [blank](CellIndex, uint8_t* bytes) {
           std::fill_n(reinterpret_cast<T*>(bytes), kSide * kSide, blank);
         }) {}
-  /// A grid that reads the cells of `extent` on demand, by calling `load` for each block.
+  /// A grid that reads the cells of `extent` on demand, by calling `load` for each block, on one
+  /// thread at a time.
   Grid(T blank, size_t budget, const Window& extent, Load load)
       : blank_(blank),
         loadable_(extent),
-        blocks_(sizeof(T), budget, [load = std::move(load)](CellIndex key, uint8_t* bytes) {
-          load(Window::of(key, kSide), reinterpret_cast<T*>(bytes));
-        }) {}
+        blocks_(sizeof(T), budget,
+                [load = std::move(load), mutex = std::make_shared<std::mutex>()](CellIndex key,
+                                                                                 uint8_t* bytes) {
+                  const std::scoped_lock lock(*mutex);
+                  load(Window::of(key, kSide), reinterpret_cast<T*>(bytes));
+                }) {}
 
   /// Reads cells, for one thread. It keeps the blocks of the last cells, since the next cell is
   /// usually near. No thread may be writing to the grid.
@@ -35,14 +39,16 @@ class Grid {
     explicit Cursor(Grid& grid) noexcept : grid_(&grid) {}
 
     T read(CellIndex cell) {
-      // The four blocks around any corner have different places.
-      Open& open = open_[((cell.x & kSide) + 2 * (cell.y & kSide)) / kSide];
-      if (!open.window.holds(cell)) {
-        open.window = Window::of(cell.over(kSide), kSide);
-        open.block =
-            grid_->blocks_.open(cell.over(kSide), !open.window.within(grid_->loadable_).empty());
-      }
-      return open.block ? cells_of(*open.block)[place_of(cell)] : grid_->blank_;
+      const T* found = find(cell);
+      return found != nullptr ? *found : grid_->blank_;
+    }
+    /// Two rows of two cells.
+    std::array<T, 4> read_square(CellIndex first) {
+      const auto [x, y] = first;
+      const bool in_one_block = (x + 1) % kSide != 0 && (y + 1) % kSide != 0;
+      if (const T* at = in_one_block ? find(first) : nullptr)
+        return {at[0], at[1], at[kSide], at[kSide + 1]};
+      return {read(first), read({x + 1, y}), read({x, y + 1}), read({x + 1, y + 1})};
     }
 
    private:
@@ -50,6 +56,17 @@ class Grid {
       Window window;
       std::shared_ptr<BlockCache::Block> block;
     };
+
+    const T* find(CellIndex cell) {
+      // The four blocks around any corner have different places.
+      Open& open = open_[((cell.x & kSide) + 2 * (cell.y & kSide)) / kSide];
+      if (!open.window.holds(cell)) replace(open, cell.over(kSide));
+      return open.block ? cells_of(*open.block) + place_of(cell) : nullptr;
+    }
+    PINPOLY_NOINLINE void replace(Open& open, CellIndex key) {
+      open.window = Window::of(key, kSide);
+      open.block = grid_->blocks_.open(key, !open.window.within(grid_->loadable_).empty());
+    }
 
     Grid* grid_;
     std::array<Open, 4> open_;
