@@ -1,9 +1,12 @@
 // The executor of terrain/iteration.hpp on a GPU. Kernels, copies and allocations are all queued on
 // one stream. docs/cuda.md explains the design.
+#include <mutex>
+
 #include "cuda/grid_solver.hpp"
 #include "cuda/stencil_kernel.hpp"
 #include "cuda/stream_clock.hpp"
 #include "terrain/draping.hpp"
+#include "terrain/estimating.hpp"
 
 namespace pinpoly::cuda {
 namespace {
@@ -147,9 +150,15 @@ class GridSolver final : public terrain::Solver {
     select_device(device_);
     return terrain::relax(executor_, grid);
   }
+  void estimate(const terrain::Centroids& centroids, Plane<double> heights) override {
+    const std::scoped_lock lock(mutex_);
+    select_device(device_);
+    terrain::estimate(executor_, centroids, heights);
+  }
 
  private:
   int device_;
+  std::mutex mutex_;
   GpuExecutor executor_;
 };
 

@@ -36,6 +36,6 @@ struct PointSum {
 
 /// Sets the height of each wanted cell that has ground points in it, beside it or on all sides, and
 /// marks the cell as known.
-void estimate_centres(Grid<PointSum>& sums, HeightGrid& grid);
+void estimate_centres(Grid<PointSum>& sums, HeightGrid& grid, const SolverFor& solver_for);
 
 }  // namespace pinpoly::terrain

@@ -5,6 +5,7 @@
 #include "support/bytes.hpp"
 #include "support/threads.hpp"
 #include "terrain/draping.hpp"
+#include "terrain/estimating.hpp"
 
 // With tree-sink, GCC moves a ternary's arithmetic into a branch, and cannot vectorise the loop.
 #if defined(__x86_64__) && !defined(__clang__) && \
@@ -27,16 +28,25 @@ PINPOLY_SIMD_CLONES bool step_row(const Rule rule, Plane<Value> from, Value* __r
   const Value* after = &from.near(0, y + 1);
   const int last = from.size.width - 1;
   int moved = 0;
-  const auto step = [&](int x, int left, int right) {
-    const auto input = rule.input(x, y);
+  const auto step = [&](int64_t x, int64_t left, int64_t right, Rule::Input input) {
     const Value next =
         rule.next(input, {row[x], row[left], row[right], before[x], after[x]}, onto[x]);
     moved |= rule.moved(input, row[x], onto[x], next) ? 1 : 0;
     onto[x] = next;
   };
-  step(0, 0, std::min(1, last));
-  for (int x = 1; x < last; ++x) step(x, x - 1, x + 1);
-  if (last > 0) step(last, last - 1, last);
+  step(0, 0, std::min(1, last), rule.input(0, y));
+  int x = 1;
+  if constexpr (requires { typename Rule::Run; }) {
+    for (; x + Rule::Run::kCells <= last; x += Rule::Run::kCells) {
+      const auto run = rule.run(x, y);
+      if (run.is_fixed()) continue;
+#pragma GCC unroll 1
+      for (int64_t i = 0; i < Rule::Run::kCells; ++i)
+        step(x + i, x + i - 1, x + i + 1, run.input(i));
+    }
+  }
+  for (; x < last; ++x) step(x, x - 1, x + 1, rule.input(x, y));
+  if (last > 0) step(last, last - 1, last, rule.input(last, y));
   return moved != 0;
 }
 
@@ -110,6 +120,10 @@ class CpuSolver final : public Solver {
   Progress relax(const RedBlack& grid) override {
     CpuExecutor executor;
     return terrain::relax(executor, grid);
+  }
+  void estimate(const Centroids& centroids, Plane<double> heights) override {
+    CpuExecutor executor;
+    terrain::estimate(executor, centroids, heights);
   }
 };
 

@@ -114,13 +114,17 @@ void GroundModel::find_ground(std::span<const IntPoint> points, const Scaling& s
     if (!is_on_grid(place) || std::isnan(heights[i])) continue;
     double above = heights[i] * frame_.metres_per_height;
     double allowance = 0;
-    for_each_corner(place, [&](CellIndex cell, double weight) {
-      const terrain::GroundCell ground = cursor.read(cell);
+    const std::array corners = cursor.read_square(first_corner(place));
+    size_t corner = 0;
+    for_each_corner(place, [&](CellIndex /*cell*/, double weight) {
+      const terrain::GroundCell ground = corners[corner++];
       above -= weight * ground.height;
       allowance += weight * ground.allowance;
     });
+    // A branch here could not be predicted.
     is_ground[i] =
-        above <= allowance && -above <= std::max(allowance + kDitchMetres, 3 * allowance) ? 1 : 0;
+        static_cast<uint8_t>(above <= allowance) &
+        static_cast<uint8_t>(-above <= std::max(allowance + kDitchMetres, 3 * allowance));
   }
 }
 

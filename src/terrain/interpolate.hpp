@@ -22,10 +22,15 @@ PINPOLY_HOST_DEVICE inline CellIndex cell_at(Point place) noexcept {
   return {down(place.x), down(place.y)};
 }
 
-/// Calls `add(cell, weight)` with the bilinear weights of the four cells around a position.
+/// The least of the four cells whose centres lie around a position.
+PINPOLY_INLINE CellIndex first_corner(Point place) noexcept {
+  return cell_at({place.x - 0.5, place.y - 0.5});
+}
+
+/// Calls `add(cell, weight)` with the bilinear weights of those four cells, row by row.
 template <class Add>
 PINPOLY_INLINE void for_each_corner(Point place, Add add) {
-  const CellIndex first = cell_at({place.x - 0.5, place.y - 0.5});
+  const CellIndex first = first_corner(place);
   const double u = place.x - 0.5 - static_cast<double>(first.x);
   const double v = place.y - 0.5 - static_cast<double>(first.y);
   add(first, (1 - u) * (1 - v));

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <cmath>
+#include <cstring>
 
 #include "terrain/plane.hpp"
 
@@ -85,8 +86,20 @@ struct Spreading {
 struct Relaxation {
   using Value = double;
   struct Input {
-    uint8_t neighbours;
+    int32_t neighbours;
     bool to_the_right;  ///< Whether the row's second neighbour is at x + 1 in the other plane.
+  };
+  /// Eight cells of a row. Most cells of a terrain are not holes, so the CPU skips most runs.
+  struct Run {
+    static constexpr int kCells = 8;
+
+    uint64_t neighbours;  ///< A byte for each cell.
+    bool to_the_right;
+
+    bool is_fixed() const noexcept { return neighbours == 0; }
+    Input input(int64_t i) const noexcept {
+      return {static_cast<int32_t>(neighbours >> 8 * i & 255), to_the_right};
+    }
   };
 
   Plane<uint8_t> neighbours;
@@ -96,6 +109,12 @@ struct Relaxation {
 
   PINPOLY_INLINE Input input(int x, int y) const noexcept {
     return {neighbours(x, y), ((y + colour) & 1) != 0};
+  }
+
+  Run run(int x, int y) const noexcept {
+    Run all{0, input(x, y).to_the_right};
+    std::memcpy(&all.neighbours, &neighbours(x, y), Run::kCells);
+    return all;
   }
 
   PINPOLY_INLINE double next(Input own, Stencil<double> other, double height) const noexcept {

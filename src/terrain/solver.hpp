@@ -44,7 +44,25 @@ struct RedBlack {
   int most_sweeps;
 };
 
-/// Runs the two solvers on grids in host memory. Every implementation gives the same bits.
+/// The mean of one cell's ground points. It lies on any plane that they lie on.
+struct Centroid {
+  double x = 0;  ///< In cells, from the cell's centre.
+  double y = 0;
+  double z = 0;
+  double count = 0;
+};
+
+/// The centroids of a window, with a margin on all sides.
+struct Centroids {
+  static constexpr int kMargin = 16;
+
+  Plane<Centroid> cells;
+  /// A summed-area table of the cells that have a centroid. It has one more row and column.
+  Plane<int> before;
+  Plane<uint8_t> wanted;  ///< Zero for a cell that is to get no height.
+};
+
+/// Runs the solvers on grids in host memory. Every implementation gives the same bits.
 class Solver : public Interface {
  public:
   /// `lowest` has each cell's lowest point, or kGap. At least one cell has a point.
@@ -52,6 +70,9 @@ class Solver : public Interface {
                          Plane<GroundCell> ground) = 0;
   /// Solves in place, starting from the grid's heights.
   virtual Progress relax(const RedBlack& grid) = 0;
+  /// Gives each cell within the margin the height at its centre, or NaN if it is a gap. Several
+  /// threads may call this at once.
+  virtual void estimate(const Centroids& centroids, Plane<double> heights) = 0;
 };
 
 std::unique_ptr<Solver> make_cpu_solver();

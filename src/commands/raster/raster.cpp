@@ -6,6 +6,7 @@
 #include "io/points/parse.hpp"
 #include "stats/numbering.hpp"
 #include "support/text.hpp"
+#include "terrain/recent_cells.hpp"
 
 namespace pinpoly {
 namespace {
@@ -27,26 +28,6 @@ Measures measures_of(const RasterOptions& options) {
 
 struct MarkSeen {
   void operator()(uint8_t& marks, uint8_t more) const noexcept { marks |= more; }
-};
-
-/// Remembers where recent cells are in a list, so that most cells are listed once.
-class RecentCells {
- public:
-  /// Returns the cell's position in the list, to which it may have to be added.
-  uint32_t find(CellIndex cell, std::vector<CellIndex>& cells) {
-    uint32_t& position = positions_[static_cast<uint64_t>(cell.x + kStep * cell.y) % kSize];
-    if (position >= cells.size() || cells[position] != cell) {
-      position = static_cast<uint32_t>(cells.size());
-      cells.push_back(cell);
-    }
-    return position;
-  }
-
- private:
-  static constexpr size_t kSize = 8192;
-  static constexpr int64_t kStep = 3129;  ///< The size over the golden ratio squared spreads rows.
-
-  std::array<uint32_t, kSize> positions_{};
 };
 
 class Rasteriser final : public GridConsumer {
@@ -109,7 +90,7 @@ class Rasteriser final : public GridConsumer {
   void consume(ChunkState& state) override {
     ChunkCells chunk{.of_points = std::vector<uint32_t>(state.count)};
     std::vector<uint32_t> left_out;
-    RecentCells recent;
+    terrain::RecentCells recent;
     for (uint32_t i = 0; i < state.count; ++i) {
       const Point place = frame.place(state.position(i));
       if (state.ids[i] == kNoPolygon || !terrain::is_on_grid(place)) {

@@ -5,6 +5,7 @@
 #include "support/text.hpp"
 #include "support/threads.hpp"
 #include "terrain/centre_heights.hpp"
+#include "terrain/recent_cells.hpp"
 
 namespace pinpoly {
 namespace {
@@ -59,7 +60,9 @@ class HeightSums final : public GridConsumer {
     const double* values = state.column(0);
     const double* classes = fields.size() > 1 && fields[1] ? state.column(1) : nullptr;
     const Window near = limit_ ? limit_->grown(kMargin) : Window{};
-    terrain::Grid<PointSum>::Updates<PointSum::Add> updates;
+    terrain::RecentCells recent;
+    std::vector<CellIndex> cells;
+    std::vector<PointSum> sums;
     for (size_t i = 0; i < count; ++i) {
       const Point place = frame.place(state.position(i));
       if (!terrain::is_on_grid(place) || (limit_ && !near.holds(terrain::cell_at(place)))) continue;
@@ -67,9 +70,12 @@ class HeightSums final : public GridConsumer {
       const bool counts = ground && std::abs(values[i]) < kGreatestHeight;
       if (ground && !counts) ++state.counts.faults["without a usable height, left out"];
       state.counts.matched += counts ? 1 : 0;
-      updates.add(terrain::cell_at(place),
-                  counts ? PointSum::of(place, values[i]) : PointSum{.seen = 1});
+      const uint32_t position = recent.find(terrain::cell_at(place), cells);
+      if (position == sums.size()) sums.push_back({.seen = 1});
+      if (counts) PointSum::Add()(sums[position], PointSum::of(place, values[i]));
     }
+    terrain::Grid<PointSum>::Updates<PointSum::Add> updates;
+    for (size_t i = 0; i < cells.size(); ++i) updates.add(cells[i], sums[i]);
     const uint64_t seen = points_ += count;
     updates.apply(sums_,
                   [&] { terrain::require_dense(sums_.blocks(), seen, state.input->info.name); });
@@ -98,7 +104,7 @@ class HeightSums final : public GridConsumer {
     const auto estimate = [&] {
       if (options_.method == TerrainOptions::Method::mean) return;
       run.callbacks.phase("estimating the heights");
-      run.timed("fit", [&] { estimate_centres(sums_, grid); });
+      run.timed("fit", [&] { estimate_centres(sums_, grid, run.solver_for()); });
     };
     builder_.build(grid, {.layout = layout,
                           .polygons = matcher,
