@@ -132,14 +132,14 @@ def test_rasters_without_polygons(pinpoly, flags):
     compare(pinpoly, "in", None, ("raster", output, "--measure", "top=max(z)", *flags.split()))
 
 
-def test_every_real_file(pinpoly, data):
+@pytest.mark.parametrize("job", [JOBS[0], JOBS[1], JOBS[3], JOBS[6]])
+def test_every_real_file(pinpoly, data, job):
     taken = 0
     for path in sorted(data.rglob("*.laz")):
         with laspy.open(path) as file:
             (left, bottom, _), (right, top, _) = file.header.mins, file.header.maxs
         wedge = f"POLYGON(({left} {bottom},{right} {bottom},{left} {top + 1},{left} {bottom}))"
-        for job in JOBS[0], JOBS[1], JOBS[3], JOBS[6]:
-            report = compare(pinpoly, path, wedge, job, status=None, gpu_does=None)
+        report = compare(pinpoly, path, wedge, job, status=None, gpu_does=None)
         taken += report.get("codec") == "cuda"
     assert taken >= 24  # The others have waveforms, an early coding or no points.
 
