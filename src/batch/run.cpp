@@ -163,7 +163,7 @@ void Run::execute(const std::function<void()>& attempt) {
       if (std::exchange(joins_text, true)) throw;
       explain("starting again with the text as tables, as the inputs' columns differ");
     } catch (const WrongTypes& error) {
-      knows_types_differ_ = true;
+      may_guess_types = false;
       explain(fmt::format("starting again: {}", error.what()));
     } catch (const GpuError& error) {
       if (!can_restart() || !backends.give_up(error)) throw;
@@ -289,7 +289,7 @@ bool Run::survey(Consumer& consumer) {
     merging = !per_input && report.files.size() > 1;
     // A single input's output is refused before the input is read, which may take long.
     if (needs.output && !batch) create_output(needs.output(report.files.front()));
-    may_guess_types = !batch && !options.dry_run && !writes_to_pipe() && !knows_types_differ_;
+    may_guess_types &= !batch && !options.dry_run && !writes_to_pipe();
     pinpoly::survey(*this, pending, needs, [&](JobFile& file) {
       if (per_input) skip_if_current(file);
     });

@@ -82,7 +82,6 @@ class Run : public Job {
   OutputSet run_files_;
   OutputFile* report_file_ = nullptr;
   OutputFile* trace_file_ = nullptr;
-  bool knows_types_differ_ = false;
   std::optional<ResumeLog> log_;
   std::string origin_;  ///< Of the shared output.
   LayerLoader layers_{*this};

@@ -97,7 +97,7 @@ class Job : public Log {
   bool per_input = false;   ///< Each input has an output of its own.
   bool merging = false;     ///< Several inputs' points go to one output.
   bool joins_text = false;  ///< Text with different columns is merged, so it is read as tables.
-  bool may_guess_types = false;  ///< The job can start again after WrongTypes.
+  bool may_guess_types = true;  ///< The job can start again after WrongTypes.
   /// The columns of all merged tables, if they differ.
   std::optional<table::Description> joined;
   /// The first input that opened, if the inputs share an output. The others must agree with it.

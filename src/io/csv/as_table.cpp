@@ -18,6 +18,13 @@ namespace {
 /// Each holds all the values of the one before. Integers beyond 2^53 fit only their own and text.
 enum class Type : uint8_t { integer, real, text };
 
+/// As numbers, a postcode would lose its zero and a telephone number its plus.
+bool is_padded(std::string_view value) noexcept {
+  const std::string_view digits = value.substr(value.starts_with('-') ? 1 : 0);
+  return digits.starts_with('+') || (digits.size() > 1 && digits[0] == '0' &&
+                                     std::isdigit(static_cast<unsigned char>(digits[1])) != 0);
+}
+
 struct Seen {
   Type type = Type::integer;
   bool long_integers = false;
@@ -26,14 +33,10 @@ struct Seen {
   /// `number` is the value as `parse_number` reads it. The value is not empty.
   void add(std::string_view value, double number) {
     any = true;
-    const std::string_view digits = value.substr(value.starts_with('-') ? 1 : 0);
-    // As numbers, a postcode would lose its zero and a telephone number its plus.
-    const bool padded =
-        digits.starts_with('+') || (digits.size() > 1 && digits[0] == '0' &&
-                                    std::isdigit(static_cast<unsigned char>(digits[1])) != 0);
     int64_t integer = 0;
     const auto parsed = std::from_chars(value.begin(), value.end(), integer);
-    if (padded || std::isnan(number) || (parsed.ptr == value.end() && parsed.ec != std::errc())) {
+    if (is_padded(value) || std::isnan(number) ||
+        (parsed.ptr == value.end() && parsed.ec != std::errc())) {
       type = Type::text;
     } else if (parsed.ptr != value.end()) {
       type = std::max(type, Type::real);
@@ -181,19 +184,21 @@ class TextTable final : public table::Table {
 
   arrow::Status add(arrow::ArrayBuilder& builder, Type type, const std::string& value) const {
     if (value.empty()) return builder.AppendNull();
-    const bool parses = type == Type::real || (guessed_ && type == Type::integer);
-    const double number = parses ? parse_number(value, layout_->dialect.decimal_comma) : 0;
-    if (guessed_ && parses) {
-      Seen seen{type};
-      seen.add(value, number);
-      if (seen.result() != type) throw WrongTypes(description_.name);
-    }
     if (type == Type::integer) {
       int64_t integer = 0;
-      std::from_chars(value.data(), value.data() + value.size(), integer);
+      const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), integer);
+      if (guessed_ &&
+          (end != value.data() + value.size() || error != std::errc() || is_padded(value)))
+        throw WrongTypes(description_.name);
       return static_cast<arrow::Int64Builder&>(builder).Append(integer);
     }
     if (type == Type::real) {
+      const double number = parse_number(value, layout_->dialect.decimal_comma);
+      if (guessed_) {
+        Seen seen{type};
+        seen.add(value, number);
+        if (seen.result() != type) throw WrongTypes(description_.name);
+      }
       return std::isnan(number) ? builder.AppendNull()
                                 : static_cast<arrow::DoubleBuilder&>(builder).Append(number);
     }
