@@ -45,10 +45,18 @@ void estimate_window(const Window& window, Grid<PointSum>& sums, HeightGrid& gri
   Patch<int> before = summed_areas(centroids);
   Patch<double> heights(window, 0);
   solver.estimate({centroids.plane(), before.plane(), wanted.plane()}, heights.plane());
-  window.for_each(
-      [&](CellIndex cell) { marks[cell] |= std::isnan(heights[cell]) ? 0 : mark::kKnown; });
-  grid.heights.write(heights, window);
-  grid.marks.write(marks, window);
+  // Writing creates a block, and in a narrow survey most of a window's blocks are not wanted.
+  for (const CellIndex block : window.squares(BlockCache::kSide)) {
+    const Window part = Window::of(block, BlockCache::kSide).within(window);
+    bool any = false;
+    part.for_each([&](CellIndex cell) {
+      any |= wanted[cell] != 0;
+      marks[cell] |= std::isnan(heights[cell]) ? 0 : mark::kKnown;
+    });
+    if (!any) continue;
+    grid.heights.write(heights, part);
+    grid.marks.write(marks, part);
+  }
 }
 
 }  // namespace
