@@ -8,6 +8,14 @@
 namespace pinpoly::cli {
 namespace {
 
+LayerFlags flags_of(const std::string& layer) {
+  return [layer](std::string_view option) {
+    if (option == "polygons-crs") option = "crs";
+    if (option == "polygons-encoding") option = "encoding";
+    return fmt::format("--{}.{}", layer, option);
+  };
+}
+
 /// `words` are the layer's flags without its name.
 void parse_layer(LayerOptions& layer, std::vector<std::string> words) {
   CLI::App app;
@@ -15,6 +23,7 @@ void parse_layer(LayerOptions& layer, std::vector<std::string> words) {
   add_shape_flags(app, layer);
   add_text(app, "--crs", layer.query.crs, "", "");
   add_text(app, "--encoding", layer.query.encoding, "", "");
+  add_text(app, "--polygons-geometry", layer.query.geometry, "", "");
   add_enum(app, "--overlap", {"first", "last", "smallest"}, layer.match.overlap, "");
   auto* x = add_text(app, "--x", layer.columns.x, "", "");
   auto* y = add_text(app, "--y", layer.columns.y, "", "")->needs(x);
@@ -25,7 +34,7 @@ void parse_layer(LayerOptions& layer, std::vector<std::string> words) {
   for (const std::string& word : words) {
     const std::string name = word.substr(2, word.find('=') - 2);
     if (std::ranges::count(names, name) == 0)
-      throw UsageError("{} is no flag\n  {}A layer's flags are {}.", layer.flag(name),
+      throw UsageError("--{}.{} is no flag\n  {}A layer's flags are {}.", layer.name, name,
                        suggestion(name, names), listed(names));
   }
   std::ranges::reverse(words);
@@ -110,7 +119,7 @@ std::vector<LayerOptions> named_layers(const CLI::App& command) {
           "-p.",
           name);
     layers.push_back({.name = names.emplace_back(name),
-                      .query = {.path = given.substr(name.size() + 1), .flag = {name}}});
+                      .query = {.path = given.substr(name.size() + 1), .flag = flags_of(name)}});
   }
   require_usage(layers.size() < expr::Graph::kMostLayers, "--with adds at most 31 layers");
   for (const std::string& given : command.get_option(kLayerFlag)->results()) {

@@ -79,6 +79,12 @@ arrays::Options options_of(const IndexArguments& given) {
   return options;
 }
 
+std::string keyword_for(std::string_view option) {
+  std::string keyword(option);
+  std::ranges::replace(keyword, '-', '_');
+  return keyword + '=';
+}
+
 PolygonLayer layer_of(const IndexArguments& given, const MatchOptions& match, Warnings& warnings) {
   const ByteView bytes(given.bytes, given.size);
   if (*given.path == '\0' && given.starts == nullptr) return arrays::load_layer(bytes);
@@ -89,7 +95,7 @@ PolygonLayer layer_of(const IndexArguments& given, const MatchOptions& match, Wa
                    .geometry = given.polygons_geometry,
                    .name = is_polygon_text(given.path) ? "the polygons' text" : given.name,
                    .takes_paths = match.gives_reach(),
-                   .layer_flag = "layer="};
+                   .flag = keyword_for};
   std::vector<ByteView> shapes(given.shapes);
   for (size_t i = 0; i < shapes.size(); ++i)
     shapes[i] = bytes.subspan(given.starts[i], given.starts[i + 1] - given.starts[i]);

@@ -13,6 +13,11 @@ constexpr const char* kTerrainExamples = R"(Examples:
   Fill the holes in a raster, within a boundary:
     pinpoly terrain holes.tif -p county.gpkg -o filled.tif)";
 
+std::string water_flag(std::string_view option) {
+  if (option == "buffer" || option == "nearest") return "";
+  return fmt::format("--flatten-{}", option.substr(option.find('-') + 1));
+}
+
 void add_terrain_flags(CLI::App& command, TerrainOptions& options) {
   add_grid_flags(command, options);
   add_enum(command, "--method", {"kriging", "mean"}, options.method,
@@ -28,9 +33,16 @@ void add_terrain_flags(CLI::App& command, TerrainOptions& options) {
   add_text(command, "--flatten-from", options.level_from, "FIELD",
            "The attribute with each polygon's level, in the terrain's unit")
       ->needs(flatten);
-  add_text(command, "--flatten-layer", options.water.layer, "NAME",
-           "The layer of that file, if it has several")
-      ->needs(flatten);
+  LayerQuery& water = options.water;
+  water.flag = water_flag;
+  const auto add = [&](const char* option, std::string& value, const char* kind, const char* help) {
+    add_text(command, water_flag(option).c_str(), value, kind, help)->needs(flatten);
+  };
+  add("layer", water.layer, "NAME", "The layer of that file, if it has several");
+  add("where", water.where, "SQL", "Flatten only the polygons that meet this condition");
+  add("polygons-crs", water.crs, "CRS", "Supply or override that file's CRS");
+  add("polygons-geometry", water.geometry, "COLUMN", "Its column of WKT or WKB");
+  add("polygons-encoding", water.encoding, "NAME", "The code page of its text");
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ void handle_antimeridian(PolygonLayer& layer, bool wrap, Warnings& warnings) {
   if (wrap) {
     if (!could_be_degrees(layer.polygons.bounds())) {
       throw Error("{}: --wrap-longitude is for degrees, but it covers {}\n  Name its CRS with {}.",
-                  layer.path, describe(layer.polygons.bounds()), layer.flag("crs"));
+                  layer.path, describe(layer.polygons.bounds()), layer.flag("polygons-crs"));
     }
     layer.polygons = unwrapped(layer.polygons);
     return;
@@ -70,7 +70,7 @@ void CrsMapping::choose_transformation(bool wrap_longitude, Log& log) {
           "correct this.",
           layer.crs ? group_.name : layer.path, layer.crs ? group_.crs_lack : layer.crs_lack,
           layer.crs ? layer.path : group_.name, describe(layer.crs ? layer.crs : group_.crs),
-          layer.crs ? "--points-crs" : layer.flag("crs"));
+          layer.crs ? "--points-crs" : layer.flag("polygons-crs"));
     }
     return;
   }
@@ -118,21 +118,21 @@ CrsWarnings CrsMapping::apply(void* points, size_t count, const PointCoding& sou
   return counts;
 }
 
-const char* CrsMapping::likely_cause(const Box& extent) const {
+std::string CrsMapping::likely_cause(const Box& extent) const {
   if (extent.empty()) return "No row has usable coordinates. Check --x and --y.";
   if (group_.crs && group_.crs->geographic() && !could_be_degrees(extent)) {
     return "The points are not longitude and latitude. Check --x and --y, or name their CRS with "
            "--points-crs.";
   }
   if (layer_->crs && layer_->crs->geographic() && !could_be_degrees(layer_->extent)) {
-    return "The polygons are not in degrees, as their CRS says. Name the right one with "
-           "--polygons-crs.";
+    return "The polygons are not in degrees, as their CRS says. Name the right one with " +
+           layer_->flag("polygons-crs") + ".";
   }
   const Box bounds = layer_->paths.empty() ? polygons().bounds() : layer_->extent;
   if (!moves_points() && extent.meets(bounds))
     return "The extents overlap, so the points may simply miss every polygon.";
-  return "They cover different places, or a CRS is wrong or missing: see --points-crs and "
-         "--polygons-crs.";
+  return "They cover different places, or a CRS is wrong or missing: see --points-crs and " +
+         layer_->flag("polygons-crs") + ".";
 }
 
 std::string CrsMapping::no_match_text(const std::string& name, const Box& extent,

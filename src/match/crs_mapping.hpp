@@ -70,7 +70,7 @@ class CrsMapping {
 
  private:
   void choose_transformation(bool wrap_longitude, Log& log);
-  const char* likely_cause(const Box& extent) const;
+  std::string likely_cause(const Box& extent) const;
 
   const PolygonLayer* layer_;
   PointGroup group_;

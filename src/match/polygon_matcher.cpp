@@ -41,7 +41,7 @@ void warn_of_units(const PolygonLayer& layer, const std::optional<Crs>& crs, War
     warnings.add(
         "{}: neither it nor the points have a CRS that can be used, so one unit is taken for a "
         "metre\n  Name the CRS with {}.",
-        layer.path, layer.flag("crs"));
+        layer.path, layer.flag("polygons-crs"));
     return;
   }
   Box bounds = layer.polygons.bounds();

@@ -90,11 +90,11 @@ Binding::Binding(const Selection& selection, const Request& request, PointSource
     if (choice.empty()) continue;
     const auto column = [&](const std::string& name, const char* word) {
       const bool one = !choice.geometry.empty();
-      const size_t field =
-          find_column(one ? choice.geometry : name, layer.flag(one ? "geometry" : word), all, file);
+      const size_t field = find_column(one ? choice.geometry : name,
+                                       layer.query.flag(one ? "geometry" : word), all, file);
       if (!one && (is_time(all[field].type) || all[field].type == ValueType::other))
         throw Error("{}: column '{}' holds no coordinate, which {} needs", file, all[field].name,
-                    layer.flag(word));
+                    layer.query.flag(word));
       own_source.need(field);
       return field;
     };

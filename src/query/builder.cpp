@@ -223,7 +223,7 @@ Term QueryBuilder::resolve(const expr::Expression& name, expr::Wish wish) {
     if (name.name == "inside") return compiler_.present(shape_in(layer, name.place));
     if (!own.match.nearest)
       name.place.refuse("a distance needs a limit",
-                        fmt::format("Give it with {} METRES.", own.flag("nearest")));
+                        fmt::format("Give it with {} METRES.", own.query.flag("nearest")));
     return compiler_.apply(Op::distance, ValueType::real, shape_in(layer, name.place));
   }
   if (!is_height_above_terrain(name.field, selection_) || set_.contains("hag"))

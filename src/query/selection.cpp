@@ -78,7 +78,8 @@ Selection::Selection(FilterOptions own_options, const std::vector<LayerOptions>&
     : options(std::move(own_options)), filter(filter_of_flags(options)) {
   for (const LayerOptions& layer : own_layers) {
     layers.push_back({layer});
-    if (!layer.test.empty()) layers.back().condition = expr::parse(layer.flag("match"), layer.test);
+    if (!layer.test.empty())
+      layers.back().condition = expr::parse(layer.query.flag("match"), layer.test);
   }
   Layer& polygons = layers.front();
   if (!options.terrain.empty()) {

@@ -41,9 +41,6 @@ struct LayerOptions {
   std::string test;         ///< The condition of `--match`.
   ColumnChoice columns;     ///< Empty for the points' own coordinates.
   bool only_areas = false;  ///< The command cannot use lines and points.
-
-  /// The flag as this layer has it: "--match" or "--roofs.match".
-  std::string flag(std::string_view word) const { return query.flag(word); }
 };
 
 /// Attributes that are made from the others of `-p`'s layer, by name.

@@ -136,6 +136,23 @@ def test_mistakes_name_their_cause(pinpoly):
     assert not Path("out.tif").exists()
 
 
+def test_water_from_a_plain_table(pinpoly):
+    save_land(LAKE)
+    pond = shapely.Point(40, 60).buffer(9)
+    shapes = geopandas.GeoSeries([LAKE, pond], crs=32631).translate(*CORNER).to_crs(4326)
+    table = shapes.to_wkt(rounding_precision=-1).to_frame("outline")
+    table.assign(kind=["озеро", "пруд"], level=102).to_csv("water.csv", encoding="cp1251")
+    words = ("in.laz", "-o", "out.tif", "--flatten", "water.csv")
+    errors = pinpoly.run("terrain", *words, status=1).errors
+    assert "--flatten-geometry 'outline', and --flatten-crs" in errors
+    flags = "--flatten-geometry outline --flatten-crs EPSG:4326 --flatten-encoding CP1251"
+    flags += " --flatten-from level --flatten-where field_1='0'"
+    _, heights, x, y = flatten(pinpoly, "water.csv", *flags.split())
+    assert set(heights[shapely.contains_xy(LAKE, x, y)]) == {102}
+    dry = shapely.contains_xy(pond, x, y)
+    np.testing.assert_allclose(heights[dry], slope(x, y)[dry], atol=0.01)
+
+
 def test_resume_sees_a_change_to_the_water(pinpoly):
     save_land(LAKE)
     states = []

@@ -178,6 +178,54 @@ def test_standard_input_as_a_table_empty_or_twice(pinpoly):
     pinpoly.refuses("-", "-", "new.csv", saying="named twice", status=2, input=b"")
 
 
+LISTS = {
+    "wkt": "\n".join(shapely.to_wkt(SQUARES)),
+    "ewkt, from Notepad": "\ufeff" + "".join(f"SRID=4326;{one.wkt}\r\n" for one in SQUARES),
+    "folded": "\n\n".join(shapely.to_wkt(SQUARES)).replace(", ", ",\n  "),
+    "on one line": " ".join(shapely.to_wkt(SQUARES)).lower(),
+    "hex": "\r\n".join(shapely.to_wkb(shapely.set_srid(SQUARES, 4326), True, include_srid=True)),
+    "bytea": "".join(f"\\x{one.wkb.hex()}\n" for one in SQUARES),
+}
+
+
+@pytest.mark.parametrize("form", LISTS)
+@pytest.mark.parametrize("source", ["-", "zones.wkt"])
+def test_a_list_of_shapes(pinpoly, form, source):
+    text = LISTS[form].encode()
+    Path("zones.wkt").write_bytes(text)
+    crs = () if form.startswith(("ewkt", "hex")) else ("--polygons-crs", "EPSG:4326")
+    pinpoly.classify("in.csv", source, "out.csv", "--strict", *crs, input=text)
+    assert found() == [0, 1, 2]
+
+
+def test_a_list_of_shapes_with_faults(pinpoly):
+    for text, saying in [
+        (LISTS["wkt"][:-9], "feature 2: its value in 'shape' is not whole"),
+        (LISTS["hex"][:-8], "feature 2: its value in 'shape' is not whole"),
+        (LISTS["wkt"] + "|name", "feature 3: its value in 'shape' is not whole"),
+        ("SRID=3857;" + LISTS["wkt"], "feature 1: its value in 'shape' has another SRID"),
+    ]:
+        pinpoly.refuses("in.csv", "-", "out.csv", saying=saying, input=text.encode())
+    Path("zones.txt").write_text(LISTS["wkt"])
+    words = ("in.csv", "-p", "zones.txt", "-o", "zones.txt", "--format", "csv", "--overwrite")
+    pinpoly.run("classify", *words, status=None)
+    assert Path("zones.txt").read_text() == LISTS["wkt"]
+
+
+def test_a_header_like_wkt_is_a_header(pinpoly):
+    pd.DataFrame({"Point (1)": [5, 6, 7], "WKT": SQUARES}).to_csv("zones.csv", index=False)
+    pinpoly.classify("in.csv", "zones.csv", "out.csv", "--id", "Point (1)")
+    assert found() == [5, 6, 7]
+
+
+def test_wkb_in_a_named_layer(pinpoly):
+    pd.DataFrame({"n": [5, 6, 7], "outline": shapely.to_wkb(SQUARES)}).to_parquet("zones.parquet")
+    words = ("clip", "in.csv", "--with", "z=zones.parquet", "--filter", "z.n = 6", "-o", "-")
+    assert "--z.polygons-geometry 'outline', and --z.crs" in pinpoly.run(*words, status=1).errors
+    done = pinpoly.run(*words, "--z.polygons-geometry", "outline", "--z.crs", "EPSG:4326")
+    assert done.stdout == b"lon,lat\n1.5,50.5\n"
+
+
 def test_wkb_in_plain_parquet(pinpoly):
     pd.DataFrame({"n": [5, 6, 7], "outline": shapely.to_wkb(SQUARES)}).to_parquet("zones.parquet")
     pinpoly.refuses("in.csv", "zones.parquet", "out.csv", saying="--polygons-geometry 'outline'")

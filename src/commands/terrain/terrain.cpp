@@ -127,7 +127,6 @@ void TerrainOptions::validate() {
   validate_grid();
   polygons.only_areas = true;
   water.takes_outlines = true;
-  water.layer_flag = "--flatten-layer";
   if (!level_from.empty()) water.fields = {level_from};
   if (is_polygon_text(water.path)) {
     water.name = "the text of --flatten";

@@ -134,6 +134,12 @@ VectorLayer::VectorLayer(GDALDatasetUniquePtr opened, const std::string& path,
               listed(names), choice.flag);
 }
 
+std::optional<Box> extent_of(OGRLayer& layer, bool may_scan) {
+  OGREnvelope box;
+  if (layer.GetExtent(&box, may_scan) != OGRERR_NONE) return std::nullopt;
+  return Box{{box.MinX, box.MinY}, {box.MaxX, box.MaxY}};
+}
+
 void forward_warnings(GdalMessages& messages, const std::string& path, Warnings& warnings) {
   for (const std::string& text : std::exchange(messages.warnings, {}))
     warnings.add("{}: GDAL: {}", path, text);

@@ -6,6 +6,7 @@
 
 #include <string>
 
+#include "geometry/point.hpp"
 #include "io/crs/gdal.hpp"
 #include "support/warnings.hpp"
 
@@ -40,6 +41,9 @@ struct VectorLayer {
   GDALDatasetUniquePtr copy;  ///< Holds `layer` if that is not the file's own.
   OGRLayer* layer = nullptr;
 };
+
+/// Without `may_scan`, nothing unless the driver knows it at once.
+std::optional<Box> extent_of(OGRLayer& layer, bool may_scan);
 
 /// Passes on what GDAL has warned of, and forgets it.
 void forward_warnings(GdalMessages& messages, const std::string& path, Warnings& warnings);

@@ -51,7 +51,7 @@ void append_shapes(PolygonLayer& out, PolygonLayer later) {
 }  // namespace
 
 FeatureReader::FeatureReader(OGRLayer& layer, const LayerQuery& query, const std::string& path)
-    : shapes(layer, query.geometry, path),
+    : shapes(layer, query.geometry, path, query.flag),
       out{.path = path, .flag = query.flag},
       takes_paths_(query.takes_paths),
       takes_outlines_(query.takes_outlines) {

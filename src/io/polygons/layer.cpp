@@ -2,17 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
-#include <regex>
 
-#include "io/crs/longitude.hpp"
 #include "io/crs/metric.hpp"
 #include "io/file/local_copy.hpp"
 #include "io/file/paths.hpp"
 #include "io/gdal/vector_layer.hpp"
 #include "io/points/coordinates.hpp"
-#include "io/points/parse.hpp"
 #include "io/polygons/feature_reader.hpp"
+#include "io/polygons/shape_text.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"
 
@@ -23,75 +20,6 @@ constexpr double kCurveToleranceMetres = 0.001;
 /// A layer with fewer features loads so fast that a spatial filter saves nothing.
 constexpr int64_t kLargeLayer = 20'000;
 constexpr size_t kSample = 100;
-
-std::string needs_reach(const LayerFlags& flag) {
-  return fmt::format(" Points and lines hold nothing until {}, {} or {} gives them a reach.",
-                     flag("buffer"), flag("buffer-from"), flag("nearest"));
-}
-
-std::optional<Box> extent_of(OGRLayer& layer, bool may_scan) {
-  OGREnvelope box;
-  if (layer.GetExtent(&box, may_scan) != OGRERR_NONE) return std::nullopt;
-  return Box{{box.MinX, box.MinY}, {box.MaxX, box.MaxY}};
-}
-
-bool is_json(std::string_view text) { return trimmed(text).starts_with('{'); }
-
-GDALDatasetUniquePtr from_wkt(const std::string& text, const std::string& name,
-                              GdalMessages& messages) {
-  const int srid = srid_in(text);
-  const char* rest = text.c_str() + (srid != 0 ? text.find(';') + 1 : 0);
-  OGRGeometry* parsed = nullptr;
-  const OGRErr status = OGRGeometryFactory::createFromWkt(&rest, nullptr, &parsed);
-  std::unique_ptr<OGRGeometry> geometry(parsed);
-  if (status != OGRERR_NONE ||
-      std::string_view(rest).find_first_not_of(" \t\r\n") != std::string::npos) {
-    throw UsageError("{}: it is not whole WKT\n  Write it as 'POLYGON ((0 0, 9 0, 9 9, 0 0))'.",
-                     name);
-  }
-  OGRSpatialReference crs;
-  if (srid != 0 && crs.importFromEPSG(srid) != OGRERR_NONE)
-    throw UsageError("{}: SRID {} is no EPSG code: {}", name, srid, messages.failure);
-  GDALDatasetUniquePtr dataset = memory_dataset();
-  OGRLayer* layer = dataset->CreateLayer("WKT", srid != 0 ? &crs : nullptr);
-  OGRFeature feature(layer->GetLayerDefn());
-  feature.SetGeometryDirectly(geometry.release());
-  if (layer->CreateFeature(&feature) != OGRERR_NONE) throw Error("{}: {}", name, messages.failure);
-  return dataset;
-}
-
-/// A table with one column of WKB. A shape's position is its FID.
-GDALDatasetUniquePtr from_wkb(std::span<const ByteView> shapes, const std::string& column) {
-  GDALDatasetUniquePtr dataset = memory_dataset();
-  OGRLayer* layer = dataset->CreateLayer("WKB", nullptr, wkbNone);
-  const OGRFieldDefn field(column.c_str(), OFTBinary);
-  if (layer->CreateField(&field) != OGRERR_NONE) throw std::bad_alloc();
-  for (int64_t i = 0; i < std::ssize(shapes); ++i) {
-    OGRFeature feature(layer->GetLayerDefn());
-    feature.SetFID(i);
-    if (!shapes[i].empty())
-      feature.SetField(0, static_cast<int>(shapes[i].size()), shapes[i].data());
-    if (layer->CreateFeature(&feature) != OGRERR_NONE) throw std::bad_alloc();
-  }
-  return dataset;
-}
-
-/// Opens WKT or GeoJSON given in place of a file name. `has_crs` is set false for GeoJSON that
-/// names no CRS and cannot be in degrees, where GDAL would assume WGS 84.
-GDALDatasetUniquePtr open_polygon_text(const std::string& text, const std::string& name,
-                                       bool& has_crs, GdalMessages& messages) {
-  has_crs = true;
-  if (!is_json(text)) return from_wkt(text, name, messages);
-  const std::array<const char*, 2> drivers{"GeoJSON", nullptr};
-  GDALDatasetUniquePtr dataset(GDALDataset::Open(text.c_str(), GDAL_OF_VECTOR, drivers.data()));
-  if (!dataset || dataset->GetLayerCount() != 1) {
-    throw UsageError("{}: it is not GeoJSON{}", name,
-                     messages.failure.empty() ? "" : ": " + messages.failure);
-  }
-  has_crs = text.find("\"crs\"") != std::string::npos ||
-            could_be_degrees(extent_of(*dataset->GetLayer(0), true).value_or(Box{}));
-  return dataset;
-}
 
 /// A layer of lines may hold closed ones, and a plain table a column of shapes.
 int rank_for_polygons(OGRLayer& layer) {
@@ -109,8 +37,7 @@ int rank_for_shapes(OGRLayer& layer) {
 }
 
 LayerChoice choice_for(const LayerQuery& query) {
-  return {query.layer, query.layer_flag != nullptr ? query.layer_flag : query.flag("layer"),
-          query.takes_paths ? "shapes" : "polygons",
+  return {query.layer, query.flag("layer"), query.takes_paths ? "shapes" : "polygons",
           query.takes_paths ? rank_for_shapes : rank_for_polygons,
           query.takes_paths ? "" : needs_reach(query.flag)};
 }
@@ -175,22 +102,7 @@ bool meets(const OGRGeometry* geometry, const Box& box) {
 
 }  // namespace
 
-std::string LayerFlags::operator()(std::string_view word) const {
-  if (!name.empty()) return fmt::format("--{}.{}", name, word);
-  return fmt::format("--{}{}", word == "crs" || word == "encoding" ? "polygons-" : "", word);
-}
-
-bool is_polygon_text(const std::string& text) {
-  static const std::regex kWkt(
-      R"(\s*(srid=\d+;\s*)?((multi|curve)?polygon|multisurface|geometrycollection|triangle|tin|(multi)?(point|linestring))[\szm]*(\(|empty))",
-      std::regex::icase);
-  std::error_code too_long;
-  return (is_json(text) ||
-          std::regex_search(text.substr(0, 100), kWkt, std::regex_constants::match_continuous)) &&
-         !std::filesystem::exists(text, too_long);
-}
-
-PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
+PolygonLayer read_polygons(LayerQuery query, Warnings& warnings) {
   GdalMessages messages;
   const std::string file = InputStream::name_for(query.path);
   const std::string& path = query.name.empty() ? file : query.name;
@@ -200,7 +112,10 @@ PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
   if (!query.encoding.empty() && CPLCanRecode("a", query.encoding.c_str(), CPL_ENC_UTF8) == 0)
     throw UsageError(
         "{}: '{}' is no known encoding\n  Give a name such as CP1252, CP1251 or UTF-8.",
-        query.flag("encoding"), query.encoding);
+        query.flag("polygons-encoding"), query.encoding);
+  const std::vector<std::string> list =
+      query.geometry.empty() ? read_shape_list(readable_path(file)) : std::vector<std::string>{};
+  if (!list.empty()) query.geometry = "shape";
   const FineArcs arcs;
   std::vector<std::string> options;
   const bool in_degrees = query.takes_paths && query.geometry.empty() &&
@@ -209,7 +124,8 @@ PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
   bool has_crs = true;
   const LayerChoice choice = choice_for(query);
   const auto open = [&](GdalMessages& own) {
-    if (query.wkb) return VectorLayer(from_wkb(*query.wkb, query.geometry), path, choice);
+    if (query.wkb) return VectorLayer(table_of(*query.wkb, query.geometry), path, choice);
+    if (!list.empty()) return VectorLayer(table_of(list, query.geometry), path, choice);
     return VectorLayer(is_polygon_text(query.path)
                            ? open_polygon_text(query.path, path, has_crs, own)
                            : open_dataset(file, own, options),
@@ -221,11 +137,12 @@ PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
   FeatureReader all(layer, query, path);
   const DeclaredCrs declared = DeclaredCrs::from_gdal(has_crs ? all.shapes.crs() : nullptr);
   PolygonLayer& out = all.out;
-  out.crs = query.crs.empty() ? declared.crs : Crs::parse(query.crs, query.flag("crs"));
+  out.crs = query.crs.empty() ? declared.crs : Crs::parse(query.crs, query.flag("polygons-crs"));
   if (in_degrees && !out.crs) out.crs = Crs::parse("EPSG:4326", path);
   out.crs_lack = declared.lack;
   for (const char* file : CPLStringList(source.dataset->GetFileList()))
     out.files.emplace_back(file);
+  if (!list.empty()) out.files = {file};
 
   const auto where_error = [&] {
     return Error("{}: {} \"{}\" fails: {}", path, query.flag("where"), query.where,
@@ -298,7 +215,7 @@ PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings) {
     warnings.add(
         "{}: its text is not UTF-8 and names no encoding, so it is taken as Latin-1\n  Name it "
         "with {}, as in CP1251.",
-        path, query.flag("encoding"));
+        path, query.flag("polygons-encoding"));
   }
   if (!skipped.empty()) {
     warnings.add("{}: skipped {} with no {}: FID {}", path, counted(skipped.size(), "feature"),

@@ -11,17 +11,11 @@
 #include "geometry/polygon_set.hpp"
 #include "io/crs/crs.hpp"
 #include "io/points/column.hpp"
+#include "io/polygons/layer_flags.hpp"
 #include "support/bytes.hpp"
 #include "support/warnings.hpp"
 
 namespace pinpoly {
-
-/// Spells a layer's flags, for messages: "--where", or "--roofs.where" for a layer of `--with`.
-struct LayerFlags {
-  std::string name;  ///< Empty unless the layer is one of `--with`.
-
-  std::string operator()(std::string_view word) const;
-};
 
 struct LayerQuery {
   std::string path;      ///< A dataset's path, or inline WKT or GeoJSON.
@@ -46,15 +40,14 @@ struct LayerQuery {
   /// Lines and points are shapes too, because they will get a reach.
   bool takes_paths = false;
   bool takes_outlines = false;
-  LayerFlags flag;
-  const char* layer_flag = nullptr;  ///< Replaces `flag("layer")`.
+  LayerFlags flag = polygons_flag;
   /// Read only the first few features, to check the query.
   bool sample_only = false;
 };
 
 struct PolygonLayer {
   std::string path;
-  LayerFlags flag;
+  LayerFlags flag = polygons_flag;
   PolygonSet polygons;
   PathSet paths;  ///< Under `LayerQuery::takes_paths` it has an entry for each shape too.
   std::vector<Outline> outlines;  ///< Under `LayerQuery::takes_outlines`, one for each shape.
@@ -75,7 +68,7 @@ struct PolygonLayer {
 bool is_polygon_text(const std::string& text);
 
 /// Features that hold no polygon are skipped with a warning.
-PolygonLayer read_polygons(const LayerQuery& query, Warnings& warnings);
+PolygonLayer read_polygons(LayerQuery query, Warnings& warnings);
 
 /// For a layer in PostGIS: a hash of its CRS and of the features that the query selects, in any
 /// order. Nothing for any other source.

@@ -28,8 +28,9 @@ std::unique_ptr<OGRGeometry> parse_shape(const OGRFeature& feature, int field, i
 
 }  // namespace
 
-ShapeColumn::ShapeColumn(OGRLayer& layer, const std::string& name, std::string path)
-    : path_(std::move(path)) {
+ShapeColumn::ShapeColumn(OGRLayer& layer, const std::string& name, std::string path,
+                         LayerFlags flag)
+    : path_(std::move(path)), flag_(std::move(flag)) {
   const OGRFeatureDefn& columns = *layer.GetLayerDefn();
   if (!name.empty()) geometry_ = columns.GetGeomFieldIndex(name.c_str());
   if (geometry_ >= 0 && geometry_ < columns.GetGeomFieldCount()) {
@@ -48,14 +49,13 @@ ShapeColumn::ShapeColumn(OGRLayer& layer, const std::string& name, std::string p
     names.emplace_back(columns.GetFieldDefn(i)->GetNameRef());
     if (!first || !parse_shape(*first, i, srid_)) continue;
     throw Error(
-        "{}: it declares no geometry{}, but the column '{}' holds shapes\n  Use "
-        "--polygons-geometry '{}', and --polygons-crs.",
-        path_, name.empty() ? "" : " of that name", names.back(), names.back());
+        "{}: it declares no geometry{}, but the column '{}' holds shapes\n  Use {} '{}', and {}.",
+        path_, name.empty() ? "" : " of that name", names.back(), flag_("polygons-geometry"),
+        names.back(), flag_("polygons-crs"));
   }
-  throw Error(
-      "{}: it has no {}\n  Name a column of WKT or WKB with --polygons-geometry. Columns of x and "
-      "y need --buffer, --buffer-from or --nearest. The columns are {}.",
-      path_, name.empty() ? "polygons" : fmt::format("column '{}'", name), listed(names));
+  throw Error("{}: it has no {}\n  Name a column of WKT or WKB with {}.{} The columns are {}.",
+              path_, name.empty() ? "polygons" : fmt::format("column '{}'", name),
+              flag_("polygons-geometry"), needs_reach(flag_), listed(names));
 }
 
 std::unique_ptr<OGRGeometry> ShapeColumn::take(OGRFeature& feature) const {
@@ -68,10 +68,10 @@ std::unique_ptr<OGRGeometry> ShapeColumn::take(OGRFeature& feature) const {
   std::unique_ptr<OGRGeometry> shape = parse_shape(feature, field_, srid);
   if (shape && std::max(srid, 0) == std::max(srid_, 0)) return shape;
   throw Error(
-      "{}, feature {}: its value in '{}' {}\n  Repair it, or leave it out with --where. A "
+      "{}, feature {}: its value in '{}' {}\n  Repair it, or leave it out with {}. A "
       "spreadsheet cuts a cell at 32,767 characters.",
       path_, feature.GetFID(), feature.GetFieldDefnRef(field_)->GetNameRef(),
-      shape ? "has another SRID than the first" : "is not whole WKT or WKB");
+      shape ? "has another SRID than the first" : "is not whole WKT or WKB", flag_("where"));
 }
 
 }  // namespace pinpoly

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "io/gdal/vector_layer.hpp"
+#include "io/polygons/layer_flags.hpp"
 
 namespace pinpoly {
 
@@ -9,7 +10,7 @@ namespace pinpoly {
 class ShapeColumn {
  public:
   /// `name` is empty for the layer's first geometry. Throws if there is no such column.
-  ShapeColumn(OGRLayer& layer, const std::string& name, std::string path);
+  ShapeColumn(OGRLayer& layer, const std::string& name, std::string path, LayerFlags flag);
 
   /// The plain column, or -1.
   int field() const noexcept { return field_; }
@@ -20,6 +21,7 @@ class ShapeColumn {
 
  private:
   std::string path_;
+  LayerFlags flag_;
   int geometry_ = 0;
   int field_ = -1;
   int srid_ = 0;
