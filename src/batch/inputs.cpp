@@ -95,12 +95,7 @@ class Finder {
   std::string read_text(const std::string& path) {
     job_->batch = true;
     job_->protected_files.add({path});
-    InputStream stream(path);
-    std::string text;
-    Bytes block(1 << 16);
-    while (const size_t size = stream.read(block)) text += text_of(block).substr(0, size);
-    if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-    return text;
+    return InputStream(path).read_text();
   }
 
   void add_vpc(const std::string& path) {

@@ -45,6 +45,18 @@ std::optional<double> InputStream::progress() const noexcept {
   return static_cast<double>(position_ - pending_.size()) / static_cast<double>(size_.value_or(1));
 }
 
+std::string_view InputStream::text_start() const noexcept {
+  return start().substr(start().starts_with("\xEF\xBB\xBF") ? 3 : 0);
+}
+
+std::string InputStream::read_text() {
+  std::string text;
+  Bytes block(1 << 16);
+  while (const size_t size = read(block)) text += text_of(block).substr(0, size);
+  text.erase(0, start().size() - text_start().size());
+  return text;
+}
+
 void InputStream::refill() { pending_ = {stored_.data(), read_stored(stored_)}; }
 
 size_t InputStream::read(std::span<uint8_t> into) {

@@ -23,6 +23,10 @@ class InputStream {
   const std::string& name() const noexcept { return name_; }
   /// The first bytes that `read` gives: 256, unless the input is shorter.
   std::string_view start() const noexcept { return text_of(start_); }
+  /// The same without a UTF-8 byte order mark.
+  std::string_view text_start() const noexcept;
+  /// The whole input, without that mark. Call it in place of `read`.
+  std::string read_text();
   /// Fills `into` unless the input ends first, and returns the number of bytes.
   size_t read(std::span<uint8_t> into);
   bool compressed() const noexcept { return decompressor_.has_value(); }

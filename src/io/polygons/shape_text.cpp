@@ -86,22 +86,19 @@ GDALDatasetUniquePtr open_polygon_text(const std::string& text, const std::strin
 }
 
 std::vector<std::string> read_shape_list(const std::string& path) {
+  const auto status = status_of(path);
+  if (!status || status->kind != FileStatus::Kind::file) return {};
   // A pair of numbers must follow, because a table's first column may be named "Point (id)".
   static const std::regex kList(
       fmt::format(R"(\s*({}[\sa-z(]*[-+.\de]+\s+[-+.\d]|(\\x)?0[01][\da-f]{{40}}))", kWktStart),
       std::regex::icase);
-  const auto status = status_of(path);
-  if (!status || status->kind != FileStatus::Kind::file) return {};
   InputStream stream(path, /*decompresses=*/false);
-  const size_t mark = stream.start().starts_with("\xEF\xBB\xBF") ? 3 : 0;
-  if (!starts_with(stream.start().substr(mark), kList)) return {};
-  Bytes bytes(status->size);
-  bytes.resize(stream.read(bytes));
+  if (!starts_with(stream.text_start(), kList)) return {};
 
   // A shape ends with its last bracket, or else with its line.
   std::vector<std::string> shapes(1);
   int depth = 0;
-  for (const char c : text_of(bytes).substr(mark)) {
+  for (const char c : stream.read_text()) {
     shapes.back() += c;
     depth += (c == '(' ? 1 : 0) - (c == ')' ? 1 : 0);
     if (depth == 0 && (c == ')' || c == '\n')) shapes.emplace_back();
