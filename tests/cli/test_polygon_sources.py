@@ -203,6 +203,11 @@ def test_a_list_of_shapes_with_faults(pinpoly):
         (LISTS["wkt"][:-9], "feature 2: its value in 'shape' is not whole"),
         (LISTS["hex"][:-8], "feature 2: its value in 'shape' is not whole"),
         (LISTS["wkt"] + "|name", "feature 3: its value in 'shape' is not whole"),
+        (LISTS["hex"].replace("\r\n", " "), "feature 0: its value in 'shape' is not whole"),
+        (
+            f"{SQUARES[0]}\nPOLYGON EMPTY {SQUARES[1]}",
+            "feature 1: its value in 'shape' is not whole",
+        ),
         ("SRID=3857;" + LISTS["wkt"], "feature 1: its value in 'shape' has another SRID"),
     ]:
         pinpoly.refuses("in.csv", "-", "out.csv", saying=saying, input=text.encode())
@@ -210,6 +215,14 @@ def test_a_list_of_shapes_with_faults(pinpoly):
     words = ("in.csv", "-p", "zones.txt", "-o", "zones.txt", "--format", "csv", "--overwrite")
     pinpoly.run("classify", *words, status=None)
     assert Path("zones.txt").read_text() == LISTS["wkt"]
+
+
+@pytest.mark.parametrize("form", ["wkt", "wkb_hex"])
+def test_a_second_shape_in_a_cell_is_an_error(pinpoly, form):
+    one, other = (getattr(square, form) for square in SQUARES[:2])
+    pd.DataFrame({"n": [5, 6], "outline": [one, f"{one};{other}"]}).to_parquet("zones.parquet")
+    flags = ("--polygons-geometry", "outline")
+    pinpoly.refuses("in.csv", "zones.parquet", "out.csv", *flags, saying="feature 1: its value")
 
 
 def test_a_header_like_wkt_is_a_header(pinpoly):

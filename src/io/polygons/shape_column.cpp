@@ -2,7 +2,10 @@
 
 #include <ogr_p.h>
 
+#include <cstring>
+
 #include "io/points/parse.hpp"
+#include "io/polygons/shape_text.hpp"
 #include "support/text.hpp"
 
 namespace pinpoly {
@@ -20,10 +23,14 @@ std::unique_ptr<OGRGeometry> parse_shape(const OGRFeature& feature, int field, i
   if (text.starts_with('{'))
     return std::unique_ptr<OGRGeometry>(OGRGeometryFactory::createFromGeoJson(text.c_str()));
   if (text.starts_with("\\x")) text.erase(0, 2);
-  if (text.starts_with('0'))
+  if (text.starts_with('0')) {
+    if (!is_blank(text.c_str() + std::strspn(text.c_str(), "0123456789abcdefABCDEF")))
+      return nullptr;
     return std::unique_ptr<OGRGeometry>(OGRGeometryFromHexEWKB(text.c_str(), &srid, FALSE));
+  }
   srid = srid_in(text);
-  return OGRGeometryFactory::createFromWkt(text.c_str() + text.find(';') + 1).first;
+  const bool has_srid = STARTS_WITH_CI(text.c_str(), "SRID=");
+  return parse_wkt(text.c_str() + (has_srid ? text.find(';') + 1 : 0));
 }
 
 }  // namespace

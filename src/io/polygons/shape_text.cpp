@@ -27,12 +27,9 @@ bool is_json(std::string_view text) { return trimmed(text).starts_with('{'); }
 GDALDatasetUniquePtr from_wkt(const std::string& text, const std::string& name,
                               GdalMessages& messages) {
   const int srid = srid_in(text);
-  const char* rest = text.c_str() + (srid != 0 ? text.find(';') + 1 : 0);
-  OGRGeometry* parsed = nullptr;
-  const OGRErr status = OGRGeometryFactory::createFromWkt(&rest, nullptr, &parsed);
-  std::unique_ptr<OGRGeometry> geometry(parsed);
-  if (status != OGRERR_NONE ||
-      std::string_view(rest).find_first_not_of(" \t\r\n") != std::string::npos) {
+  std::unique_ptr<OGRGeometry> geometry =
+      parse_wkt(text.c_str() + (srid != 0 ? text.find(';') + 1 : 0));
+  if (!geometry) {
     throw UsageError("{}: it is not whole WKT\n  Write it as 'POLYGON ((0 0, 9 0, 9 9, 0 0))'.",
                      name);
   }
@@ -63,6 +60,18 @@ GDALDatasetUniquePtr make_table(std::span<const Shape> shapes, const OGRFieldDef
 }
 
 }  // namespace
+
+bool is_blank(std::string_view text) noexcept {
+  return text.find_first_not_of(" \t\r\n") == std::string_view::npos;
+}
+
+std::unique_ptr<OGRGeometry> parse_wkt(const char* text) {
+  const char* rest = text;
+  OGRGeometry* parsed = nullptr;
+  const OGRErr status = OGRGeometryFactory::createFromWkt(&rest, nullptr, &parsed);
+  std::unique_ptr<OGRGeometry> shape(parsed);
+  return status == OGRERR_NONE && is_blank(rest) ? std::move(shape) : nullptr;
+}
 
 bool is_polygon_text(const std::string& text) {
   static const std::regex kWkt(fmt::format(R"(\s*{})", kWktStart), std::regex::icase);
@@ -103,9 +112,7 @@ std::vector<std::string> read_shape_list(const std::string& path) {
     depth += (c == '(' ? 1 : 0) - (c == ')' ? 1 : 0);
     if (depth == 0 && (c == ')' || c == '\n')) shapes.emplace_back();
   }
-  std::erase_if(shapes, [](const std::string& shape) {
-    return shape.find_first_not_of(" \t\r\n") == std::string::npos;
-  });
+  std::erase_if(shapes, is_blank);
   return shapes;
 }
 

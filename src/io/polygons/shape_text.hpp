@@ -7,6 +7,11 @@
 
 namespace pinpoly {
 
+bool is_blank(std::string_view text) noexcept;
+
+/// Null unless the text is one whole shape, with nothing after it.
+std::unique_ptr<OGRGeometry> parse_wkt(const char* text);
+
 /// Opens WKT or GeoJSON given in place of a file name. `has_crs` is set false for GeoJSON that
 /// names no CRS and cannot be in degrees, where GDAL would assume WGS 84.
 GDALDatasetUniquePtr open_polygon_text(const std::string& text, const std::string& name,
