@@ -4,7 +4,6 @@
 
 #include "cuda/open_gpu.hpp"
 #include "support/error.hpp"
-#include "support/threads.hpp"
 
 namespace pinpoly::cuda {
 namespace {
@@ -95,12 +94,7 @@ DeviceBuffer::DeviceBuffer(size_t bytes, std::string_view purpose) {
 }
 
 PinnedBuffer::PinnedBuffer(size_t bytes) : pages_(bytes) {
-  constexpr size_t kPage = 4096;
-  constexpr size_t kShare = size_t{2} << 20;
-  parallel_ranges((pages_.size() + kPage - 1) / kPage, kShare / kPage,
-                  [&](size_t first, size_t end) {
-                    for (size_t page = first; page < end; ++page) host()[page * kPage] = 0;
-                  });
+  populate_pages(host(), pages_.size());
   check(cudaHostRegister(host(), pages_.size(), cudaHostRegisterMapped | cudaHostRegisterPortable),
         fmt::format("pin {} MB of host memory", megabytes(bytes)));
   registration_.reset(host());

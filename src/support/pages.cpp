@@ -10,6 +10,7 @@
 namespace pinpoly {
 namespace {
 
+constexpr size_t kPage = 4096;
 constexpr size_t kHugePage = size_t{2} << 20;
 
 }  // namespace
@@ -21,10 +22,8 @@ void advise_huge_pages(void* data, size_t bytes) noexcept {
 }
 
 void populate_pages(void* data, size_t bytes) {
-  constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which older headers lack.
-  if (std::align(kHugePage, kHugePage, data, bytes) == nullptr) return;
-  parallel_for(bytes / kHugePage, [&](size_t page) {
-    madvise(static_cast<char*>(data) + page * kHugePage, kHugePage, kPopulateWrite);
+  parallel_ranges((bytes + kPage - 1) / kPage, kHugePage / kPage, [&](size_t first, size_t end) {
+    for (size_t page = first; page < end; ++page) static_cast<char*>(data)[page * kPage] = 0;
   });
 }
 

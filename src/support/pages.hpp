@@ -7,7 +7,8 @@ namespace pinpoly {
 
 /// Asks the kernel to back the range with huge pages, as far as whole ones fit into it.
 void advise_huge_pages(void* data, size_t bytes) noexcept;
-/// Has all threads fault the pages in, before one thread fills them. Like the advice, it is a hint.
+/// Has all threads fault the pages in, before one thread fills or pins them. It writes a zero into
+/// each page, so the range must hold nothing yet.
 void populate_pages(void* data, size_t bytes);
 
 /// Owns page-aligned address space that reads as zeros. A page costs memory only once it is

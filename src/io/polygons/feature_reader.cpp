@@ -111,10 +111,11 @@ bool FeatureReader::add_shape(const OGRFeature& feature, const OGRGeometry* geom
 }
 
 void FeatureReader::append(std::span<std::unique_ptr<FeatureReader>> later) {
-  size_t vertices = out.polygons.vertices.size();
-  for (const auto& run : later) vertices += run->out.polygons.vertices.size();
-  out.polygons.vertices.reserve(vertices);
-  populate_pages(out.polygons.vertices.data(), vertices * sizeof(Point));
+  std::vector<Point>& vertices = out.polygons.vertices;
+  size_t added = 0;
+  for (const auto& run : later) added += run->out.polygons.vertices.size();
+  vertices.reserve(vertices.size() + added);
+  populate_pages(vertices.data() + vertices.size(), added * sizeof(Point));
   for (const auto& run : later) {
     append_shapes(out, std::move(run->out));
     append_items(skipped, run->skipped);
