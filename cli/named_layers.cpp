@@ -10,6 +10,7 @@ namespace {
 
 LayerFlags flags_of(const std::string& layer) {
   return [layer](std::string_view option) {
+    if (option == "wrap-longitude") return polygons_flag(option);  // One flag for all layers.
     if (option == "polygons-crs") option = "crs";
     if (option == "polygons-encoding") option = "encoding";
     return fmt::format("--{}.{}", layer, option);

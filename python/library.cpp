@@ -32,6 +32,7 @@ struct IndexArguments {
   const char* buffer;
   const char* nearest;
   const char* backend;
+  bool wrap_longitude;
   // Without a path, `bytes` is a stored layer if `starts` is null, and else `shapes` times WKB.
   const uint8_t* bytes;
   uint64_t size;
@@ -74,6 +75,7 @@ arrays::Options options_of(const IndexArguments& given) {
     match.buffer = parse_length("buffer", given.buffer, -1e6, 1e6).in(Unit{});
   if (*given.nearest != '\0')
     match.nearest = parse_length("nearest", given.nearest, 0, 1e150).in(Unit{});
+  match.wrap_longitude = given.wrap_longitude;
   match.in_points_crs = *given.name != '\0' || is_polygon_text(given.path);
   options.host_arrays_on_gpu = choice("backend", given.backend, {"auto", "cpu", "cuda"}) == 2;
   return options;

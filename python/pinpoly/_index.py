@@ -51,6 +51,7 @@ class Index:
         points_crs: Any = None,
         buffer: float | str | None = None,
         nearest: float | str | None = None,
+        wrap_longitude: bool = False,
         backend: Literal["auto", "cpu", "cuda"] = "auto",
         polygons_crs: Any = None,
         polygons_geometry: str | None = None,
@@ -63,6 +64,7 @@ class Index:
             "points_crs": crs_text(points_crs),
             "buffer": buffer,
             "nearest": nearest,
+            "wrap_longitude": wrap_longitude,
             "backend": backend,
         }
         with shapes_of(polygons) as shapes:
@@ -82,7 +84,10 @@ class Index:
         given = self._options | source
         texts = {name: encoded(name, given.get(name)) for name in TEXTS}
         self._handle = ctypes.c_void_p()
-        arguments = IndexArguments(**texts, bytes=data, size=len(data), **arrays)
+        wraps = bool(given.get("wrap_longitude"))
+        arguments = IndexArguments(
+            **texts, wrap_longitude=wraps, bytes=data, size=len(data), **arrays
+        )
         self._close = library().pinpoly_close
         check(library().pinpoly_open(arguments, self._handle))
 

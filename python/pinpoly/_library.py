@@ -17,6 +17,7 @@ TEXTS += ["boundary", "overlap", "buffer", "nearest", "backend"]
 class IndexArguments(ctypes.Structure):
     _fields_ = (
         *((name, c_char_p) for name in TEXTS),
+        ("wrap_longitude", c_bool),
         ("bytes", c_char_p),
         ("size", c_uint64),
         ("starts", c_void_p),

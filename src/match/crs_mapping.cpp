@@ -33,10 +33,11 @@ size_t most_added_vertices(std::optional<uint64_t> points) {
 
 void handle_antimeridian(PolygonLayer& layer, bool wrap, Warnings& warnings) {
   if (layer.crs ? !layer.crs->geographic() : !wrap) return;
+  const std::string flag = layer.flag("wrap-longitude");
   if (wrap) {
     if (!could_be_degrees(layer.polygons.bounds())) {
-      throw Error("{}: --wrap-longitude is for degrees, but it covers {}\n  Name its CRS with {}.",
-                  layer.path, describe(layer.polygons.bounds()), layer.flag("polygons-crs"));
+      throw Error("{}: {} is for degrees, but it covers {}\n  Name its CRS with {}.", layer.path,
+                  flag, describe(layer.polygons.bounds()), layer.flag("polygons-crs"));
     }
     layer.polygons = unwrapped(layer.polygons);
     return;
@@ -47,8 +48,8 @@ void handle_antimeridian(PolygonLayer& layer, bool wrap, Warnings& warnings) {
   if (fids.empty() || !could_be_degrees(layer.polygons.bounds())) return;
   warnings.add(
       "{}: longitude 180 seems to be crossed by {}: FID {}\n  They are taken as drawn on a flat "
-      "map. --wrap-longitude takes each edge the short way round.",
-      layer.path, counted(fids.size(), "polygon"), listed(fids, 5));
+      "map. {} takes each edge the short way round.",
+      layer.path, counted(fids.size(), "polygon"), listed(fids, 5), flag);
 }
 
 CrsMapping::CrsMapping(PointGroup group, const PolygonLayer& layer, bool wrap_longitude, Log& log)

@@ -58,6 +58,13 @@ def test_the_answers_of_the_cpu(module, cupy, options, count):
         np.testing.assert_array_equal(getattr(forced, name)(*xy.T), expected)
 
 
+def test_a_polygon_across_longitude_180(module, cupy):
+    fiji = "POLYGON ((170 -20,-170 -20,-170 -10,170 -10,170 -20))"
+    index = module.Index(fiji, polygons_crs=4326, wrap_longitude=True)
+    x = cupy.asarray([175, -175, 185, 0, 195], "f8")
+    assert index.locate(x, cupy.full(5, -12.0)).get().tolist() == [0, 0, 0, -1, -1]
+
+
 @pytest.mark.filterwarnings("ignore:.*skipped")
 def test_it_waits_its_turn_on_the_callers_stream(module, cupy):
     index = module.Index(zones())

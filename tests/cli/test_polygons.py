@@ -178,6 +178,9 @@ def test_a_polygon_across_longitude_180(pinpoly):
     assert ids(pinpoly, points, layer, *DEGREES) == [-1] * 6 + [1]
     assert warned(pinpoly.report, "180 seems to be crossed by 1 polygon")
     assert warned(pinpoly.report, "1 point with a longitude over 180")
+    other = ("--with", f"sea={layer}", "--sea.crs", "EPSG:4326", "--filter", "sea.n = 0")
+    ids(pinpoly, points, "POLYGON ((0 0,1 0,1 1,0 0))", *DEGREES, *other)
+    assert warned(pinpoly.report, "map. --wrap-longitude takes")
     assert (
         ids(pinpoly, points, layer, *DEGREES, "--wrap-longitude", "--strict") == [1] * 5 + [-1] * 2
     )

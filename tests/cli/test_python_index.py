@@ -146,6 +146,17 @@ def test_points_in_another_crs(module, source):
         check(one, *degrees, *pairs(x, y, polygons), np.arange(12))
 
 
+def test_polygons_across_longitude_180(module):
+    eastward = [shapely.box(170, -20, 190, -10), shapely.box(178, -16, 200, 0)]
+    drawn = shapely.transform(eastward, lambda xy: (xy + 180) % 360 - 180)
+    with pytest.warns(module.PinpolyWarning, match=r"2 polygons.*\n.* wrap_longitude= takes"):
+        module.Index(drawn, polygons_crs=4326)
+    index = module.Index(drawn, polygons_crs=4326, wrap_longitude=True)
+    x, y = np.mgrid[-180:361, -22:3].reshape(2, -1).astype(float)
+    for one in index, pickle.loads(pickle.dumps(index)):
+        check(one, x, y, *pairs(x % 360, y, eastward), np.arange(2))
+
+
 def test_reach_of_lines_and_points(module):
     things = [*shapely.boundary(shapes(4, 6)), shapely.Point(50, 50), shapely.box(20, 20, 40, 40)]
     path = layer(things)
@@ -226,6 +237,7 @@ def test_wrong_coordinates(module, x, error, saying):
         (SQUARES, {"boundary": "in"}, None, "boundary: 'in' is not one of inside"),
         (SQUARES, {"buffer": np.nan}, None, "buffer: 'nan'"),
         (SQUARES, {"nearest": -1}, None, "nearest: -1"),
+        ([shapely.box(0, 0, 900, 900)], {"wrap_longitude": True}, None, "wrap_longitude= is for"),
         (SQUARES, {"points_crs": "Mars"}, None, "points_crs"),
     ],
 )
